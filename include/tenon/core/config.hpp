@@ -1,0 +1,51 @@
+// Build modes and compiler spellings.
+#pragma once
+
+#define TENON_VERSION_MAJOR 0
+#define TENON_VERSION_MINOR 1
+#define TENON_VERSION_PATCH 0
+
+// TENON_SEAM marks the few functions behind which all heavy code lies. They are inline in the
+// header-only form. With TENON_COMPILED (the `tenon::compiled` target) users see only their
+// declarations, and src/ holds the one definition.
+#ifdef TENON_COMPILED
+#define TENON_SEAM
+#else
+#define TENON_SEAM inline
+#endif
+
+#if defined(__GNUC__) || defined(__clang__)
+#define TENON_COLD __attribute__((noinline, cold))
+#else
+#define TENON_COLD
+#endif
+
+// Kernels keep their tiles in registers only if every helper is inlined. Without optimisation,
+// forcing that would only inflate stack frames and compile times.
+#if defined(__OPTIMIZE__)
+#define TENON_INLINE inline __attribute__((always_inline))
+#define TENON_INLINE_LAMBDA __attribute__((always_inline))
+#elif defined(_MSC_VER)
+#define TENON_INLINE __forceinline
+#define TENON_INLINE_LAMBDA
+#else
+#define TENON_INLINE inline
+#define TENON_INLINE_LAMBDA
+#endif
+
+#if defined(__cpp_exceptions) || defined(_CPPUNWIND)
+#define TENON_HAS_EXCEPTIONS 1
+#else
+#define TENON_HAS_EXCEPTIONS 0
+#endif
+
+#if defined(__OPTIMIZE__) || (defined(_MSC_VER) && !defined(_DEBUG))
+#define TENON_OPTIMIZED 1
+#else
+#define TENON_OPTIMIZED 0
+#endif
+
+#if !TENON_OPTIMIZED && !defined(TENON_COMPILED) && !defined(TENON_ALLOW_UNOPTIMIZED)
+#pragma message( \
+    "Tenon is about 100 times slower without optimisation. Build with -O2, or link tenon::compiled, which is always optimised. Define TENON_ALLOW_UNOPTIMIZED to silence this.")
+#endif

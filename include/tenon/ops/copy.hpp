@@ -1,0 +1,36 @@
+// Moving elements. Strides already express transposes, slices and broadcasts, so a copy between two
+// descriptions covers all of those, and concatenation and padding too.
+#pragma once
+
+#include "tenon/core/convert.hpp"
+#include "tenon/ops/operation.hpp"
+
+namespace tenon::detail {
+
+/// output = input, converted to the output's type.
+struct CopyOp {
+  Fraction fraction = Fraction::truncate;
+};
+
+inline Call<CopyOp> describe_cast(const TensorDesc& x, DataType type) { return {{}, {x}, {type, x.shape}}; }
+
+class PlainCopy final : public Kernel {
+ public:
+  PlainCopy(CopyOp op, const Signature& signature)
+      : Kernel(signature), op_(op), from_(signature.inputs[0]), to_(signature.output) {}
+  std::string algorithm() const override { return from_.type == to_.type ? "copy" : "convert"; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    convert_elements(from_, arguments.inputs[0], to_, arguments.output, op_.fraction);
+  }
+
+  CopyOp op_;
+  TensorDesc from_, to_;
+};
+
+inline KernelPtr prepare_reference(const CopyOp& op, const Signature& signature) {
+  return std::make_unique<PlainCopy>(op, signature);
+}
+
+}  // namespace tenon::detail

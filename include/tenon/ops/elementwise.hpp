@@ -1,0 +1,73 @@
+// Element-wise arithmetic, with broadcasting.
+#pragma once
+
+#include "tenon/ops/activation.hpp"
+#include "tenon/ops/reference.hpp"
+
+namespace tenon::detail {
+
+enum class Binary { none, add, subtract, multiply, divide, minimum, maximum, power, prelu };
+
+inline const char* name_of(Binary kind) {
+  constexpr const char* names[] = {"none",    "add",     "subtract", "multiply", "divide",
+                                   "minimum", "maximum", "power",    "prelu"};
+  return names[static_cast<int>(kind)];
+}
+
+/// output = unary(binary(a, b)), or unary(a). The inputs have the output's shape.
+struct ElementwiseOp {
+  Binary binary = Binary::none;
+  UnaryFunction unary;
+};
+
+template <>
+inline constexpr bool has_integer_form<ElementwiseOp> = true;
+
+inline Call<ElementwiseOp> describe_unary(const UnaryFunction& function, const TensorDesc& x) {
+  return {{Binary::none, function}, {x}, {x.type, x.shape}};
+}
+
+inline Call<ElementwiseOp> describe_binary(Binary kind, const TensorDesc& a, const TensorDesc& b) {
+  if (kind != Binary::power) expect_same_type(name_of(kind), a, b);
+  const Shape shape = broadcast_shapes(a.shape, b.shape);
+  return {{kind, {}}, {broadcast_to(a, shape), broadcast_to(b, shape)}, {a.type, shape}};
+}
+
+inline double quotient(double a, double b) { return a / b; }
+/// Truncates. The two cases that would trap are defined: x / 0 is 0, and the lowest / -1 wraps.
+inline Index quotient(Index a, Index b) { return b == 0 ? 0 : b == -1 ? times(a, b) : a / b; }
+
+inline double power(double base, double exponent) { return std::pow(base, exponent); }
+inline Index power(Index base, Index exponent) {
+  if (exponent < 0) base = quotient(Index{1}, base);
+  Index result = 1;
+  for (; exponent != 0; exponent /= 2, base = times(base, base))
+    if (exponent % 2 != 0) result = times(result, base);
+  return result;
+}
+
+template <class Wide>
+Wide combine(Binary kind, Wide a, Wide b) {
+  switch (kind) {
+    case Binary::none: break;
+    case Binary::add: return plus(a, b);
+    case Binary::subtract: return plus(a, times(b, Wide{-1}));
+    case Binary::multiply: return times(a, b);
+    case Binary::divide: return quotient(a, b);
+    case Binary::minimum: return min_or_nan(a, b);
+    case Binary::maximum: return max_or_nan(a, b);
+    case Binary::power: return power(a, b);
+    case Binary::prelu: return a < 0 ? times(a, b) : a;
+  }
+  return a;
+}
+
+template <class Wide>
+void reference(const ElementwiseOp& op, const WideTensors<Wide>& tensors) {
+  const Wide* a = tensors.inputs[0].data();
+  const Wide* b = op.binary == Binary::none ? a : tensors.inputs[1].data();
+  for (std::size_t i = 0, count = tensors.output.size(); i < count; ++i)
+    tensors.output.data()[i] = op.unary(combine(op.binary, a[i], b[i]));
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,47 @@
+// Picks positions along an axis.
+#pragma once
+
+#include "tenon/core/loop_nest.hpp"
+#include "tenon/ops/operation.hpp"
+
+namespace tenon::detail {
+
+/// Inputs: the data, and a list of int64 positions. Negative ones count from the end.
+struct GatherOp {
+  int axis = 0;
+};
+
+inline Call<GatherOp> describe_gather(const TensorDesc& x, const TensorDesc& positions, Index axis) {
+  const int resolved = resolve_axis(axis, x.rank());
+  return {{resolved}, {x, positions}, {x.type, spliced(x.shape, resolved, 1, positions.shape)}};
+}
+
+class PlainGather final : public Kernel {
+ public:
+  PlainGather(GatherOp op, const Signature& signature) : Kernel(signature), axis_(op.axis), signature_(signature) {}
+  std::string algorithm() const override { return "copy"; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    const TensorDesc &data = signature_.inputs[0], &positions = signature_.inputs[1], &output = signature_.output;
+    const TensorDesc from = without_axis(data, axis_), to = without_axis(output, axis_);
+    const Index extent = data.shape[axis_], size = element_size(data.type);
+    for (Index i = 0; i < positions.shape[0]; ++i) {
+      const Index position = arguments.input<std::int64_t>(1)[i * positions.strides[0]];
+      if (position < -extent || position >= extent)
+        fail("index ", position, " is outside axis ", axis_, " of ", data.shape);
+      const Index source = (position < 0 ? position + extent : position) * data.strides[axis_];
+      copy_elements(from, arguments.input<std::byte>(0) + source * size, to,
+                    static_cast<std::byte*>(arguments.output) + i * output.strides[axis_] * size);
+    }
+  }
+
+  int axis_;
+  Signature signature_;
+};
+
+inline KernelPtr prepare_reference(const GatherOp& op, const Signature& signature) {
+  return std::make_unique<PlainGather>(op, signature);
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,124 @@
+// The one path that every operation takes: describe, prepare, run.
+//
+// A `describe_*` function checks what the caller gave and returns a Call. A device prepares the
+// Call's Op for one Signature, which gives a Kernel. The Kernel runs any number of times.
+//
+// An Op is a plain struct of parameters. Beside it stand `reference(op, tensors)`, the plain loop that
+// defines its meaning, and `macs(op, signature)` if it multiplies and adds.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "tenon/core/tensor_desc.hpp"
+#include "tenon/ops/constant.hpp"
+
+namespace tenon::detail {
+
+constexpr std::size_t max_inputs = 4;
+
+template <class T>
+using PerInput = std::array<T, max_inputs>;
+
+/// An optional input is left out by giving a tensor with no elements.
+inline bool is_present(const TensorDesc& input) {
+  return std::find(input.shape.begin(), input.shape.end(), 0) == input.shape.end();
+}
+
+/// Everything about the tensors that is known before a run. The output overlaps no input.
+struct Signature {
+  PerInput<TensorDesc> inputs;
+  TensorDesc output;
+  PerInput<const Constant*> constants{};  ///< the memory of those inputs that are the same in every run
+};
+
+/// The memory for one run, to which the Signature's offsets and strides apply.
+struct Arguments {
+  PerInput<const void*> inputs{};
+  void* output = nullptr;
+  std::byte* scratch = nullptr;  ///< Kernel::scratch_bytes(), aligned, with any contents
+
+  template <class T>
+  const T* input(std::size_t position) const {
+    return static_cast<const T*>(inputs[position]);
+  }
+};
+
+/// A prepared operation. It is immutable, so threads may run it at once, each with its own scratch.
+class Kernel {
+ public:
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  /// Allocates nothing.
+  void run(Arguments arguments) const {
+    for (std::size_t i = 0; i < max_inputs; ++i)
+      if (arguments.inputs[i]) arguments.inputs[i] = arguments.input<std::byte>(i) + input_offsets_[i];
+    arguments.output = static_cast<std::byte*>(arguments.output) + output_offset_;
+    execute(arguments);
+  }
+
+  virtual Index scratch_bytes() const { return 0; }
+  /// How it computes, in a few words for the user.
+  virtual std::string algorithm() const = 0;
+
+ protected:
+  Kernel() = default;
+  /// Makes execute() receive pointers to the first elements.
+  explicit Kernel(const Signature& signature) : output_offset_(signature.output.byte_offset()) {
+    for (std::size_t i = 0; i < max_inputs; ++i) input_offsets_[i] = signature.inputs[i].byte_offset();
+  }
+
+ private:
+  virtual void execute(const Arguments& arguments) const = 0;
+
+  PerInput<Index> input_offsets_{};
+  Index output_offset_ = 0;
+};
+
+using KernelPtr = std::unique_ptr<const Kernel>;
+
+/// The tensor that a Call gives its caller, and how the Op sees it.
+struct Result {
+  DataType type = DataType::float32;
+  Shape shape;
+  Axes axes = all_axes(shape.rank());  ///< for each axis of the Op's output: its axis here, or `new_axis`
+
+  static constexpr Index new_axis = -1;
+
+  TensorDesc as_output(const TensorDesc& desc) const {
+    TensorDesc output{desc.type, {}, {}, desc.offset};
+    for (const Index axis : axes) {
+      output.shape.push_back(axis == new_axis ? 1 : desc.shape[axis]);
+      output.strides.push_back(axis == new_axis ? 0 : desc.strides[axis]);
+    }
+    return output;
+  }
+};
+
+/// A checked use of an operation. The inputs are the caller's, rearranged as the Op wants them.
+template <class Op>
+struct Call {
+  Op op;
+  PerInput<TensorDesc> inputs;
+  Result result;
+};
+
+template <class Op>
+Index macs(const Op&, const Signature&) {
+  return 0;
+}
+
+inline void expect_same_type(const char* subject, const TensorDesc& first, const TensorDesc& other) {
+  if (other.type != first.type)
+    fail(subject, " needs tensors of one type, but was given ", first.type, " and ", other.type,
+         ": convert one with tenon::cast");
+}
+
+inline void expect_floating(const char* subject, const TensorDesc& input) {
+  if (!is_floating(input.type))
+    fail(subject, " needs floating-point input, not ", input.type, ": convert it with tenon::cast");
+}
+
+}  // namespace tenon::detail
