@@ -15,8 +15,10 @@
 #endif
 
 #if defined(__GNUC__) || defined(__clang__)
+#define TENON_NOINLINE __attribute__((noinline))
 #define TENON_COLD __attribute__((noinline, cold))
 #else
+#define TENON_NOINLINE
 #define TENON_COLD
 #endif
 

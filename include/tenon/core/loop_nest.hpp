@@ -17,6 +17,8 @@ class LoopNest {
     Offsets strides{};
   };
 
+  /// Of a single element.
+  LoopNest() = default;
   explicit LoopNest(const std::array<const TensorDesc*, N>& tensors) {
     const Axes order = memory_order(*tensors[0]);
     for (int i = order.rank() - 1; i >= 0; --i) {

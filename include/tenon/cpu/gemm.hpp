@@ -1,0 +1,229 @@
+// Matrix products on the CPU: picks an orientation and one of three ways.
+#pragma once
+
+#include "tenon/cpu/pipeline.hpp"
+#include "tenon/cpu/product.hpp"
+#include "tenon/ops/gemm.hpp"
+
+namespace tenon::detail {
+
+/// A GEMM in plain numbers, perhaps turned into its transpose: c' = b' * a'.
+struct GemmLayout {
+  struct Matrix {
+    std::size_t input;
+    Index row_stride, col_stride;
+  };
+  enum Tensor : std::size_t { in_c, in_a, in_b, in_addend };  ///< positions in `batches`
+
+  GemmLayout(const Signature& signature, bool swap)
+      : adds(is_present(signature.inputs[GemmOp::addend])),
+        a(matrix(signature.inputs[swap ? GemmOp::b : GemmOp::a], swap ? GemmOp::b : GemmOp::a, swap)),
+        b(matrix(signature.inputs[swap ? GemmOp::a : GemmOp::b], swap ? GemmOp::a : GemmOp::b, swap)),
+        addend(matrix(adds ? signature.inputs[GemmOp::addend] : signature.output, GemmOp::addend, swap)),
+        c(matrix(signature.output, 0, swap)),
+        batches(batch_loops(signature)) {
+    const int last = signature.output.rank() - 1;
+    rows = signature.output.shape[swap ? last : last - 1];
+    cols = signature.output.shape[swap ? last - 1 : last];
+    depth = signature.inputs[GemmOp::a].shape[last];
+    // Batches that share b and continue each other's rows are one taller product.
+    const auto& inner = batches[0];
+    if (batches.depth() == 1 && inner.strides[in_b] == 0 && inner.strides[in_a] == rows * a.row_stride &&
+        inner.strides[in_c] == rows * c.row_stride && inner.strides[in_addend] == rows * addend.row_stride) {
+      rows *= inner.extent;
+      batch_count = 1;
+    }
+  }
+
+  bool adds;
+  Matrix a, b, addend, c;
+  LoopNest<4> batches;
+  Index batch_count = batches.iterations(0);
+  Index rows = 0, cols = 0, depth = 0;
+
+ private:
+  static Matrix matrix(const TensorDesc& desc, std::size_t input, bool swap) {
+    const auto stride = [&](int axis) { return desc.shape[axis] == 1 ? 1 : desc.strides[axis]; };
+    const int last = desc.rank() - 1;
+    return {input, stride(swap ? last : last - 1), stride(swap ? last - 1 : last)};
+  }
+
+  LoopNest<4> batch_loops(const Signature& signature) const {
+    const int rank = signature.output.rank() - 2;
+    if (rank == 0) return {};
+    const auto batch_of = [&](const TensorDesc& desc) {
+      return TensorDesc{desc.type, sub_shape(desc.shape, 0, rank), sub_shape(desc.strides, 0, rank)};
+    };
+    const TensorDesc parts[] = {batch_of(signature.output), batch_of(signature.inputs[a.input]),
+                                batch_of(signature.inputs[b.input]),
+                                batch_of(adds ? signature.inputs[GemmOp::addend] : signature.output)};
+    return LoopNest<4>({&parts[in_c], &parts[in_a], &parts[in_b], &parts[in_addend]});
+  }
+};
+
+/// Register tiles. The rows of a, c and the addend are contiguous.
+template <class T>
+class TiledGemm final : public Kernel {
+ public:
+  TiledGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout, bool b_in_place)
+      : Kernel(signature),
+        op_(op),
+        layout_(layout),
+        b_in_place_(b_in_place),
+        product_(cpu, {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, op.activation, nullptr, b_in_place},
+                 scratch_) {
+    if (b_in_place) return;
+    for (std::size_t level = 0; level < layout.batches.depth(); ++level)
+      shares_b_ = shares_b_ && layout.batches[level].strides[GemmLayout::in_b] == 0;
+    const Panels& panels = product_.panels();
+    const auto pack = [this, isa = cpu.isa](const T* b, Index piece, T* target, T*) {
+      const Panels& all = product_.panels();
+      const TensorDesc matrix{data_type_of<T>(), {all.depth, all.cols}, {layout_.b.row_stride, layout_.b.col_stride}};
+      b += layout_.batches.offsets(0, piece / all.count())[GemmLayout::in_b];
+      pack_panel(isa, matrix, b, all, piece % all.count(), target);
+    };
+    // The order of batches follows the output, so it is part of the key.
+    Constant::FormKey key;
+    if (signature.constants[layout.b.input]) {
+      key = {panels.width, to_index(layout.b.input)};
+      for (std::size_t level = 0; level < layout.batches.depth(); ++level)
+        key.push_back(layout.batches[level].strides[GemmLayout::in_b]);
+    }
+    const Index pieces = (shares_b_ ? 1 : layout.batch_count) * panels.count();
+    b_ = {cpu, signature, layout.b.input, {std::move(key), pieces, panels.panel_elements(), 0, pack}, scratch_};
+  }
+
+  Index scratch_bytes() const override { return scratch_.bytes(); }
+  std::string algorithm() const override { return b_in_place_ ? "unpacked GEMM" : "packed GEMM"; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    const T* b = b_in_place_ ? arguments.input<T>(layout_.b.input) : b_.get(arguments);
+    const auto whole = [&](Index batch) {
+      const auto at = layout_.batches.offsets(0, batch);
+      Strip<T> strip;
+      strip.a_offset = at[GemmLayout::in_a];
+      strip.b = b + (b_in_place_ ? at[GemmLayout::in_b] : shares_b_ ? 0 : batch * product_.panels().matrix_elements());
+      strip.b_stride = layout_.b.row_stride;
+      strip.c = static_cast<T*>(arguments.output) + at[GemmLayout::in_c];
+      strip.c_stride = layout_.c.row_stride;
+      if (layout_.adds) strip.addend = arguments.input<T>(GemmOp::addend) + at[GemmLayout::in_addend];
+      strip.addend_stride = layout_.addend.row_stride;
+      strip.alpha = static_cast<T>(op_.alpha);
+      strip.beta = static_cast<T>(op_.beta);
+      return strip;
+    };
+    product_.run(arguments.scratch, whole, [&](Index, Index row, Index rows, const T** table) {
+      for (Index r = 0; r < rows; ++r) table[r] = arguments.input<T>(layout_.a.input) + (row + r) * layout_.a.row_stride;
+    });
+  }
+
+  GemmOp op_;
+  GemmLayout layout_;
+  bool b_in_place_, shares_b_ = true;
+  ScratchLayout scratch_;
+  BlockedProduct<T> product_;
+  PackedInput<T> b_;
+};
+
+/// Dot products of a few rows of a with the columns of b, both contiguous. Reads b once, as it lies.
+template <class T>
+class DotGemm final : public Kernel {
+ public:
+  DotGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout)
+      : Kernel(signature), cpu_(cpu), op_(op), layout_(layout), kernels_(product_kernels<T>(cpu.isa)) {}
+
+  std::string algorithm() const override { return "matrix-vector"; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    const Index blocks = ceil_div(layout_.cols, dot_block);
+    const int threads = cpu_.threads_for(layout_.batch_count * layout_.cols * layout_.depth / 4);
+    cpu_.for_ranges(layout_.batch_count * blocks, threads, [&](Index begin, Index end, int) {
+      for (Index block = begin; block < end; ++block) multiply_block(arguments, block / blocks, block % blocks * dot_block);
+    });
+  }
+
+  void multiply_block(const Arguments& arguments, Index batch, Index col) const {
+    const GemmLayout& l = layout_;
+    const auto at = l.batches.offsets(0, batch);
+    const Index cols = std::min<Index>(dot_block, l.cols - col);
+    const T low = op_.activation.lowest<T>(), high = op_.activation.highest<T>();
+    for (Index row = 0; row < l.rows; ++row) {
+      T sums[dot_block];
+      kernels_.dots(arguments.input<T>(l.a.input) + at[GemmLayout::in_a] + row * l.a.row_stride,
+                    arguments.input<T>(l.b.input) + at[GemmLayout::in_b] + col * l.b.col_stride, l.b.col_stride, cols,
+                    l.depth, sums);
+      for (Index i = 0; i < cols; ++i) {
+        const auto place = [&](const GemmLayout::Matrix& m) { return row * m.row_stride + (col + i) * m.col_stride; };
+        T value = static_cast<T>(op_.alpha) * sums[i];
+        if (l.adds)
+          value += static_cast<T>(op_.beta) * arguments.input<T>(GemmOp::addend)[at[GemmLayout::in_addend] + place(l.addend)];
+        static_cast<T*>(arguments.output)[at[GemmLayout::in_c] + place(l.c)] = min_or_nan(max_or_nan(value, low), high);
+      }
+    }
+  }
+
+  const Cpu& cpu_;
+  GemmOp op_;
+  GemmLayout layout_;
+  ProductKernels<T> kernels_;
+};
+
+inline KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature);
+
+/// Splits off the columns of b that fill no whole vector, so that only they need packing.
+inline KernelPtr prepare_with_ragged_edge(const Cpu& cpu, const GemmOp& op, const Signature& signature, bool swap,
+                                          Index whole_cols) {
+  auto pipeline = std::make_unique<Pipeline>(cpu, signature);
+  const int axis = signature.output.rank() - (swap ? 2 : 1);
+  for (const auto& [first, end] : {std::pair(Index{0}, whole_cols), std::pair(whole_cols, signature.output.shape[axis])}) {
+    auto inputs = pipeline->inputs();
+    auto output = pipeline->output();
+    for (TensorDesc* desc : {&inputs[swap ? GemmOp::a : GemmOp::b].desc, &inputs[GemmOp::addend].desc, &output.desc})
+      if (is_present(*desc)) *desc = narrowed(*desc, axis, first, end - first);
+    pipeline->add(op, inputs, output);
+  }
+  return pipeline;
+}
+
+template <class T>
+KernelPtr prepare_gemm(const Cpu& cpu, const GemmOp& op, const Signature& signature) {
+  const TensorDesc& output = signature.output;
+  const int last = output.rank() - 1;
+  const Index lanes = lanes_of<T>(cpu.isa);
+  constexpr Index few = 4;
+  // Vectors run along the rows of c. A few long columns are better treated as rows.
+  const bool thin = output.shape[last] <= few && output.shape[last - 1] > output.shape[last];
+  const bool swap = thin || (output.shape[last - 1] > few && !is_contiguous_along(output, last) &&
+                             is_contiguous_along(output, last - 1));
+  const GemmLayout layout(signature, swap);
+  const bool by_dots = layout.rows <= few && layout.b.row_stride == 1 && layout.depth >= 4 * lanes;
+
+  const auto by_rows = [&](const TensorDesc& desc) {
+    return dense(desc.type, desc.shape, swap ? spliced(all_axes(last + 1), last - 1, 2, {last, last - 1}) : all_axes(last + 1));
+  };
+  Staging staging;
+  if (layout.a.col_stride != 1) staging.inputs[layout.a.input] = by_rows(signature.inputs[layout.a.input]);
+  if (!by_dots && layout.c.col_stride != 1) staging.output = by_rows(output);
+  if (!by_dots && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
+  if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  if (by_dots) return std::make_unique<DotGemm<T>>(cpu, op, signature, layout);
+
+  // Packing b in each run pays only if many rows then use it, and it is too large for the nearest cache.
+  const bool small = layout.depth * layout.cols * to_index(sizeof(T)) <= 32 << 10;
+  const bool unpacked = !signature.constants[layout.b.input] && layout.b.col_stride == 1 && (small || layout.rows <= 3 * few);
+  const Index ragged = layout.cols % lanes;
+  if (unpacked && !small && ragged != 0 && layout.cols > 4 * lanes)
+    return prepare_with_ragged_edge(cpu, op, signature, swap, layout.cols - ragged);
+  return std::make_unique<TiledGemm<T>>(cpu, op, signature, layout, unpacked && ragged == 0);
+}
+
+inline KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature) {
+  if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(op, signature);  // sums of nothing
+  if (signature.output.type == DataType::float32) return prepare_gemm<float>(cpu, op, signature);
+  if (signature.output.type == DataType::float64) return prepare_gemm<double>(cpu, op, signature);
+  return prepare_other_type(cpu, op, signature);
+}
+
+}  // namespace tenon::detail

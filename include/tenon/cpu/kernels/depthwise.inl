@@ -1,0 +1,55 @@
+// One output row of a depthwise convolution. See DepthwiseRow for the contract.
+
+/// With the window's `Width` and `Stride` known, each input vector is loaded once for all the outputs
+/// that use it. A `Width` of 0 takes any window.
+template <int Width, int Stride>
+void depthwise_row(const DepthwiseRow& row) {
+  constexpr int lanes = Floats::lanes, pixels = depthwise_pixels;
+  const Floats low = Floats::broadcast(row.low), high = Floats::broadcast(row.high);
+  const Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
+  const Index out_stride = row.out_stride;
+  for (Index x = 0; x < row.width; x += pixels) {
+    const Index left = row.width - x;
+    for_each_vector<float>(row.channels, [&](Index channel, auto access) TENON_INLINE_LAMBDA {
+      Floats sums[pixels];
+      const Floats bias = row.bias ? access.load(row.bias + channel) : Floats::broadcast(0);
+      unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { sums[p] = bias; });
+
+      const float* weights = row.weights + channel * row.all_taps;
+      for (Index tap_y = 0; tap_y < row.tap_rows; ++tap_y, weights += tap_columns * lanes) {
+        const float* const* inputs = row.inputs + tap_y * row.inputs_stride + x * stride;
+        if constexpr (Width > 0) {
+          Floats taps[to_size(Width)];
+          unroll<Width>([&](int t) TENON_INLINE_LAMBDA { taps[t] = Floats::load(weights + t * lanes); });
+          unroll<(pixels - 1) * Stride + Width>([&](int column) TENON_INLINE_LAMBDA {
+            const Floats value = access.load(inputs[column] + channel);
+            unroll<Width>([&](int t) TENON_INLINE_LAMBDA {
+              const int p = (column - t) / Stride;
+              if (column >= t && p * Stride == column - t && p < pixels) sums[p] = fma(value, taps[t], sums[p]);
+            });
+          });
+        } else {
+          for (Index t = 0; t < tap_columns; ++t, inputs += row.columns.dilation)
+            unroll<pixels>([&](int p) TENON_INLINE_LAMBDA {
+              sums[p] = fma(access.load(inputs[p * stride] + channel), Floats::load(weights + t * lanes), sums[p]);
+            });
+        }
+      }
+
+      float* const out = row.out + x * out_stride + channel;
+      unroll<pixels>([&](int p) TENON_INLINE_LAMBDA {
+        if (p < left) access.store(at_most(at_least(sums[p], low), high), out + p * out_stride);
+      });
+    });
+  }
+}
+
+inline DepthwiseKernel depthwise_kernel(const WindowAxis& columns) {
+  const auto is = [&](Index size, Index stride) { return columns.size == size && columns.stride == stride && columns.dilation == 1; };
+  if (is(3, 1)) return depthwise_row<3, 1>;
+  if (is(3, 2)) return depthwise_row<3, 2>;
+  if (is(5, 1)) return depthwise_row<5, 1>;
+  if (is(5, 2)) return depthwise_row<5, 2>;
+  if (is(7, 1)) return depthwise_row<7, 1>;
+  return depthwise_row<0, 0>;
+}

@@ -1,0 +1,82 @@
+// Transcendental functions of float vectors, good to a few units in the last place.
+// They are our own because xsimd's, like most, break under -ffast-math.
+
+TENON_INLINE Floats splat(float x) { return Floats::broadcast(x); }
+TENON_INLINE Floats clamp(Floats x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }
+
+/// first + x * (second + x * (...))
+template <class... Rest>
+TENON_INLINE Floats polynomial([[maybe_unused]] Floats x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(first);
+  } else {
+    return fma(polynomial(x, rest...), x, splat(first));
+  }
+}
+
+/// e^x = 2^power * (1 + excess)
+struct SplitExp {
+  Floats power, excess;
+};
+
+TENON_INLINE SplitExp split_exp(Floats x) {
+  const Floats power = floor(fma(x, splat(1.44269504F), splat(0.5F)));
+  // ln 2 comes in two parts. The first has so few bits that its product is exact.
+  const Floats r = fma(power, splat(2.12194440e-4F), fma(power, splat(-0.693359375F), x));
+  return {power, r * polynomial(r, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720)};
+}
+
+/// Overflows and underflows as it should, because the power is applied in two halves.
+TENON_INLINE Floats exp(Floats x) {
+  const SplitExp e = split_exp(clamp(x, -105, 90));
+  const Floats half_power = floor(e.power * splat(0.5F)), first = pow2(half_power);
+  return fma(e.excess, first, first) * pow2(e.power - half_power);
+}
+
+/// Cheaper, and stays between e^-80 and e^80, where even an estimated reciprocal is safe.
+TENON_INLINE Floats bounded_exp(Floats x) {
+  const SplitExp e = split_exp(clamp(x, -80, 80));
+  const Floats scale = pow2(e.power);
+  return fma(e.excess, scale, scale);
+}
+
+/// e^x - 1, accurate near 0, for x up to 80.
+TENON_INLINE Floats expm1(Floats x) {
+  const SplitExp e = split_exp(clamp(x, -80, 80));
+  const Floats scale = pow2(e.power);
+  return fma(e.excess, scale, scale - splat(1));
+}
+
+/// factor * sigmoid(x)
+TENON_INLINE Floats times_sigmoid(Floats factor, Floats x) {
+  return if_less(x, splat(-80), splat(0), factor / (splat(1) + bounded_exp(splat(0) - x)));
+}
+
+TENON_INLINE Floats tanh(Floats x) {
+  const Floats e = expm1(x + x);
+  return e / (e + splat(2));
+}
+
+/// x * tanh(log(1 + e^x)), which simplifies to need no logarithm.
+TENON_INLINE Floats mish(Floats x) {
+  const Floats e = bounded_exp(at_most(x, splat(20))), n = e * (e + splat(2));
+  return if_less(x, splat(-80), splat(0), x * (n / (n + splat(2))));
+}
+
+/// erfc(|x|), within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
+TENON_INLINE Floats erfc_of_magnitude(Floats x) {
+  const Floats z = at_most(abs(x), splat(12)), t = splat(1) / fma(z, splat(0.3275911F), splat(1));
+  return t * polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F) * exp(splat(0) - z * z);
+}
+
+TENON_INLINE Floats erf(Floats x) {
+  const Floats tail = erfc_of_magnitude(x);
+  const Floats series =
+      x * splat(1.12837917F) * polynomial(x * x, 1.0F, -1.0F / 3, 1.0F / 10, -1.0F / 42, 1.0F / 216, -1.0F / 1320);
+  return if_less(abs(x), splat(0.5F), series, if_less(x, splat(0), tail - splat(1), splat(1) - tail));
+}
+
+TENON_INLINE Floats gelu(Floats x) {
+  const Floats tail = splat(0.5F) * erfc_of_magnitude(x * splat(0.707106781F));
+  return x * if_less(x, splat(0), tail, splat(1) - tail);
+}

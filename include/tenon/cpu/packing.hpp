@@ -1,0 +1,105 @@
+// Weights in the order in which a kernel reads them.
+#pragma once
+
+#include <functional>
+
+#include "tenon/cpu/copy.hpp"
+
+namespace tenon::detail {
+
+/// Matrices of `depth` rows, each cut into panels: vertical bands that are stored one after the other,
+/// row by row. Every panel takes the full width, and the last is filled up with zeros.
+struct Panels {
+  Index cols = 0, depth = 0, width = 1;
+
+  Index count() const { return ceil_div(cols, width); }
+  Index panel_elements() const { return depth * width; }
+  Index matrix_elements() const { return count() * panel_elements(); }
+  Index cols_in(Index panel) const { return std::min(width, cols - panel * width); }
+};
+
+/// Packs one panel of a matrix of shape [..., depth, cols]. Its leading axes add to the depth.
+template <class T>
+void pack_panel(Isa isa, const TensorDesc& matrix, const T* source, const Panels& panels, Index panel, T* target) {
+  const int last = matrix.rank() - 1;
+  const Index rows = matrix.shape[last - 1], cols = panels.cols_in(panel);
+  if (cols < panels.width) std::fill_n(target, panels.panel_elements(), T{0});
+  source += panel * panels.width * matrix.strides[last];
+  for (Index slice = 0; slice * rows < panels.depth; ++slice) {
+    Index offset = 0, rest = slice;
+    for (int axis = last - 2; axis >= 0; rest /= matrix.shape[axis--]) offset += rest % matrix.shape[axis] * matrix.strides[axis];
+    copy_block<T>(isa, {source + offset, matrix.strides[last - 1], matrix.strides[last],
+                        target + slice * rows * panels.width, panels.width, 1, rows, cols});
+  }
+}
+
+/// An input in packed form. A constant is packed once, and anything else into scratch in each run.
+template <class T>
+class PackedInput {
+ public:
+  /// Makes piece `task` from the input's first element. `workspace` is the worker's own.
+  using PackPiece = std::function<void(const T* source, Index task, T* piece, T* workspace)>;
+  struct Recipe {
+    Constant::FormKey key;  ///< beside the input's description
+    Index pieces = 0, piece_elements = 0, workspace_elements = 0;
+    PackPiece pack;
+  };
+
+  PackedInput() = default;
+  PackedInput(const Cpu& cpu, const Signature& signature, std::size_t input, Recipe recipe, ScratchLayout& scratch)
+      : cpu_(&cpu),
+        input_(input),
+        recipe_(std::move(recipe)),
+        threads_(cpu.threads_for(recipe_.pieces * recipe_.piece_elements / 2)) {
+    const Constant* constant = signature.constants[input];
+    ScratchLayout own;
+    workspace_ = (constant ? own : scratch).add<T>(recipe_.workspace_elements, threads_);
+    if (!constant) {
+      per_run_ = scratch.add<T>(recipe_.pieces * recipe_.piece_elements);
+      return;
+    }
+    const TensorDesc& desc = signature.inputs[input];
+    Constant::FormKey key = recipe_.key;
+    key.insert(key.end(), {recipe_.pieces, recipe_.piece_elements, desc.offset});
+    key.insert(key.end(), desc.shape.begin(), desc.shape.end());
+    key.insert(key.end(), desc.strides.begin(), desc.strides.end());
+    once_ = constant->packed(key, [&] {
+      Buffer packed(recipe_.pieces * recipe_.piece_elements * to_index(sizeof(T)));
+      pack(reinterpret_cast<const T*>(constant->elements().data()) + desc.offset, packed.as<T>(), Buffer(own.bytes()).data());
+      return packed;
+    });
+  }
+
+  const T* get(const Arguments& arguments) const {
+    if (once_) return once_->as<T>();
+    pack(arguments.input<T>(input_), per_run_.in(arguments.scratch), arguments.scratch);
+    return per_run_.in(arguments.scratch);
+  }
+
+ private:
+  void pack(const T* source, T* target, std::byte* scratch) const {
+    cpu_->for_ranges(recipe_.pieces, threads_, [&](Index begin, Index end, int worker) {
+      for (Index piece = begin; piece < end; ++piece)
+        recipe_.pack(source, piece, target + piece * recipe_.piece_elements, workspace_.in(scratch, worker));
+    });
+  }
+
+  const Cpu* cpu_ = nullptr;
+  std::size_t input_ = 0;
+  Recipe recipe_;
+  int threads_ = 1;
+  std::shared_ptr<const Buffer> once_;
+  ScratchLayout::Place<T> per_run_, workspace_;
+};
+
+/// The panels of `count` matrices, `stride` apart.
+template <class T>
+typename PackedInput<T>::Recipe panel_recipe(Isa isa, const TensorDesc& matrix, const Panels& panels, Index count,
+                                             Index stride) {
+  return {{panels.width}, count * panels.count(), panels.panel_elements(), 0,
+          [=](const T* source, Index piece, T* target, T*) {
+            pack_panel(isa, matrix, source + piece / panels.count() * stride, panels, piece % panels.count(), target);
+          }};
+}
+
+}  // namespace tenon::detail

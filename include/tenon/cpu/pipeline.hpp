@@ -1,0 +1,127 @@
+// A kernel made of other kernels. It lets each fast kernel insist on the arrangement that suits it,
+// while an operation accepts any.
+#pragma once
+
+#include <vector>
+
+#include "tenon/cpu/copy.hpp"
+#include "tenon/ops/reference.hpp"
+
+namespace tenon::detail {
+
+class Pipeline final : public Kernel {
+ public:
+  /// A tensor in one of the pipeline's own arguments, or in its scratch.
+  struct Operand {
+    std::size_t slot = zero_slot;
+    TensorDesc desc;
+
+    Operand viewed_as(const TensorDesc& view) const { return {slot, view}; }
+  };
+
+  Pipeline(const Cpu& cpu, const Signature& signature) : cpu_(cpu), signature_(signature) {}
+
+  Operand input(std::size_t position) const { return {position, signature_.inputs[position]}; }
+  PerInput<Operand> inputs() const { return {input(0), input(1), input(2), input(3)}; }
+  Operand output() const { return {output_slot, signature_.output}; }
+  static Operand zeros(DataType type, const Shape& shape) { return {zero_slot, broadcast_to(dense(type, {}), shape)}; }
+
+  /// New memory for a gapless tensor.
+  Operand temporary(TensorDesc desc) {
+    desc.offset = temporary_bytes_ / element_size(desc.type);
+    temporary_bytes_ += round_up(desc.dense_bytes(), memory_alignment);
+    return {scratch_slot, desc};
+  }
+
+  template <class Op>
+  void add(const Op& op, const PerInput<Operand>& inputs, const Operand& output) {
+    if (!is_present(output.desc)) return;
+    Signature signature{{}, output.desc};
+    Stage stage{nullptr, {}, output.slot};
+    for (std::size_t i = 0; i < max_inputs; ++i) {
+      signature.inputs[i] = inputs[i].desc;
+      if (inputs[i].slot < max_inputs) signature.constants[i] = signature_.constants[inputs[i].slot];
+      stage.inputs[i] = inputs[i].slot;
+    }
+    stage.kernel = prepare_cpu(cpu_, op, signature);
+    stage_bytes_ = std::max(stage_bytes_, stage.kernel->scratch_bytes());
+    stages_.push_back(std::move(stage));
+  }
+
+  /// A copy of `source`, arranged as `wanted`.
+  Operand copy_of(const Operand& source, const TensorDesc& wanted) {
+    Operand copy = temporary(wanted);
+    add(CopyOp{}, {source}, copy);
+    return copy;
+  }
+
+  Index scratch_bytes() const override { return temporary_bytes_ + stage_bytes_; }
+  std::string algorithm() const override {
+    std::string all;
+    for (const Stage& stage : stages_)
+      if (const std::string one = stage.kernel->algorithm(); all.find(one) == std::string::npos)
+        all += (all.empty() ? "" : " + ") + one;
+    return all;
+  }
+
+ private:
+  static constexpr std::size_t output_slot = max_inputs, scratch_slot = max_inputs + 1, zero_slot = max_inputs + 2;
+
+  struct Stage {
+    KernelPtr kernel;
+    PerInput<std::size_t> inputs;
+    std::size_t output;
+  };
+
+  void execute(const Arguments& outer) const override {
+    static constexpr std::int64_t zero = 0;  // of every type
+    const void* slots[] = {outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3],
+                           outer.output,    outer.scratch,   &zero};
+    for (const Stage& stage : stages_) {
+      Arguments inner{{}, stage.output == output_slot ? outer.output : outer.scratch, outer.scratch + temporary_bytes_};
+      for (std::size_t i = 0; i < max_inputs; ++i) inner.inputs[i] = slots[stage.inputs[i]];
+      stage.kernel->run(inner);
+    }
+  }
+
+  const Cpu& cpu_;
+  Signature signature_;
+  std::vector<Stage> stages_;
+  Index temporary_bytes_ = 0, stage_bytes_ = 0;
+};
+
+/// The gapless arrangements that a kernel wants, for just those tensors that do not suit it as they are.
+struct Staging {
+  PerInput<std::optional<TensorDesc>> inputs;
+  std::optional<TensorDesc> output;
+
+  bool is_needed() const { return output || inputs[0] || inputs[1] || inputs[2] || inputs[3]; }
+};
+
+/// Prepares `op` between copies to and from the wanted arrangements.
+template <class Op>
+KernelPtr prepare_staged(const Cpu& cpu, const Op& op, const Signature& signature, const Staging& staging) {
+  auto pipeline = std::make_unique<Pipeline>(cpu, signature);
+  auto inputs = pipeline->inputs();
+  for (std::size_t i = 0; i < max_inputs; ++i)
+    if (const auto& wanted = staging.inputs[i]) inputs[i] = pipeline->copy_of(inputs[i], *wanted);
+  const Pipeline::Operand output = staging.output ? pipeline->temporary(*staging.output) : pipeline->output();
+  pipeline->add(op, inputs, output);
+  if (staging.output) pipeline->add(CopyOp{Fraction::round}, {output}, pipeline->output());
+  return pipeline;
+}
+
+/// For types without kernels of their own. Float holds half and 8-bit values exactly, so those borrow
+/// its kernels. The rest need the range of the plain loops.
+template <class Op>
+KernelPtr prepare_other_type(const Cpu& cpu, const Op& op, const Signature& signature) {
+  const DataType type = signature.output.type;
+  if (element_size(type) > 2 || (has_integer_form<Op> && !is_floating(type))) return prepare_reference(op, signature);
+  const auto as_float = [](const TensorDesc& desc) { return dense(DataType::float32, desc.shape, memory_order(desc)); };
+  Staging staging{{}, as_float(signature.output)};
+  for (std::size_t i = 0; i < max_inputs; ++i)
+    if (is_present(signature.inputs[i])) staging.inputs[i] = as_float(signature.inputs[i]);
+  return prepare_staged(cpu, op, signature, staging);
+}
+
+}  // namespace tenon::detail

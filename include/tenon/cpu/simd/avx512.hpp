@@ -1,0 +1,98 @@
+// The vector type for AVX-512. See scalar.hpp for the contract.
+#pragma once
+
+#include <immintrin.h>
+
+#include <cstdint>
+
+#include "tenon/cpu/simd/target.hpp"
+
+TENON_TARGET_BEGIN(TENON_AVX512_FEATURES)
+namespace tenon::detail::avx512 {
+
+constexpr int tile_rows = 6, tile_vectors = 4;  // 24 sums, a row of B and a broadcast: 29 of 32 registers
+constexpr bool multiplies_by_lane = false;
+
+template <class T>
+struct Vec;
+
+template <>
+struct Vec<float> {
+  static constexpr int lanes = 16;
+  __m512 value;
+
+  static TENON_INLINE __mmask16 first(int count) { return static_cast<__mmask16>((1U << count) - 1); }
+  static TENON_INLINE Vec broadcast(float x) { return {_mm512_set1_ps(x)}; }
+  static TENON_INLINE Vec load(const float* from) { return {_mm512_loadu_ps(from)}; }
+  static TENON_INLINE Vec load(const float* from, int count) { return {_mm512_maskz_loadu_ps(first(count), from)}; }
+  TENON_INLINE void store(float* to) const { _mm512_storeu_ps(to, value); }
+  TENON_INLINE void store(float* to, int count) const { _mm512_mask_storeu_ps(to, first(count), value); }
+};
+
+template <>
+struct Vec<double> {
+  static constexpr int lanes = 8;
+  __m512d value;
+
+  static TENON_INLINE __mmask8 first(int count) { return static_cast<__mmask8>((1U << count) - 1); }
+  static TENON_INLINE Vec broadcast(double x) { return {_mm512_set1_pd(x)}; }
+  static TENON_INLINE Vec load(const double* from) { return {_mm512_loadu_pd(from)}; }
+  static TENON_INLINE Vec load(const double* from, int count) { return {_mm512_maskz_loadu_pd(first(count), from)}; }
+  TENON_INLINE void store(double* to) const { _mm512_storeu_pd(to, value); }
+  TENON_INLINE void store(double* to, int count) const { _mm512_mask_storeu_pd(to, first(count), value); }
+};
+
+using Floats = Vec<float>;
+using Doubles = Vec<double>;
+
+TENON_INLINE Floats operator+(Floats a, Floats b) { return {_mm512_add_ps(a.value, b.value)}; }
+TENON_INLINE Floats operator-(Floats a, Floats b) { return {_mm512_sub_ps(a.value, b.value)}; }
+TENON_INLINE Floats operator*(Floats a, Floats b) { return {_mm512_mul_ps(a.value, b.value)}; }
+TENON_INLINE Floats operator/(Floats a, Floats b) { return {_mm512_div_ps(a.value, b.value)}; }
+TENON_INLINE Floats fma(Floats a, Floats b, Floats c) { return {_mm512_fmadd_ps(a.value, b.value, c.value)}; }
+TENON_INLINE Floats at_least(Floats x, Floats bound) { return {_mm512_max_ps(bound.value, x.value)}; }
+TENON_INLINE Floats at_most(Floats x, Floats bound) { return {_mm512_min_ps(bound.value, x.value)}; }
+TENON_INLINE Floats keep_nan(Floats source, Floats x) {
+  return {_mm512_mask_mov_ps(x.value, _mm512_cmp_ps_mask(source.value, source.value, _CMP_UNORD_Q), source.value)};
+}
+
+TENON_INLINE Doubles operator+(Doubles a, Doubles b) { return {_mm512_add_pd(a.value, b.value)}; }
+TENON_INLINE Doubles operator-(Doubles a, Doubles b) { return {_mm512_sub_pd(a.value, b.value)}; }
+TENON_INLINE Doubles operator*(Doubles a, Doubles b) { return {_mm512_mul_pd(a.value, b.value)}; }
+TENON_INLINE Doubles operator/(Doubles a, Doubles b) { return {_mm512_div_pd(a.value, b.value)}; }
+TENON_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return {_mm512_fmadd_pd(a.value, b.value, c.value)}; }
+TENON_INLINE Doubles at_least(Doubles x, Doubles bound) { return {_mm512_max_pd(bound.value, x.value)}; }
+TENON_INLINE Doubles at_most(Doubles x, Doubles bound) { return {_mm512_min_pd(bound.value, x.value)}; }
+TENON_INLINE Doubles keep_nan(Doubles source, Doubles x) {
+  return {_mm512_mask_mov_pd(x.value, _mm512_cmp_pd_mask(source.value, source.value, _CMP_UNORD_Q), source.value)};
+}
+
+// clang-format off
+template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan(b, at_least(a, b)); }
+template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
+// clang-format on
+
+TENON_INLINE Floats abs(Floats x) { return {_mm512_and_ps(x.value, _mm512_castsi512_ps(_mm512_set1_epi32(INT32_MAX)))}; }
+TENON_INLINE Floats sqrt(Floats x) { return {_mm512_sqrt_ps(x.value)}; }
+TENON_INLINE Floats floor(Floats x) { return {_mm512_floor_ps(x.value)}; }
+TENON_INLINE Floats pow2(Floats n) { return {_mm512_scalef_ps(_mm512_set1_ps(1), n.value)}; }
+TENON_INLINE Floats if_less(Floats a, Floats b, Floats yes, Floats no) {
+  return {_mm512_mask_mov_ps(no.value, _mm512_cmp_ps_mask(a.value, b.value, _CMP_LT_OQ), yes.value)};
+}
+// Plain loads, for the reason given in avx2.hpp.
+TENON_INLINE Floats gather(const float* base, const std::int32_t* at) {
+  return {_mm512_setr_ps(base[at[0]], base[at[1]], base[at[2]], base[at[3]], base[at[4]], base[at[5]], base[at[6]],
+                         base[at[7]], base[at[8]], base[at[9]], base[at[10]], base[at[11]], base[at[12]],
+                         base[at[13]], base[at[14]], base[at[15]])};
+}
+TENON_INLINE Floats zip_lo(Floats a, Floats b) {
+  const __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+  return {_mm512_permutex2var_ps(a.value, order, b.value)};
+}
+TENON_INLINE Floats zip_hi(Floats a, Floats b) {
+  const __m512i order = _mm512_setr_epi32(8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31);
+  return {_mm512_permutex2var_ps(a.value, order, b.value)};
+}
+
+}  // namespace tenon::detail::avx512
+TENON_TARGET_END

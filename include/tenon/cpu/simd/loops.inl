@@ -1,0 +1,50 @@
+// Loops that every kernel uses.
+
+template <class Body, int... Positions>
+TENON_INLINE void unroll(const Body& body, std::integer_sequence<int, Positions...>) {
+  (body(std::integral_constant<int, Positions>()), ...);
+}
+
+/// Calls `body` with 0 to Count - 1. An array that is indexed only this way lives in registers, which
+/// at -O2 a plain loop does not bring about.
+template <int Count, class Body>
+TENON_INLINE void unroll(const Body& body) {
+  unroll(body, std::make_integer_sequence<int, Count>());
+}
+
+/// Loads and stores whole vectors.
+template <class T>
+struct WholeVector {
+  TENON_INLINE Vec<T> load(const T* from) const { return Vec<T>::load(from); }
+  TENON_INLINE void store(Vec<T> vector, T* to) const { vector.store(to); }
+};
+
+/// Loads and stores the lanes that are left at the end of a run.
+template <class T>
+struct PartVector {
+  int count;
+  TENON_INLINE Vec<T> load(const T* from) const { return Vec<T>::load(from, count); }
+  TENON_INLINE void store(Vec<T> vector, T* to) const { vector.store(to, count); }
+};
+
+/// Calls `body(position, access)` for each vector of a run, with one of the two types above. The same
+/// text thus serves the body and the tail, which cannot disagree.
+template <class T, class Body>
+TENON_INLINE void for_each_vector(Index count, const Body& body) {
+  constexpr int lanes = Vec<T>::lanes;
+  Index at = 0;
+  for (; at + lanes <= count; at += lanes) body(at, WholeVector<T>());
+  if constexpr (lanes > 1) {
+    if (at < count) body(at, PartVector<T>{static_cast<int>(count - at)});
+  }
+}
+
+/// Combines the lanes of a vector, in pairs.
+template <class T, class Combine>
+TENON_INLINE T fold_lanes(Vec<T> vector, const Combine& combine) {
+  T lanes[to_size(Vec<T>::lanes)];
+  vector.store(lanes);
+  for (int width = Vec<T>::lanes / 2; width > 0; width /= 2)
+    for (int i = 0; i < width; ++i) lanes[i] = combine(lanes[i], lanes[i + width]);
+  return lanes[0];
+}

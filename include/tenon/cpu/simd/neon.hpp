@@ -1,0 +1,77 @@
+// The vector type for NEON, on AArch64 and ARMv7. See scalar.hpp for the contract.
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include "tenon/cpu/isa.hpp"
+#include "tenon/cpu/simd/scalar.hpp"
+
+namespace tenon::detail::neon {
+
+// Besides the sums, a tile holds one vector of A for each row, and one row of B.
+#if TENON_NEON == 64
+constexpr int tile_rows = 5, tile_vectors = 4;  // 29 of 32 registers
+using Architecture = xsimd::neon64;
+#else
+constexpr int tile_rows = 4, tile_vectors = 2;  // 14 of 16
+using Architecture = xsimd::neon;
+#endif
+constexpr bool multiplies_by_lane = true;
+
+#include "tenon/cpu/simd/xsimd_vec.inl"
+
+// These instructions give a NaN from either side.
+TENON_INLINE Floats max(Floats a, Floats b) { return {vmaxq_f32(a.value, b.value)}; }
+TENON_INLINE Floats min(Floats a, Floats b) { return {vminq_f32(a.value, b.value)}; }
+
+#if TENON_NEON == 64
+template <class T>
+using Vec = BatchVec<T>;
+using Doubles = Vec<double>;
+
+TENON_INLINE Doubles max(Doubles a, Doubles b) { return {vmaxq_f64(a.value, b.value)}; }
+TENON_INLINE Doubles min(Doubles a, Doubles b) { return {vminq_f64(a.value, b.value)}; }
+TENON_INLINE Floats sqrt(Floats x) { return {xsimd::sqrt(x.value)}; }
+
+/// a[Lane] * b + sum
+template <int Lane>
+TENON_INLINE Floats fma_by_lane(Floats a, std::integral_constant<int, Lane>, Floats b, Floats sum) {
+  const float32x4_t x = a.value, y = b.value, z = sum.value;  // Clang's intrinsic is a macro
+  return {vfmaq_laneq_f32(z, y, x, Lane)};
+}
+template <int Lane>
+TENON_INLINE Doubles fma_by_lane(Doubles a, std::integral_constant<int, Lane>, Doubles b, Doubles sum) {
+  const float64x2_t x = a.value, y = b.value, z = sum.value;
+  return {vfmaq_laneq_f64(z, y, x, Lane)};
+}
+#else
+// ARMv7 has no vectors of double, and only estimates of quotients and roots.
+template <class T>
+using Vec = std::conditional_t<std::is_same_v<T, float>, Floats, scalar::Vec<T>>;
+
+TENON_INLINE Floats operator/(Floats a, Floats b) {
+  float x[4], y[4];
+  a.store(x);
+  b.store(y);
+  return {Floats::Batch{x[0] / y[0], x[1] / y[1], x[2] / y[2], x[3] / y[3]}};
+}
+TENON_INLINE Floats sqrt(Floats a) {
+  float x[4];
+  a.store(x);
+  return {Floats::Batch{std::sqrt(x[0]), std::sqrt(x[1]), std::sqrt(x[2]), std::sqrt(x[3])}};
+}
+
+template <int Lane>
+TENON_INLINE Floats fma_by_lane(Floats a, std::integral_constant<int, Lane>, Floats b, Floats sum) {
+  const float32x4_t y = b.value, z = sum.value;
+  const float32x2_t x = Lane < 2 ? vget_low_f32(a.value) : vget_high_f32(a.value);
+  return {vmlaq_lane_f32(z, y, x, Lane % 2)};
+}
+#endif
+
+// clang-format off
+template <class T> TENON_INLINE BatchVec<T> at_least(BatchVec<T> x, BatchVec<T> bound) { return max(x, bound); }
+template <class T> TENON_INLINE BatchVec<T> at_most(BatchVec<T> x, BatchVec<T> bound) { return min(x, bound); }
+// clang-format on
+
+}  // namespace tenon::detail::neon

@@ -1,0 +1,40 @@
+// The vector type for SSE2. See scalar.hpp for the contract.
+#pragma once
+
+#include <xsimd/xsimd.hpp>
+
+#include "tenon/core/config.hpp"
+
+namespace tenon::detail::sse2 {
+
+// With no fused multiply-add, each product needs a spare register: 10 sums leave enough of the 16.
+constexpr int tile_rows = 5, tile_vectors = 2;
+constexpr bool multiplies_by_lane = false;
+
+using Architecture = xsimd::sse2;
+#include "tenon/cpu/simd/xsimd_vec.inl"
+
+template <class T>
+using Vec = BatchVec<T>;
+using Doubles = Vec<double>;
+
+// xsimd does not promise which operand wins against a NaN. The instructions give the second.
+TENON_INLINE Floats at_least(Floats x, Floats bound) { return {_mm_max_ps(bound.value, x.value)}; }
+TENON_INLINE Floats at_most(Floats x, Floats bound) { return {_mm_min_ps(bound.value, x.value)}; }
+TENON_INLINE Doubles at_least(Doubles x, Doubles bound) { return {_mm_max_pd(bound.value, x.value)}; }
+TENON_INLINE Doubles at_most(Doubles x, Doubles bound) { return {_mm_min_pd(bound.value, x.value)}; }
+
+TENON_INLINE Floats keep_nan(Floats source, Floats x) {
+  return {_mm_or_ps(x.value, _mm_cmpunord_ps(source.value, source.value))};
+}
+TENON_INLINE Doubles keep_nan(Doubles source, Doubles x) {
+  return {_mm_or_pd(x.value, _mm_cmpunord_pd(source.value, source.value))};
+}
+// clang-format off
+template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan(b, at_least(a, b)); }
+template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
+// clang-format on
+
+TENON_INLINE Floats sqrt(Floats x) { return {xsimd::sqrt(x.value)}; }
+
+}  // namespace tenon::detail::sse2

@@ -1,0 +1,44 @@
+// Compiles a stretch of code for an instruction set that the build's flags do not name.
+//
+// Everything that touches a Vec must be defined inside the stretch. Passing one by value through an
+// outside function, such as std::transform, gives wrong values in an unoptimised build.
+#pragma once
+
+#include "tenon/cpu/isa.hpp"
+
+#define TENON_PRAGMA(words) _Pragma(#words)
+
+// clang-format off
+#if defined(__clang__)
+#define TENON_TARGET_BEGIN(features) \
+  TENON_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
+#define TENON_TARGET_END TENON_PRAGMA(clang attribute pop)
+#elif defined(__GNUC__)
+// GCC 12 warns about the deliberately undefined vectors in its own AVX-512 intrinsics.
+#define TENON_TARGET_BEGIN(features)                                  \
+  TENON_PRAGMA(GCC push_options) TENON_PRAGMA(GCC target(features))   \
+  TENON_PRAGMA(GCC diagnostic push)                                   \
+  TENON_PRAGMA(GCC diagnostic ignored "-Wuninitialized")              \
+  TENON_PRAGMA(GCC diagnostic ignored "-Wmaybe-uninitialized")
+#define TENON_TARGET_END TENON_PRAGMA(GCC diagnostic pop) TENON_PRAGMA(GCC pop_options)
+#else  // MSVC accepts any intrinsic anywhere
+#define TENON_TARGET_BEGIN(features)
+#define TENON_TARGET_END
+#endif
+// clang-format on
+
+#define TENON_AVX2_FEATURES "avx2,fma"
+#define TENON_AVX512_FEATURES "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"
+
+/// Evaluates `expression` in the namespace of an instruction set chosen at run time.
+#if TENON_X86
+#define TENON_FOR_ISA(isa, ...)                \
+  ((isa) == Isa::avx512 ? avx512::__VA_ARGS__  \
+   : (isa) == Isa::avx2 ? avx2::__VA_ARGS__    \
+   : (isa) == Isa::sse2 ? sse2::__VA_ARGS__    \
+                        : scalar::__VA_ARGS__)
+#elif TENON_NEON
+#define TENON_FOR_ISA(isa, ...) ((isa) == Isa::neon ? neon::__VA_ARGS__ : scalar::__VA_ARGS__)
+#else
+#define TENON_FOR_ISA(isa, ...) (static_cast<void>(isa), scalar::__VA_ARGS__)
+#endif

@@ -1,0 +1,39 @@
+// The vector types of this build, each in the namespace of its instruction set.
+//
+// A kernel is written once, in a .inl file, against `Vec<T>`. Its driver includes that text for every
+// instruction set through for_each_isa.inl, and picks one at run time with TENON_FOR_ISA.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include "tenon/cpu/simd/scalar.hpp"
+#include "tenon/cpu/simd/target.hpp"
+
+#if TENON_X86
+#include "tenon/cpu/simd/avx2.hpp"
+#include "tenon/cpu/simd/avx512.hpp"
+#include "tenon/cpu/simd/sse2.hpp"
+#elif TENON_NEON
+#include "tenon/cpu/simd/neon.hpp"
+#endif
+
+#define TENON_KERNEL_FILE "tenon/cpu/simd/loops.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+
+namespace tenon::detail {
+
+template <class T>
+Index lanes_of(Isa isa) {
+  return TENON_FOR_ISA(isa, Vec<T>::lanes);
+}
+
+/// Asks for a cache line in the level-2 cache. Any address will do.
+TENON_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
+#if defined(__GNUC__)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+#endif
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,114 @@
+// How many cores this process can really use, and how large their caches are.
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+#include "tenon/core/numeric.hpp"
+#include "tenon/cpu/isa.hpp"
+
+namespace tenon::detail {
+
+/// Reads Linux's /sys and /proc, below a root that tests can move. Elsewhere it finds nothing.
+class SystemFiles {
+ public:
+  explicit SystemFiles(std::string root = "") : root_(std::move(root)) {}
+
+  /// The physical cores among `cpus` that are not little ones. A little core would hold the others up at
+  /// the end of each layer, and a second hardware thread adds no multipliers.
+  int fast_cores(const std::vector<int>& cpus) const {
+    std::vector<Index> speeds;
+    for (const int cpu : cpus) {
+      const Index capacity = number(cpu_file(cpu, "cpu_capacity"));
+      speeds.push_back(capacity > 0 ? capacity : number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq")));
+    }
+    std::set<std::string> cores;
+    for (std::size_t i = 0; i < cpus.size(); ++i) {
+      const auto [slowest, fastest] = std::minmax_element(speeds.begin(), speeds.end());
+      const bool far_behind = speeds[i] * 100 < *fastest * 85;  // not merely a lower boost clock
+      if (far_behind && speeds[i] * 2 < *slowest + *fastest) continue;
+      const std::string siblings = line(cpu_file(cpus[i], "topology/thread_siblings_list"));
+      cores.insert(siblings.empty() ? text(cpus[i]) : siblings);
+    }
+    return static_cast<int>(cores.size());
+  }
+
+  /// The tightest processor quota of this process's control groups, in cores, rounded up.
+  Index core_quota() const {
+    Index cores = unbounded<Index>();
+    const auto limit_to = [&](Index quota, Index period) {
+      if (quota > 0 && period > 0) cores = std::min(cores, ceil_div(quota, period));
+    };
+    std::ifstream groups(root_ + "/proc/self/cgroup");
+    for (std::string entry; std::getline(groups, entry);) {  // ID:CONTROLLERS:PATH
+      const bool version_2 = entry.compare(0, 3, "0::") == 0;
+      if (!version_2 && entry.find("cpu,") == std::string::npos && entry.find("cpu:") == std::string::npos) continue;
+      for (std::string path = entry.substr(entry.rfind(':') + 1) + '/'; !path.empty();) {
+        path.resize(std::min(path.rfind('/'), path.size() - 1));
+        if (version_2) {
+          const std::string quota_and_period = line("/sys/fs/cgroup" + path + "/cpu.max");
+          limit_to(parse(quota_and_period), parse(quota_and_period.substr(quota_and_period.find(' ') + 1)));
+        } else {
+          const std::string folder = "/sys/fs/cgroup/cpu" + path;
+          limit_to(number(folder + "/cpu.cfs_quota_us"), number(folder + "/cpu.cfs_period_us"));
+        }
+      }
+    }
+    return cores;
+  }
+
+  /// Zero if unknown.
+  Index l2_bytes(int cpu) const { return number(cpu_file(cpu, "cache/index2/size")) * 1024; }
+
+ private:
+  static std::string cpu_file(int cpu, const char* name) { return text("/sys/devices/system/cpu/cpu", cpu, '/', name); }
+  static Index parse(const std::string& digits) { return std::strtoll(digits.c_str(), nullptr, 10); }
+  std::string line(const std::string& path) const {
+    std::string first;
+    std::getline(std::ifstream(root_ + path), first);
+    return first;
+  }
+  Index number(const std::string& path) const { return parse(line(path)); }
+
+  std::string root_;
+};
+
+/// The logical processors that this process may run on.
+inline std::vector<int> allowed_cpus() {
+  std::vector<int> cpus;
+#ifdef __linux__
+  cpu_set_t mask;
+  if (sched_getaffinity(0, sizeof mask, &mask) == 0)
+    for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+      if (CPU_ISSET(cpu, &mask)) cpus.push_back(static_cast<int>(cpu));
+#endif
+  if (cpus.empty())
+    for (unsigned cpu = 0; cpu < std::max(std::thread::hardware_concurrency(), 1U); ++cpu)
+      cpus.push_back(static_cast<int>(cpu));
+  return cpus;
+}
+
+inline int default_thread_count() {
+  const SystemFiles system;
+  return static_cast<int>(std::min<Index>(system.fast_cores(allowed_cpus()), system.core_quota()));
+}
+
+/// The level-2 cache that one core can count on. Larger ones are shared by a cluster.
+inline Index l2_cache_bytes() {
+  Index bytes = SystemFiles().l2_bytes(allowed_cpus().back());
+#if TENON_X86
+  if (bytes == 0) bytes = Index{query_cpuid(0x80000006).ecx >> 16} * 1024;
+#endif
+  return bytes == 0 ? 512 << 10 : std::clamp<Index>(bytes, 128 << 10, 2 << 20);
+}
+
+}  // namespace tenon::detail
