@@ -55,6 +55,9 @@ auto blaming([[maybe_unused]] const Subject& subject, const Work& work) {
 #endif
 }
 
+/// "1 input", "2 inputs"
+inline std::string counted(std::size_t count, const char* noun) { return text(count, ' ', noun, count == 1 ? "" : "s"); }
+
 /// "a, b, c" from a range of printable values.
 template <class Range>
 std::string comma_separated(const Range& items) {

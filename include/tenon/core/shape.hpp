@@ -14,7 +14,7 @@ namespace tenon {
 namespace detail {
 
 template <class... Ts>
-using IfIntegers = std::enable_if_t<(std::is_integral_v<Ts> && ...), int>;
+using IfIntegers = std::enable_if_t<std::conjunction_v<std::is_integral<Ts>...>, int>;
 
 /// Lets a braced list mix int, size_t and the rest without narrowing errors.
 struct AnyInteger {
@@ -34,7 +34,7 @@ class Shape {
   Shape(std::initializer_list<detail::AnyInteger> extents) {
     for (const auto extent : extents) push_back(extent.value);
   }
-  template <class... Ts, detail::IfIntegers<Index, Ts...> = 0>
+  template <class... Ts, detail::IfIntegers<Ts...> = 0>
   explicit Shape(Ts... extents) {
     (push_back(static_cast<Index>(extents)), ...);
   }

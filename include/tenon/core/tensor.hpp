@@ -110,6 +110,12 @@ class Tensor {
     return view().at(indices...);
   }
 
+  /// The value of a tensor with one element, such as a sum.
+  T item() const {
+    if (size() != 1) detail::fail("item() needs a single element, but this tensor is ", shape());
+    return *data();
+  }
+
   TensorView<T> view() { return {data(), shape()}; }
   TensorView<const T> view() const { return {data(), shape()}; }
   operator TensorView<T>() & { return view(); }

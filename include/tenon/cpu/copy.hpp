@@ -6,6 +6,7 @@
 #include "tenon/cpu/row_blocks.hpp"
 #include "tenon/cpu/simd/vec.hpp"
 #include "tenon/ops/copy.hpp"
+#include "tenon/ops/gather.hpp"
 
 namespace tenon::detail {
 
@@ -107,6 +108,11 @@ class CpuCopy final : public Kernel {
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const CopyOp& op, const Signature& signature) {
   return std::make_unique<CpuCopy>(cpu, op, signature);
+}
+
+/// The plain form is already one copy for each position.
+inline KernelPtr prepare_cpu(const Cpu&, const GatherOp& op, const Signature& signature) {
+  return prepare_reference(op, signature);
 }
 
 }  // namespace tenon::detail

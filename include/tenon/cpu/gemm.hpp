@@ -211,10 +211,10 @@ KernelPtr prepare_gemm(const Cpu& cpu, const GemmOp& op, const Signature& signat
   if (by_dots) return std::make_unique<DotGemm<T>>(cpu, op, signature, layout);
 
   // Packing b in each run pays only if many rows then use it, and it is too large for the nearest cache.
-  const bool small = layout.depth * layout.cols * to_index(sizeof(T)) <= 32 << 10;
-  const bool unpacked = !signature.constants[layout.b.input] && layout.b.col_stride == 1 && (small || layout.rows <= 3 * few);
+  const bool fits_l1 = layout.depth * layout.cols * to_index(sizeof(T)) <= 32 << 10;
+  const bool unpacked = !signature.constants[layout.b.input] && layout.b.col_stride == 1 && (fits_l1 || layout.rows <= 3 * few);
   const Index ragged = layout.cols % lanes;
-  if (unpacked && !small && ragged != 0 && layout.cols > 4 * lanes)
+  if (unpacked && !fits_l1 && ragged != 0 && layout.cols > 4 * lanes)
     return prepare_with_ragged_edge(cpu, op, signature, swap, layout.cols - ragged);
   return std::make_unique<TiledGemm<T>>(cpu, op, signature, layout, unpacked && ragged == 0);
 }

@@ -66,6 +66,16 @@ class SystemFiles {
     return cores;
   }
 
+  /// Empty if unknown.
+  std::string processor_name() const {
+    std::ifstream processors(root_ + "/proc/cpuinfo");
+    for (std::string entry; std::getline(processors, entry);) {
+      const std::size_t colon = entry.find(": ");
+      if (entry.rfind("model name", 0) == 0 && colon != std::string::npos) return entry.substr(colon + 2);
+    }
+    return "";
+  }
+
   /// Zero if unknown.
   Index l2_bytes(int cpu) const { return number(cpu_file(cpu, "cache/index2/size")) * 1024; }
 

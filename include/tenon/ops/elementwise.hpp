@@ -23,6 +23,8 @@ struct ElementwiseOp {
 template <>
 inline constexpr bool has_integer_form<ElementwiseOp> = true;
 
+inline bool works_in_place(const ElementwiseOp&, std::size_t) { return true; }
+
 inline Call<ElementwiseOp> describe_unary(const UnaryFunction& function, const TensorDesc& x) {
   return {{Binary::none, function}, {x}, {x.type, x.shape}};
 }

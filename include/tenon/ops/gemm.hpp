@@ -17,8 +17,7 @@ struct GemmOptions {
 namespace detail {
 
 /// output = activation(alpha * a * b + beta * addend), for a [..., M, K], b [..., K, N] and an optional
-/// addend [..., M, N]. All have the output's batch axes. The activation only clamps. As the one
-/// exception to the rule of Signature, the addend may be the output itself.
+/// addend [..., M, N]. All have the output's batch axes. The activation only clamps.
 struct GemmOp {
   double alpha = 1, beta = 0;
   UnaryFunction activation;
@@ -28,6 +27,8 @@ struct GemmOp {
 
 template <>
 inline constexpr bool has_integer_form<GemmOp> = true;
+
+inline bool works_in_place(const GemmOp&, std::size_t input) { return input == GemmOp::addend; }
 
 /// NumPy's matmul: batch axes broadcast, and a vector is a row on the left and a column on the right.
 inline Call<GemmOp> describe_gemm(const GemmOptions& options, TensorDesc a, TensorDesc b,

@@ -110,6 +110,12 @@ Index macs(const Op&, const Signature&) {
   return 0;
 }
 
+/// Whether an input may be the very elements of the output, as an exception to the rule of Signature.
+template <class Op>
+bool works_in_place(const Op&, std::size_t /*input*/) {
+  return false;
+}
+
 inline void expect_same_type(const char* subject, const TensorDesc& first, const TensorDesc& other) {
   if (other.type != first.type)
     fail(subject, " needs tensors of one type, but was given ", first.type, " and ", other.type,

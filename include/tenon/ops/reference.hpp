@@ -58,7 +58,7 @@ template <class Op>
 KernelPtr prepare_reference(const Op& op, const Signature& signature) {
   if constexpr (has_integer_form<Op>) {
     const auto is_real = [](const TensorDesc& input) { return is_present(input) && is_floating(input.type); };
-    if (std::none_of(signature.inputs.begin(), signature.inputs.end(), is_real))
+    if (!is_floating(signature.inputs[0].type) && std::none_of(signature.inputs.begin(), signature.inputs.end(), is_real))
       return std::make_unique<ReferenceKernel<Op, std::int64_t>>(op, signature);
   }
   return std::make_unique<ReferenceKernel<Op, double>>(op, signature);

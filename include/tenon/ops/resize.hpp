@@ -57,6 +57,7 @@ namespace detail {
 struct Ratio {
   Index top = 1, bottom = 1;
 
+  static Ratio close_to(double real) { return {std::llround(real * 0x1p30), Index{1} << 30}; }
   double value() const { return static_cast<double>(top) / static_cast<double>(bottom); }
   Index floor() const { return top >= 0 ? top / bottom : -ceil_div(-top, bottom); }
 };
@@ -80,6 +81,11 @@ struct ResizeAxis {
   Ratio scale;
   /// ONNX aligns the last corner to scale * input, even where that is no whole number.
   bool unrounded_corner = false;
+  /// Takes the place of the named coordinates: output x lies at `first + x * step`.
+  struct Line {
+    double first, step;
+  };
+  std::optional<Line> line = std::nullopt;
 
   static ResizeAxis to_size(Index input, Index output) { return {input, output, {output, input}}; }
   static ResizeAxis by_scale(Index input, double factor) {
@@ -88,6 +94,7 @@ struct ResizeAxis {
   }
 
   Ratio source(Index x, Coordinates coordinates) const {
+    if (line) return Ratio::close_to(line->first + static_cast<double>(x) * line->step);
     const Ratio half_pixel{(2 * x + 1) * scale.bottom - scale.top, 2 * scale.top};
     switch (coordinates) {
       case Coordinates::half_pixel: break;
@@ -99,7 +106,7 @@ struct ResizeAxis {
         if (output == 1) return {0, 1};
         if (!unrounded_corner || input * scale.top == output * scale.bottom) return {x * (input - 1), output - 1};
         const double corner = scale.value() * static_cast<double>(input) - 1;
-        return {std::llround(static_cast<double>(x * (input - 1)) / corner * 0x1p30), Index{1} << 30};
+        return Ratio::close_to(static_cast<double>(x * (input - 1)) / corner);
     }
     return half_pixel;
   }

@@ -9,7 +9,9 @@ TENON_INLINE Vec<T> reduce_step(Vec<T> a, Vec<T> b) {
 template <class T, Binary Step>
 T reduce_along(const T* values, Index count) {
   constexpr int lanes = Vec<T>::lanes, chains = 4;
-  const auto step = [](T a, T b) { return combine(Step, a, b); };
+  const auto step = [](T a, T b) {
+    return Step == Binary::add ? a + b : Step == Binary::maximum ? max_or_nan(a, b) : min_or_nan(a, b);
+  };
   if (count > 256 * lanes) {
     const Index first_half = round_up(count / 2, chains * lanes);
     return step(reduce_along<T, Step>(values, first_half), reduce_along<T, Step>(values + first_half, count - first_half));

@@ -1,0 +1,44 @@
+// Each command, as a function of its parsed arguments. Results go to standard output.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace cli {
+
+struct SharedFlags {
+  std::string device = "cpu";
+  int threads = 0;
+  std::string precision = "fp32";
+  bool json = false;
+};
+
+struct RunArguments {
+  std::string model;
+  std::vector<std::string> inputs;
+  std::string output_dir;
+};
+void run(const SharedFlags& flags, const RunArguments& arguments);
+
+struct ClassifyArguments {
+  std::string model, image, labels;
+  std::vector<double> mean, deviation;
+  int top = 5;
+};
+void classify(const SharedFlags& flags, const ClassifyArguments& arguments);
+
+struct InspectArguments {
+  std::string model;
+  std::vector<std::string> shapes;
+};
+void inspect(const SharedFlags& flags, const InspectArguments& arguments);
+
+struct BenchArguments {
+  std::vector<std::string> models, shapes;
+  double seconds = 3;
+};
+void bench(const SharedFlags& flags, const BenchArguments& arguments);
+
+void devices(const SharedFlags& flags);
+
+}  // namespace cli

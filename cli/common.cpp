@@ -1,0 +1,70 @@
+#include "common.hpp"
+
+#include <filesystem>
+#include <iostream>
+#include <optional>
+
+namespace cli {
+namespace {
+
+tenon::Shape parse_shape(const std::string& given) {
+  tenon::Shape shape;
+  for (std::size_t start = 0; start <= given.size();) {
+    const std::size_t end = std::min(given.find_first_of("xX,", start), given.size());
+    const std::string digits = given.substr(start, end - start);
+    if (digits.empty() || digits.size() > 15 || digits.find_first_not_of("0123456789") != std::string::npos)
+      fail("'", given, "' is not a shape: write it as in 1x3x224x224");
+    shape.push_back(std::stoll(digits));
+    start = end + 1;
+  }
+  return shape;
+}
+
+}  // namespace
+
+tenon::Context open_context(const SharedFlags& flags) {
+  const tenon::Context context(flags.device, flags.threads);
+  if (flags.precision != "fp32")
+    fail("the device '", context.device(), "' has no ", flags.precision, " arithmetic: use --precision fp32");
+  return context;
+}
+
+std::string describe(const tenon::Context& context) {
+  return text(context.device(), " (", context.isa(), ", ", context.threads(), context.threads() == 1 ? " thread)" : " threads)");
+}
+
+std::pair<std::string, std::string> split_name(const std::string& argument, const std::vector<tenon::TensorInfo>& inputs) {
+  for (const tenon::TensorInfo& input : inputs)
+    if (argument.rfind(input.name + '=', 0) == 0) return {input.name, argument.substr(input.name.size() + 1)};
+  std::error_code ignored;
+  const std::size_t equals = argument.find('=');
+  if (equals == std::string::npos || std::filesystem::exists(argument, ignored)) return {"", argument};
+  return {argument.substr(0, equals), argument.substr(equals + 1)};
+}
+
+std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs, const std::vector<std::string>& given) {
+  std::vector<std::optional<tenon::Shape>> chosen(inputs.size());
+  std::size_t unnamed = 0;
+  for (const std::string& argument : given) {
+    const auto [name, shape] = split_name(argument, inputs);
+    const std::size_t port = name.empty() ? unnamed++ : tenon::detail::find_port("input", inputs, name);
+    if (port >= inputs.size()) fail("there are more shapes than the model's ", tenon::detail::counted(inputs.size(), "input"));
+    chosen[port] = parse_shape(shape);
+  }
+  std::vector<tenon::Shape> shapes;
+  for (std::size_t port = 0; port < inputs.size(); ++port) {
+    tenon::TensorInfo input = inputs[port];
+    if (input.shape && input.shape->rank() > 1 && (*input.shape)[0] == tenon::TensorInfo::open) (*input.shape)[0] = 1;
+    if (!chosen[port] && !input.has_fixed_shape())
+      fail("input '", input.name, "' is ", inputs[port].type_and_shape(), ": choose its size, as in --shape ", input.name,
+           "=1x3x224x224");
+    shapes.push_back(chosen[port] ? *chosen[port] : *input.shape);
+  }
+  return shapes;
+}
+
+Json to_json(const tenon::Shape& shape) { return std::vector<tenon::Index>(shape.begin(), shape.end()); }
+
+void print(const Json& json) { std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n'; }
+
+}  // namespace cli

@@ -1,0 +1,63 @@
+#include "text.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <iostream>
+#include <sstream>
+
+namespace cli {
+namespace {
+
+/// In characters rather than bytes of UTF-8.
+std::size_t width_of(const std::string& text) {
+  return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; }));
+}
+
+}  // namespace
+
+std::string printable(std::string text) {
+  std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
+  return text;
+}
+
+std::string with_decimals(double value, int decimals) {
+  std::ostringstream out;
+  out << std::fixed << std::setprecision(decimals) << value;
+  return out.str();
+}
+
+std::string abbreviated(std::int64_t count, const char* unit) {
+  if (count < 1000) return std::to_string(count) + (*unit ? " " : "") + unit;
+  const char* prefix = "kMGTPE";
+  double value = static_cast<double>(count) / 1000;
+  for (; value >= 999.5; value /= 1000) ++prefix;
+  return with_decimals(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0) + ' ' + *prefix + unit;
+}
+
+Table::Table(const std::vector<std::string>& headings) : rows_(1) {
+  for (const std::string& heading : headings) {
+    to_right_.push_back(heading[0] == '>');
+    rows_[0].push_back(heading.substr(to_right_.back() ? 1 : 0));
+  }
+}
+
+void Table::add(const std::vector<std::string>& cells) {
+  rows_.emplace_back();
+  for (const std::string& cell : cells) rows_.back().push_back(printable(cell));
+}
+
+void Table::print() const {
+  std::vector<std::size_t> widths(to_right_.size());
+  for (const auto& row : rows_)
+    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+  for (const auto& row : rows_) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      const std::string gap(widths[i] - width_of(row[i]), ' ');
+      line += (to_right_[i] ? gap + row[i] : row[i] + gap) + "  ";
+    }
+    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+  }
+}
+
+}  // namespace cli

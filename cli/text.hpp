@@ -1,0 +1,29 @@
+// Text for the terminal.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace cli {
+
+/// Replaces control characters, so that a name from a file cannot steer the terminal.
+std::string printable(std::string text);
+
+std::string with_decimals(double value, int decimals);
+/// As in "4.09 G", in powers of 1000.
+std::string abbreviated(std::int64_t count, const char* unit = "");
+
+class Table {
+ public:
+  /// A heading that starts with '>' aligns its column to the right.
+  explicit Table(const std::vector<std::string>& headings);
+  void add(const std::vector<std::string>& cells);
+  void print() const;
+
+ private:
+  std::vector<bool> to_right_;
+  std::vector<std::vector<std::string>> rows_;
+};
+
+}  // namespace cli

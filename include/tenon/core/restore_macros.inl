@@ -1,0 +1,3 @@
+// Undoes hide_macros.inl.
+#pragma pop_macro("min")
+#pragma pop_macro("max")

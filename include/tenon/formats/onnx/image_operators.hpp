@@ -1,0 +1,206 @@
+// ONNX's convolutions, poolings and resizing.
+#pragma once
+
+#include "tenon/formats/onnx/node.hpp"
+
+namespace tenon::detail::onnx {
+
+/// The attributes of a sliding window. One of a single dimension slides along an image of one row.
+class WindowAttributes {
+ public:
+  explicit WindowAttributes(const Use& use) : use_(use), flat_(use.input().rank() == 3) {
+    if (!flat_ && use.input().rank() != 4)
+      fail("windows of one or two dimensions are supported, but its input is ", use.input().shape());
+  }
+
+  Operand image(const Operand& x) const { return flat_ && x.rank() == 3 ? x.viewed_as(with_axis(x.desc, row_axis)) : x; }
+  Operand result(const Operand& y) const { return flat_ ? y.viewed_as(without_axis(y.desc, row_axis)) : y; }
+
+  Size2 pair(const char* name, Index otherwise) const {
+    const std::vector<Index> values = use_.list_of(flat_ ? 1 : 2, otherwise, name);
+    return {flat_ ? otherwise : values[0], values.back()};
+  }
+
+  Padding padding() const {
+    switch (use_.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"})) {
+      case 1: return Padding::same();
+      case 2: return Padding::same_lower();
+      case 3: return {};
+      default:
+        const std::vector<Index> pads = use_.list_of(flat_ ? 2 : 4, 0, "pads");
+        return flat_ ? Padding(0, pads[0], 0, pads[1]) : Padding(pads[0], pads[1], pads[2], pads[3]);
+    }
+  }
+
+  ConvOptions conv_options() const { return {pair("strides", 1), padding(), pair("dilations", 1), use_.integer("group", 1), {}}; }
+
+ private:
+  const Use& use_;
+  bool flat_;
+};
+
+inline Operand conv(const Use& use) {
+  const WindowAttributes window(use);
+  const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
+  return window.result(lower::convolution(use.b, describe_conv(window.conv_options(), x.desc, weights.desc, bias.desc),
+                                          {x, weights, bias}));
+}
+
+inline Operand conv_transpose(const Use& use) {
+  const WindowAttributes window(use);
+  const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
+  std::optional<Size2> size;
+  if (const std::vector<Index> shape = use.list("output_shape"); !shape.empty())  // it may include N and C
+    size = Size2(use.input().rank() == 3 || shape.size() < 2 ? 1 : shape[shape.size() - 2], shape.back());
+  const ConvTransposeOptions options{window.conv_options(), window.pair("output_padding", 0)};
+  return window.result(
+      lower::convolution(use.b, describe_conv_transpose(options, x.desc, weights.desc, bias.desc, size), {x, weights, bias}));
+}
+
+template <Pooling Kind>
+Operand pool(const Use& use) {
+  const WindowAttributes window(use);
+  if (!use.attribute("kernel_shape")) fail("it lacks the attribute 'kernel_shape': the file is damaged");
+  const PoolOptions options{window.pair("kernel_shape", 1), window.pair("strides", 1), window.padding(),
+                            window.pair("dilations", 1),    use.flag("ceil_mode"),     use.flag("count_include_pad")};
+  const Operand x = window.image(use.input());
+  return window.result(lower::following(use.b, describe_pool(Kind, options, x.desc), x));
+}
+
+inline Axes spatial_axes(const Operand& x) {
+  if (x.rank() < 3) fail("it needs an input of [N, C, ...], not ", x.shape());
+  return sub_shape(all_axes(x.rank()), 2, x.rank());
+}
+
+template <Reduction Kind>
+Operand global_pool(const Use& use) {
+  return lower::reduce(use.b, Kind, use.input(), spatial_axes(use.input()), true);
+}
+
+/// Resizes any axes, as images of two at a time.
+inline Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options, const std::vector<ResizeAxis>& axes) {
+  const auto changes = [&](int axis) {
+    const ResizeAxis& a = axes[to_size(axis)];
+    return a.line || a.input != a.output || a.scale.top != a.scale.bottom;
+  };
+  for (int across = x.rank() - 1; across >= 0; --across) {
+    if (!changes(across)) continue;
+    // The pair is the image's own rows and columns where it can be, so that nothing needs to move.
+    const int first = std::clamp(across == 2 && x.rank() == 4 && !changes(1) ? 2 : across - 1, 0, x.rank() - 2);
+    const Axes order = joined(spliced(all_axes(x.rank()), first, 2, {}), {first, first + 1});
+    Axes inverse = order;
+    for (int axis = 0; axis < x.rank(); ++axis) inverse[order[axis]] = axis;
+    x.desc = permuted(x.desc, order);
+    const ResizeAxis &rows = axes[to_size(first)], &columns = axes[to_size(first + 1)];
+    const Shape rest = sub_shape(x.shape(), 0, x.rank() - 2);
+    if (x.rank() != 4) x = lower::reshape(b, x, {1, rest.elements(), rows.input, columns.input});
+    x = lower::following(b, describe_resize(options, x.desc, rows, columns), x);
+    x = lower::reshape(b, x, joined(rest, {rows.output, columns.output}));
+    x.desc = permuted(x.desc, inverse);
+    across = first;
+  }
+  return x;
+}
+
+/// Upsample, and Resize in all its versions.
+class Resize {
+ public:
+  explicit Resize(const Use& use) : use_(use), x_(use.input()), is_old_(use.node.type == "Upsample" || use.opset < 11) {
+    for (const Index extent : x_.shape()) axes_.push_back(ResizeAxis::to_size(extent, extent));
+    named_ = use.attribute("axes") ? use.axes(x_.rank()) : all_axes(x_.rank());
+    read_options();
+    read_sizes();
+  }
+
+  Operand lower() {
+    Shape before = repeated(0, x_.rank()), after = before;
+    if (mode_ == crop_mode) crop(before, after);
+    if (mode_ == legacy_nearest_mode)
+      for (ResizeAxis& axis : axes_)
+        if (axis.input != axis.output) axis.line = {0.5 / axis.scale.value(), 1 / axis.scale.value()};
+    const bool is_list = x_.rank() == 1;
+    if (is_list) axes_.insert(axes_.begin(), ResizeAxis());
+    Operand y = resize_axes(use_.b, is_list ? x_.viewed_as(with_axis(x_.desc, 0)) : x_, options_, axes_);
+    if (is_list) y.desc = without_axis(y.desc, 0);
+    return lower::pad(use_.b, y, before, after, lower::Border::constant,
+                      use_.b.scalar(y.type(), use_.real("extrapolation_value", 0)));
+  }
+
+ private:
+  static constexpr std::size_t crop_mode = 5, legacy_nearest_mode = 6;
+
+  void read_options() {
+    // The choices are in the order of the enumerations.
+    const std::size_t interpolation = use_.choice("mode", {"nearest", "linear", "cubic", "bilinear"});
+    options_.interpolation = interpolation == 3 ? Interpolation::bilinear : static_cast<Interpolation>(interpolation);
+    mode_ = use_.choice("coordinate_transformation_mode", {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric",
+                                                           "align_corners", "asymmetric", "tf_crop_and_resize",
+                                                           "tf_half_pixel_for_nn"});
+    options_.coordinates = is_old_ || mode_ >= crop_mode ? Coordinates::asymmetric : static_cast<Coordinates>(mode_);
+    options_.rounding = is_old_ ? Rounding::floor
+                                : static_cast<Rounding>(use_.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
+    options_.antialias = use_.flag("antialias");
+    options_.exclude_outside = use_.flag("exclude_outside");
+    options_.cubic_coefficient = use_.real("cubic_coeff_a", -0.75);
+  }
+
+  ResizeAxis& named_axis(std::size_t position) { return axes_[to_size(named_[position])]; }
+
+  void read_sizes() {
+    const std::vector<Index> sizes = use_.list("sizes", 3);
+    const std::vector<double> scales = use_.list<double>("scales", is_old_ ? 1 : 2);
+    if ((sizes.empty() ? scales.size() : sizes.size()) != named_.size())
+      fail("it needs ", named_.size(), " scales or sizes for ", x_.shape(), ", but has ", scales.size(), " and ", sizes.size());
+    for (std::size_t i = 0; i < named_.size(); ++i) {
+      ResizeAxis& axis = named_axis(i);
+      axis = sizes.empty() ? ResizeAxis::by_scale(axis.input, scales[i]) : ResizeAxis::to_size(axis.input, sizes[i]);
+      axis.unrounded_corner = true;
+    }
+    const std::size_t policy = use_.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
+    if (sizes.empty() || policy == 0) return;
+    Ratio common = named_axis(0).scale;
+    for (std::size_t i = 0; i < named_.size(); ++i) {
+      const ResizeAxis& axis = named_axis(i);
+      expect_at_least(1, "sizes", {axis.input, axis.output});
+      if ((axis.scale.value() < common.value()) == (policy == 1)) common = axis.scale;
+    }
+    for (std::size_t i = 0; i < named_.size(); ++i) {
+      ResizeAxis& axis = named_axis(i);
+      axis = {axis.input, (2 * axis.input * common.top + common.bottom) / (2 * common.bottom), common, true};
+    }
+  }
+
+  /// Samples a region. The outputs that fall outside the input become padding.
+  void crop(Shape& before, Shape& after) {
+    const std::vector<double> region = use_.list<double>("roi", 1);
+    const auto is_sane = [](double edge) { return !is_nan(edge) && std::abs(edge) < 1e6; };
+    if (region.size() != 2 * named_.size() || !std::all_of(region.begin(), region.end(), is_sane))
+      fail("its roi must have ", 2 * named_.size(), " finite values");
+    for (std::size_t i = 0; i < named_.size(); ++i) {
+      ResizeAxis& axis = named_axis(i);
+      expect_at_least(0, "sizes", {axis.input, axis.output});
+      const double last = static_cast<double>(axis.input - 1), start = region[i] * last, end = region[i + named_.size()] * last;
+      if (region[i] == 0 && region[i + named_.size()] == 1 && axis.input == axis.output) continue;
+      const double step = axis.output > 1 ? (end - start) / static_cast<double>(axis.output - 1) : 0;
+      const auto source = [&](Index x) { return axis.output > 1 ? start + static_cast<double>(x) * step : (start + end) / 2; };
+      const auto is_outside = [&](Index x) { return source(x) < -1e-9 || source(x) > last + 1e-9; };
+      Index &front = before[named_[i]], &back = after[named_[i]];
+      while (front < axis.output && is_outside(front)) ++front;
+      while (front + back < axis.output && is_outside(axis.output - 1 - back)) ++back;
+      axis.line = {source(front), step};
+      axis.output -= front + back;
+    }
+  }
+
+  const Use& use_;
+  Operand x_;
+  bool is_old_;
+  std::vector<ResizeAxis> axes_;
+  Axes named_;
+  ResizeOptions options_;
+  std::size_t mode_ = 0;
+};
+
+inline Operand resize(const Use& use) { return Resize(use).lower(); }
+
+}  // namespace tenon::detail::onnx

@@ -1,0 +1,130 @@
+// ONNX's element-wise operators, products, reductions and normalisations.
+#pragma once
+
+#include "tenon/formats/onnx/image_operators.hpp"
+
+namespace tenon::detail::onnx {
+
+inline Operand apply(const Use& use, const UnaryFunction& function) { return lower::unary(use.b, function, use.input()); }
+
+template <Unary Kind>
+Operand unary(const Use& use) {
+  return apply(use, {Kind});
+}
+inline Operand relu(const Use& use) { return apply(use, Activation::relu().function()); }
+inline Operand leaky_relu(const Use& use) { return apply(use, {Unary::leaky_relu, use.real("alpha", 0.01)}); }
+inline Operand elu(const Use& use) { return apply(use, {Unary::elu, use.real("alpha", 1)}); }
+inline Operand hard_sigmoid(const Use& use) {
+  return apply(use, {Unary::hard_sigmoid, use.real("alpha", 0.2), use.real("beta", 0.5)});
+}
+inline Operand gelu(const Use& use) {
+  return apply(use, {use.choice("approximate", {"none", "tanh"}) == 0 ? Unary::gelu : Unary::gelu_tanh});
+}
+
+/// Constant bounds make it an activation, which a convolution can absorb.
+inline Operand clip(const Use& use) {
+  const Operand low = use.optional(1), high = use.optional(2);
+  const auto is_fixed = [&](const Operand& bound) {
+    return !is_present(bound.desc) || (use.b.is_constant(bound) && is_floating(bound.type()));
+  };
+  const auto value = [&](const Operand& bound, const char* name, double open) {
+    return is_present(bound.desc) ? use.b.values_of<double>(bound)[0] : use.real(name, open);
+  };
+  if (is_fixed(low) && is_fixed(high))
+    return apply(use, {Unary::clamp, value(low, "min", -UnaryFunction::no_limit), value(high, "max", UnaryFunction::no_limit)});
+  const Operand raised = is_present(low.desc) ? lower::binary(use.b, Binary::maximum, use.input(), low) : use.input();
+  return is_present(high.desc) ? lower::binary(use.b, Binary::minimum, raised, high) : raised;
+}
+
+/// Before opset 7, the second operand could be aligned at any axis.
+template <Binary Kind>
+Operand arithmetic(const Use& use) {
+  const Operand x = use.input();
+  Operand y = use.input(1);
+  if (use.opset < 7 && use.attribute("axis"))
+    for (int end = resolve_axis(use.integer("axis"), x.rank()) + y.rank(); end < x.rank(); ++end) y.desc = with_axis(y.desc, y.rank());
+  if (Kind == Binary::power && y.rank() == 0 && use.b.is_constant(y) && use.b.values_of<double>(y)[0] == 2)
+    return lower::binary(use.b, Binary::multiply, x, x);
+  return lower::binary(use.b, Kind, x, y);
+}
+
+template <Binary Kind>
+Operand variadic(const Use& use) {
+  Operand total = use.input();
+  for (std::size_t i = 1; i < use.inputs.size(); ++i) total = lower::binary(use.b, Kind, total, use.input(i));
+  return total;
+}
+
+inline Operand prelu(const Use& use) {
+  const Operand x = use.input(), slope = use.input(1);
+  if (use.b.is_constant(slope) && slope.desc.elements() == 1)
+    return apply(use, {Unary::leaky_relu, use.b.values_of<double>(slope)[0]});
+  const bool by_channel = use.opset < 7 && slope.rank() == 1 && x.rank() > 1 && slope.shape()[0] == x.shape()[1];
+  return lower::binary(use.b, Binary::prelu, x, by_channel ? lower::along_axis("slope", slope, x, 1) : slope);
+}
+
+inline Operand gemm(const Use& use) {
+  if (use.input().rank() != 2 || use.input(1).rank() != 2)
+    fail("it needs two matrices, but was given ", use.input().shape(), " and ", use.input(1).shape());
+  return lower::gemm(use.b, {use.real("alpha", 1), use.real("beta", 1), use.flag("transA"), use.flag("transB")},
+                     use.input(), use.input(1), use.optional(2));
+}
+inline Operand matmul(const Use& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
+
+template <Reduction Kind>
+Operand reduce(const Use& use) {
+  const Axes axes = use.axes(use.input().rank(), 1);
+  if (axes.rank() == 0 && use.flag("noop_with_empty_axes")) return use.input();
+  return lower::reduce(use.b, Kind, use.input(), axes, use.flag("keepdims", true));
+}
+
+inline Operand argmax(const Use& use) {
+  return lower::reduce(use.b, use.flag("select_last_index") ? Reduction::last_argmax : Reduction::argmax, use.input(),
+                       {use.integer("axis", 0)}, use.flag("keepdims", true));
+}
+
+/// Before opset 13, it spanned all the axes from `axis` on.
+template <bool Logarithm>
+Operand softmax(const Use& use) {
+  const Operand x = use.input();
+  const int axis = resolve_axis(use.integer("axis", use.opset < 13 ? std::min(1, x.rank() - 1) : -1), x.rank());
+  if (use.opset >= 13 || sub_shape(x.shape(), axis + 1, x.rank()).elements() == 1) return lower::softmax(use.b, x, axis, Logarithm);
+  return lower::reshape(use.b, lower::softmax(use.b, lower::flatten(use.b, x, axis), 1, Logarithm), x.shape());
+}
+
+inline Operand batch_normalization(const Use& use) {
+  if (use.flag("training_mode")) fail("it is in training mode: export the model after calling eval()");
+  return lower::batch_norm(use.b, use.input(), resolve_axis(1, use.input().rank()),
+                           {use.input(1), use.input(2), use.input(3), use.input(4), use.real("epsilon", 1e-5)});
+}
+
+inline Operand scale_and_shift(Builder& b, const Operand& x, const Operand& scale, const Operand& shift) {
+  const Operand scaled = lower::binary(b, Binary::multiply, x, scale);
+  return shift ? lower::binary(b, Binary::add, scaled, shift) : scaled;
+}
+
+inline Operand instance_normalization(const Use& use) {
+  const Operand x = use.input(), y = lower::standardized(use.b, x, spatial_axes(x), use.real("epsilon", 1e-5));
+  return scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), x, 1), lower::along_axis("bias", use.input(2), x, 1));
+}
+
+inline Operand layer_normalization(const Use& use) {
+  const Operand x = use.input();
+  const Axes axes = sub_shape(all_axes(x.rank()), resolve_axis(use.integer("axis", -1), x.rank()), x.rank());
+  return scale_and_shift(use.b, lower::standardized(use.b, x, axes, use.real("epsilon", 1e-5)), use.input(1), use.optional(2));
+}
+
+/// The mean square of neighbouring channels is a pooling, with the channels as the rows of an image.
+inline Operand local_response_normalization(const Use& use) {
+  Builder& b = use.b;
+  const Operand x = use.input();
+  const Index size = use.integer("size"), pixels = sub_shape(x.shape(), static_cast<int>(spatial_axes(x)[0]), x.rank()).elements();
+  expect_at_least(1, "size", size);
+  const Operand squares = lower::reshape(b, lower::binary(b, Binary::multiply, x, x), {x.shape()[0], 1, x.shape()[1], pixels});
+  const PoolOptions window{{size, 1}, Size2(1), {(size - 1) / 2, 0, size / 2, 0}, 1, false, true};
+  const Operand mean = lower::reshape(b, lower::following(b, describe_pool(Pooling::average, window, squares.desc), squares), x.shape());
+  const Operand base = lower::binary(b, Binary::add, lower::binary(b, Binary::multiply, mean, use.real("alpha", 1e-4)), use.real("bias", 1));
+  return lower::binary(b, Binary::divide, x, lower::binary(b, Binary::power, base, use.real("beta", 0.75)));
+}
+
+}  // namespace tenon::detail::onnx

@@ -1,0 +1,134 @@
+// From the bytes of an ONNX file to a Graph.
+#pragma once
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "tenon/formats/onnx/messages.hpp"
+#include "tenon/formats/onnx/operators.hpp"
+
+namespace tenon::detail::onnx {
+
+class GraphReader {
+ public:
+  GraphReader(std::string_view bytes, const Folder& folder) : model_(bytes, folder), folder_(folder) {}
+
+  Graph read() && {
+    if (model_.outputs.empty()) fail("it is not an ONNX model, or it is cut off: it has no graph with outputs");
+    const std::vector<std::size_t> order = needed_nodes_in_order();
+    refuse_missing_operators(order);
+
+    for (const TensorMessage& tensor : model_.initializers) {
+      const bool is_read = read_names_.count(tensor.name()) > 0;
+      values_[tensor.name()] = is_read ? graph_.add_value(make_constant(tensor.read(folder_))) : Graph::no_value;
+    }
+    for (const Message& input : model_.inputs) {
+      if (values_.count(text_field(input, 1)) > 0) continue;  // old files list their weights as inputs
+      graph_.inputs.push_back(read_port(input));
+      graph_.input_values.push_back(values_[graph_.inputs.back().name] = graph_.add_value());
+    }
+    for (const std::size_t position : order) add_layer(std::move(model_.nodes[position]));
+    for (const Message& output : model_.outputs) {
+      graph_.outputs.push_back(read_port(output));
+      graph_.output_values.push_back(value_named(graph_.outputs.back().name));
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  /// The nodes that the outputs depend on, in the file's order as far as that lets each follow its inputs.
+  std::vector<std::size_t> needed_nodes_in_order() {
+    const std::vector<Node>& nodes = model_.nodes;
+    std::unordered_map<std::string, std::size_t> producers;
+    for (std::size_t position = 0; position < nodes.size(); ++position)
+      for (const std::string& name : nodes[position].outputs)
+        if (!name.empty() && !producers.emplace(name, position).second)
+          fail("two nodes write '", name, "': the file is damaged");
+
+    std::vector<std::vector<std::size_t>> readers(nodes.size());
+    std::vector<std::size_t> needed, waits_for(nodes.size());
+    std::vector<bool> is_needed(nodes.size());
+    const auto need = [&](const std::string& name) -> std::optional<std::size_t> {
+      read_names_.insert(name);
+      const auto producer = producers.find(name);
+      if (producer == producers.end()) return std::nullopt;
+      if (!is_needed[producer->second]) needed.push_back(producer->second);
+      is_needed[producer->second] = true;
+      return producer->second;
+    };
+    for (const Message& output : model_.outputs) need(text_field(output, 1));
+    std::set<std::size_t> ready;
+    for (std::size_t visited = 0; visited < needed.size(); ++visited) {  // the list grows meanwhile
+      const std::size_t position = needed[visited];
+      for (const std::string& name : nodes[position].inputs) {
+        if (const auto producer = need(name)) {
+          readers[*producer].push_back(position);
+          ++waits_for[position];
+        }
+      }
+      if (waits_for[position] == 0) ready.insert(position);
+    }
+
+    std::vector<std::size_t> order;
+    while (!ready.empty()) {
+      order.push_back(*ready.begin());
+      ready.erase(ready.begin());
+      for (const std::size_t reader : readers[order.back()])
+        if (--waits_for[reader] == 0) ready.insert(reader);
+    }
+    if (order.size() != needed.size()) fail("its nodes depend on each other in a cycle: the file is damaged");
+    return order;
+  }
+
+  void refuse_missing_operators(const std::vector<std::size_t>& order) const {
+    std::set<std::string> missing;
+    for (const std::size_t position : order) {
+      const Node& node = model_.nodes[position];
+      if (!is_standard_domain(node.domain)) {
+        missing.insert(node.domain + '.' + node.type);
+      } else if (!find_operator(node.type)) {
+        missing.insert(node.type);
+      }
+    }
+    if (!missing.empty())
+      fail("it uses ", counted(missing.size(), "operator"), " that Tenon lacks: ", comma_separated(missing),
+           ". Export it without them, or cut the graph before them with onnx.utils.extract_model");
+    if (!order.empty() && model_.opset < 1) fail("it names no ONNX opset: the file is cut off or damaged");
+  }
+
+  std::size_t value_named(const std::string& name) const {
+    const auto found = values_.find(name);
+    if (found == values_.end()) fail("it reads '", name, "', which nothing writes: the file is damaged");
+    return found->second;
+  }
+
+  void add_layer(Node node) {
+    Graph::Layer layer{node.name, node.type, {}, {}, {}};
+    for (const std::string& name : node.inputs) layer.inputs.push_back(name.empty() ? Graph::no_value : value_named(name));
+    // Leaving out what nothing reads also lets optional outputs, such as Dropout's mask, go uncomputed.
+    for (const std::string& name : node.outputs)
+      layer.outputs.push_back(name.empty() || read_names_.count(name) == 0 ? Graph::no_value : values_[name] = graph_.add_value());
+    const Operator* op = find_operator(node.type);
+    layer.lower = [op, opset = model_.opset, kept = std::move(node)](Builder& b, const Operands& inputs) {
+      return op->lower({b, kept, opset, inputs});
+    };
+    graph_.layers.push_back(std::move(layer));
+  }
+
+  ModelMessage model_;
+  Folder folder_;
+  std::unordered_set<std::string> read_names_;
+  std::unordered_map<std::string, std::size_t> values_;
+  Graph graph_;
+};
+
+inline Graph read(std::string_view bytes, const Folder& folder) {
+  try {
+    return GraphReader(bytes, folder).read();
+  } catch (const protozero::exception&) {
+    fail("it is not an ONNX model, or it is cut off or damaged: download or export it again");
+  }
+}
+
+}  // namespace tenon::detail::onnx

@@ -1,0 +1,157 @@
+// ONNX's TensorProto. The field numbers here and in messages.hpp are those of onnx.proto.
+#pragma once
+
+#include <cstring>
+#include <optional>
+#include <protozero/pbf_reader.hpp>
+#include <string>
+#include <vector>
+
+#include "tenon/core/convert.hpp"
+#include "tenon/core/tensor.hpp"
+#include "tenon/formats/file.hpp"
+
+namespace tenon::detail::onnx {
+
+using Message = protozero::pbf_reader;
+/// Where a model's external weights lie. A model in memory has none.
+using Folder = std::optional<std::string>;
+
+// Fields are matched by number and wire type together, so one of the wrong type is skipped, not misread.
+constexpr std::uint32_t varint(std::uint32_t field) { return protozero::tag_and_type(field, protozero::pbf_wire_type::varint); }
+constexpr std::uint32_t fixed32(std::uint32_t field) { return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed32); }
+constexpr std::uint32_t fixed64(std::uint32_t field) { return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed64); }
+constexpr std::uint32_t delimited(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
+}
+
+inline std::string_view get_bytes(Message& message) {
+  const protozero::data_view bytes = message.get_view();
+  return {bytes.data(), bytes.size()};
+}
+
+template <class T, class Range>
+void append(std::vector<T>& list, const Range& range) {
+  for (const auto value : range) list.push_back(value);
+}
+
+constexpr Index bool_code = 9;
+
+/// Booleans are held as bytes.
+inline DataType element_type(Index code) {
+  switch (code) {
+    case 1: return DataType::float32;
+    case 2:
+    case bool_code: return DataType::uint8;
+    case 3: return DataType::int8;
+    case 6: return DataType::int32;
+    case 7: return DataType::int64;
+    case 10: return DataType::float16;
+    case 11: return DataType::float64;
+    default:
+      fail("ONNX element type ", code, " is not supported: export with float32, float16, float64, int8, uint8, int32 or int64");
+  }
+}
+
+/// Weights in another file. A model may not reach outside its own folder.
+inline Buffer read_external(const std::vector<Message>& entries, const Folder& folder, Index bytes) {
+  std::string location;
+  Index offset = 0;
+  for (Message entry : entries) {
+    std::string key, value;
+    while (entry.next()) {
+      switch (entry.tag_and_type()) {
+        case delimited(1): key = entry.get_string(); break;
+        case delimited(2): value = entry.get_string(); break;
+        default: entry.skip();
+      }
+    }
+    if (key == "location") location = value;
+    if (key == "offset") offset = std::strtoll(value.c_str(), nullptr, 10);
+  }
+  if (!folder) fail("its values are in the file '", location, "': load the model from its path, not from memory");
+  std::string path = '/' + location + '/';
+  std::replace(path.begin(), path.end(), '\\', '/');
+  if (path[1] == '/' || path.find("/../") != std::string::npos || path.find_first_of(":\0", 0, 2) != std::string::npos)
+    fail("its values are in '", location, "', which is outside the model's folder: save them beside the model");
+  return read_file(*folder + location, offset, bytes);
+}
+
+/// A tensor whose values have not been read yet. It points into the model's bytes.
+class TensorMessage {
+ public:
+  explicit TensorMessage(Message message) {
+    while (message.next()) {
+      switch (message.tag_and_type()) {
+        case varint(1): dims_.push_back(message.get_int64()); break;
+        case delimited(1): append(dims_, message.get_packed_int64()); break;
+        case varint(2): type_code_ = message.get_int64(); break;
+        case delimited(8): name_ = message.get_string(); break;
+        case delimited(9):
+        case delimited(4):  // packed floats and doubles are laid out like raw data
+        case delimited(10): pieces_.push_back(get_bytes(message)); break;
+        case fixed32(4): reals_.push_back(message.get_float()); break;
+        case fixed64(10): reals_.push_back(message.get_double()); break;
+        case varint(5):
+        case varint(7): integers_.push_back(message.get_int64()); break;
+        case delimited(5):
+        case delimited(7): append(integers_, message.get_packed_int64()); break;
+        case delimited(13): external_entries_.push_back(message.get_message()); break;
+        case varint(14): is_external_ = message.get_int64() == 1; break;
+        default: message.skip();
+      }
+    }
+  }
+
+  const std::string& name() const { return name_; }
+
+  DenseStorage read(const Folder& folder) const {
+    return blaming([&] { return "tensor '" + name_ + "'"; },
+                   [&] {
+                     const TensorDesc desc = dense(element_type(type_code_), dims_);
+                     if (!reals_.empty()) return from_list(desc, reals_);
+                     if (!integers_.empty()) return from_list(desc, integers_);
+                     if (!is_external_) return from_bytes(desc, pieces_);
+                     const Buffer file = read_external(external_entries_, folder, desc.dense_bytes());
+                     return from_bytes(desc, {as_bytes(file.data(), file.size())});
+                   });
+  }
+
+ private:
+  static void expect_count(const TensorDesc& desc, Index needed, Index stored, const char* unit) {
+    if (stored != needed) fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", stored, ": the file is damaged");
+  }
+
+  static DenseStorage from_bytes(const TensorDesc& desc, const std::vector<std::string_view>& pieces) {
+    Index stored = 0;
+    for (const std::string_view piece : pieces) stored += to_index(piece.size());
+    expect_count(desc, desc.dense_bytes(), stored, " bytes");
+    DenseStorage tensor(desc.type, desc.shape);
+    char* next = reinterpret_cast<char*>(tensor.data());
+    for (const std::string_view piece : pieces) next = std::copy(piece.begin(), piece.end(), next);
+    return tensor;
+  }
+
+  template <class Wide>
+  static DenseStorage from_list(const TensorDesc& desc, const std::vector<Wide>& values) {
+    expect_count(desc, desc.elements(), to_index(values.size()), " values");
+    DenseStorage tensor(desc.type, desc.shape);
+    if (std::is_integral_v<Wide> && desc.type == DataType::float16) {  // the integers are bit patterns
+      std::transform(values.begin(), values.end(), reinterpret_cast<half*>(tensor.data()),
+                     [](Wide bits) { return half::from_bits(static_cast<std::uint16_t>(bits)); });
+    } else {
+      convert_elements(dense(data_type_of<Wide>(), desc.shape), values.data(), desc, tensor.data());
+    }
+    return tensor;
+  }
+
+  std::string name_;
+  Index type_code_ = 0;
+  std::vector<Index> dims_, integers_;
+  std::vector<double> reals_;
+  std::vector<std::string_view> pieces_;
+  bool is_external_ = false;
+  std::vector<Message> external_entries_;
+};
+
+}  // namespace tenon::detail::onnx

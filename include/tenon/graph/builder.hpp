@@ -1,0 +1,166 @@
+// Writes a Program. Describing each operation infers its shape, and one on constants is computed at once.
+#pragma once
+
+#include <functional>
+
+#include "tenon/graph/program.hpp"
+
+namespace tenon::detail {
+
+/// Thrown when a plan is made from shapes alone, but a shape depends on the values of this input.
+struct InputValuesNeeded {
+  std::size_t port;
+};
+
+class Builder {
+ public:
+  /// Runs an Op on host memory.
+  using Evaluate = std::function<void(const AnyOp&, const Signature&, const Arguments&)>;
+  /// Part of a new tensor: `source`, broadcast and converted, goes to `place`.
+  struct Piece {
+    Operand source;
+    TensorDesc place;
+  };
+
+  explicit Builder(Evaluate evaluate) : evaluate_(std::move(evaluate)) {}
+
+  Program& program() { return program_; }
+  bool is_constant(const Operand& operand) const { return program_.constant_of(operand) != nullptr; }
+  /// The steps from here on do this layer's work.
+  void begin_layer(std::vector<std::size_t> layers) { layers_ = std::move(layers); }
+  /// The inputs whose values, and not only shapes, went into the program.
+  const std::vector<std::size_t>& inputs_read() const { return inputs_read_; }
+
+  /// The memory may be null, if only the description is known.
+  Operand input(const RawView& view) {
+    input_memory_.push_back(view.base);
+    return add({Storage::Kind::input, 0, input_memory_.size() - 1}, view.desc);
+  }
+
+  void output(const Operand& value, DataType type) {
+    const TensorDesc desc = dense(type, value.shape());
+    append(CopyOp{}, {value}, add({Storage::Kind::output, desc.dense_bytes(), program_.outputs.size()}, desc));
+    program_.outputs.push_back(desc);
+  }
+
+  Operand constant(const std::shared_ptr<const Constant>& value) {
+    return add({Storage::Kind::constant, value->elements().bytes(), 0, value}, value->elements().raw().desc);
+  }
+  template <class T>
+  Operand constant(const Shape& shape, const T* values) {
+    return constant(std::make_shared<const Constant>(DenseStorage(erase_type(TensorView<const T>(values, shape)))));
+  }
+  Operand scalar(DataType type, double value) { return cast(constant({}, &value), type); }
+
+  /// `order` nests the axes of the Op's output in memory, outermost first.
+  template <class Op>
+  Operand emit(const Call<Op>& call, const PerInput<Operand>& sources, const Axes& order) {
+    PerInput<Operand> inputs;
+    bool all_constant = true;
+    for (std::size_t i = 0; i < max_inputs; ++i) {
+      inputs[i].desc = call.inputs[i];
+      if (is_present(call.inputs[i])) inputs[i].storage = sources[i].storage;
+      all_constant = all_constant && (!inputs[i] || is_constant(inputs[i]));
+    }
+    const Operand result = allocate(arranged(call.result, order), all_constant);
+    write(call.op, inputs, result.viewed_as(call.result.as_output(result.desc)));
+    return result;
+  }
+
+  /// A new tensor, arranged as the gapless `desc`, from pieces that cover it once.
+  Operand assemble(const TensorDesc& desc, const std::vector<Piece>& pieces) {
+    const auto is_fixed = [&](const Piece& piece) { return !is_present(piece.place) || is_constant(piece.source); };
+    const Operand result = allocate(desc, std::all_of(pieces.begin(), pieces.end(), is_fixed));
+    for (const auto& [source, place] : pieces)
+      if (is_present(place))
+        write(CopyOp{}, {source.viewed_as(broadcast_to(source.desc, place.shape))}, result.viewed_as(place));
+    return result;
+  }
+
+  Operand cast(const Operand& x, DataType type) {
+    return x.type() == type ? x : emit(describe_cast(x.desc, type), {x}, memory_order(x.desc));
+  }
+
+  /// The elements of a tensor that sets a shape or a parameter, in row-major order.
+  template <class T>
+  std::vector<T> values_of(const Operand& x) {
+    std::vector<T> values(to_size(x.desc.elements()));
+    if (values.empty()) return values;
+    std::vector<Buffer> computed;
+    const auto* memory = static_cast<const std::byte*>(is_constant(x) ? memory_of(x, computed) : compute(x, computed));
+    convert_elements(x.desc, memory + x.desc.byte_offset(), dense(data_type_of<T>(), x.shape()), values.data());
+    return values;
+  }
+
+ private:
+  static TensorDesc arranged(const Result& result, const Axes& op_order) {
+    Axes order;
+    for (int axis = 0; axis < result.shape.rank(); ++axis)
+      if (std::find(result.axes.begin(), result.axes.end(), axis) == result.axes.end()) order.push_back(axis);
+    for (const Index axis : op_order)
+      if (axis < result.axes.rank() && result.axes[axis] != Result::new_axis) order.push_back(result.axes[axis]);
+    return dense(result.type, result.shape, order);
+  }
+
+  Operand add(Storage storage, const TensorDesc& desc) {
+    program_.storages.push_back(std::move(storage));
+    return {program_.storages.size() - 1, desc};
+  }
+
+  Operand allocate(const TensorDesc& desc, bool as_constant) {
+    if (!as_constant) return add({Storage::Kind::arena, desc.dense_bytes()}, desc);
+    return constant(std::make_shared<const Constant>(DenseStorage(desc.type, {desc.elements()}))).viewed_as(desc);
+  }
+
+  void write(AnyOp op, const PerInput<Operand>& inputs, const Operand& output) {
+    if (!is_constant(output)) return append(std::move(op), inputs, output);
+    if (is_present(output.desc)) run({std::move(op), inputs, output, {}}, {});
+  }
+
+  void append(AnyOp op, const PerInput<Operand>& inputs, const Operand& output) {
+    if (is_present(output.desc)) program_.steps.push_back({std::move(op), inputs, output, layers_});
+  }
+
+  void* memory_of(const Operand& x, const std::vector<Buffer>& computed) const {
+    if (!x) return nullptr;
+    const Storage& storage = program_.storages[x.storage];
+    if (storage.constant) return storage.constant->elements().data();
+    return storage.kind == Storage::Kind::input ? input_memory_[storage.port] : computed[x.storage].data();
+  }
+
+  void run(const Step& step, const std::vector<Buffer>& computed) const {
+    Arguments arguments{{}, memory_of(step.output, computed)};
+    for (std::size_t i = 0; i < max_inputs; ++i) arguments.inputs[i] = memory_of(step.inputs[i], computed);
+    evaluate_(step.op, program_.signature_of(step), arguments);
+  }
+
+  /// Works `x` out from the caller's inputs, and notes that the program now depends on their values.
+  const void* compute(const Operand& x, std::vector<Buffer>& computed) {
+    std::vector<bool> needed(program_.storages.size());
+    needed[x.storage] = true;
+    const std::vector<Step> steps = program_.steps_for(needed);
+    computed.resize(needed.size());
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+      const Storage& storage = program_.storages[i];
+      if (needed[i] && storage.kind == Storage::Kind::arena) computed[i].reserve(storage.bytes);
+      if (needed[i] && storage.kind == Storage::Kind::input) read_input(storage.port);
+    }
+    for (const Step& step : steps) run(step, computed);
+    return memory_of(x, computed);
+  }
+
+  void read_input(std::size_t port) {
+#if TENON_HAS_EXCEPTIONS
+    if (!input_memory_[port]) throw InputValuesNeeded{port};
+#endif
+    if (!input_memory_[port]) fail("a shape depends on the values of input ", port);
+    if (std::find(inputs_read_.begin(), inputs_read_.end(), port) == inputs_read_.end()) inputs_read_.push_back(port);
+  }
+
+  Evaluate evaluate_;
+  Program program_;
+  std::vector<std::size_t> layers_, inputs_read_;
+  std::vector<void*> input_memory_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,75 @@
+// Runs one described operation on the caller's tensors. All three public forms come through here.
+#pragma once
+
+#include <optional>
+
+#include "tenon/core/any_tensor.hpp"
+#include "tenon/runtime/context.hpp"
+
+namespace tenon::detail {
+
+/// Refuses an output that cannot take `result`.
+inline void check_output(const Result& result, const TensorDesc& output) {
+  if (output.type != result.type || output.shape != result.shape)
+    fail("the output must be ", result.type, ' ', result.shape, ", but it is ", output.type, ' ', output.shape);
+  if (is_dense(output)) return;
+  Index covered = 1;  // by the faster axes
+  const Axes order = memory_order(output);
+  for (int i = order.rank() - 1; i >= 0; --i) {
+    const Index extent = output.shape[order[i]], stride = std::abs(output.strides[order[i]]);
+    if (extent > 1 && stride < covered)
+      fail("the output's strides ", output.strides, " make elements of ", output.shape,
+           " share memory: give each a place of its own");
+    covered += (extent - 1) * stride;
+  }
+}
+
+/// Whether writing `output` could destroy an input before it is read.
+template <class Op>
+bool clobbers_input(const Call<Op>& call, const PerInput<const void*>& inputs, const RawView& output) {
+  for (std::size_t i = 0; i < max_inputs; ++i) {
+    const RawView input{const_cast<void*>(inputs[i]), call.inputs[i]};
+    if (!input.base || !is_present(input.desc) || !may_overlap(input, output)) continue;
+    const bool identical = input.base == output.base && same_places(input.desc, call.result.as_output(output.desc));
+    if (!identical || !works_in_place(call.op, i)) return true;
+  }
+  return false;
+}
+
+template <class Op>
+void run_once(const Device& device, const Op& op, const Signature& signature, Arguments arguments) {
+  if (!is_present(signature.output)) return;
+  const KernelPtr kernel = prepare(device, op, signature);
+  const SpareScratch::Loan scratch(device.spare_scratch, kernel->scratch_bytes());
+  arguments.scratch = scratch.data();
+  kernel->run(arguments);
+}
+
+template <class Op>
+DenseStorage run_call(const Context& context, const Call<Op>& call, const PerInput<const void*>& inputs) {
+  DenseStorage result(call.result.type, call.result.shape);
+  run_once(context.backend(), call.op, {call.inputs, call.result.as_output(result.raw().desc)}, {inputs, result.data()});
+  return result;
+}
+
+/// The one-call form. `describe` turns the descriptions of the inputs into a Call.
+template <class Describe, class... Views>
+DenseStorage compute(const Context& context, const Describe& describe, const Views&... inputs) {
+  return run_call(context, describe(PerInput<TensorDesc>{inputs.raw().desc...}), {inputs.data()...});
+}
+
+/// The form that writes into the caller's memory, which may overlap the inputs.
+template <class Describe, class... Views>
+void compute_into(const Context& context, const AnyMutableView& output, const Describe& describe,
+                  const Views&... inputs) {
+  const auto call = describe(PerInput<TensorDesc>{inputs.raw().desc...});
+  const PerInput<const void*> memory{inputs.data()...};
+  const RawView& target = output.raw();
+  check_output(call.result, target.desc);
+  if (!clobbers_input(call, memory, target))
+    return run_once(context.backend(), call.op, {call.inputs, call.result.as_output(target.desc)}, {memory, target.base});
+  const DenseStorage result = run_call(context, call, memory);
+  copy_elements(result.raw().desc, result.data(), target.desc, target.base);
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,55 @@
+// What a Context points to, and the door to its kernels.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "tenon/ops/operation.hpp"
+
+namespace tenon::detail {
+
+struct Cpu;
+
+/// Scratch that outlives a one-call operation, because fresh pages can cost more than the work on them.
+class SpareScratch {
+ public:
+  /// The spare memory or, while another thread has that, memory of its own.
+  class Loan {
+   public:
+    Loan(SpareScratch& spare, Index bytes) {
+      if (bytes > 0 && bytes <= most_kept && !spare.lent_.exchange(true, std::memory_order_acquire))
+        lender_.reset(&spare);
+      (lender_ ? lender_->memory_ : own_).reserve(bytes);
+    }
+    std::byte* data() const { return (lender_ ? lender_->memory_ : own_).data(); }
+
+   private:
+    struct GiveBack {
+      void operator()(SpareScratch* spare) const { spare->lent_.store(false, std::memory_order_release); }
+    };
+    std::unique_ptr<SpareScratch, GiveBack> lender_;
+    Buffer own_;
+  };
+
+ private:
+  static constexpr Index most_kept = 64 << 20;
+
+  std::atomic<bool> lent_{false};
+  Buffer memory_;
+};
+
+struct Device {
+  std::string name;
+  int threads = 1;
+  std::string isa;
+  std::shared_ptr<const Cpu> cpu;  ///< null on the reference device
+  mutable SpareScratch spare_scratch;
+};
+
+/// Chooses the algorithm, packs the constants and sizes the scratch. The output has elements, and the
+/// device outlives the kernel. It is a template so that a program holds only the operations that it calls.
+template <class Op>
+KernelPtr prepare(const Device& device, const Op& op, const Signature& signature);
+
+}  // namespace tenon::detail

@@ -1,0 +1,177 @@
+// A model made ready for one set of inputs: its kernels, and the place of every tensor.
+#pragma once
+
+#include <cstring>
+#include <unordered_map>
+
+#include "tenon/graph/arena.hpp"
+#include "tenon/graph/compile.hpp"
+#include "tenon/runtime/call.hpp"
+#include "tenon/runtime/network.hpp"
+
+namespace tenon::detail {
+
+/// Each plan folds constants anew. This lets plans share equal ones, and with them their packed forms.
+class FoldedConstants {
+ public:
+  std::shared_ptr<const Constant> shared(const std::shared_ptr<const Constant>& constant) {
+    const std::string_view bytes = bytes_of(*constant);
+    std::weak_ptr<const Constant>& slot = by_hash_[std::hash<std::string_view>()(bytes)];
+    auto known = slot.lock();
+    if (known && known->elements().type() == constant->elements().type() && bytes_of(*known) == bytes) return known;
+    slot = constant;
+    return constant;
+  }
+
+  void forget_unused() {
+    for (auto entry = by_hash_.begin(); entry != by_hash_.end();)
+      entry = entry->second.expired() ? by_hash_.erase(entry) : std::next(entry);
+  }
+
+ private:
+  static std::string_view bytes_of(const Constant& constant) {
+    return {reinterpret_cast<const char*>(constant.elements().data()), to_size(constant.elements().bytes())};
+  }
+
+  std::unordered_map<std::size_t, std::weak_ptr<const Constant>> by_hash_;
+};
+
+/// The memory of one run.
+struct Request {
+  std::vector<RawView> inputs;
+  std::vector<void*> outputs;
+  Buffer arena;
+};
+
+/// Immutable, so that any number of requests can run it at once.
+class Plan {
+ public:
+  Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants& folded)
+      : graph_(graph) {
+    Builder builder([&](const AnyOp& any, const Signature& signature, const Arguments& arguments) {
+      std::visit([&](const auto& op) { run_once(device, op, signature, arguments); }, any);
+    });
+    lower_graph(builder, graph, inputs);
+    optimize(builder);
+    program_ = std::move(builder.program());
+    for (const RawView& input : inputs) inputs_.push_back(input.desc);
+    for (const std::size_t port : builder.inputs_read()) input_values_.emplace_back(port, DenseStorage(inputs[port]));
+
+    // The model's own constants are the first storages.
+    const auto own = std::count_if(graph.values.begin(), graph.values.end(), [](const auto& value) { return value; });
+    for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
+      if (storage->constant) storage->constant = folded.shared(storage->constant);
+    for (const Step& step : program_.steps) kernels_.push_back(prepare_step(device, step));
+    plan_arena();
+  }
+
+  const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
+  Index arena_bytes() const { return arena_bytes_; }
+  std::size_t steps() const { return kernels_.size(); }
+
+  bool suits(const std::vector<RawView>& inputs) const {
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      if (!same_places(inputs[i].desc, inputs_[i])) return false;
+    return std::all_of(input_values_.begin(), input_values_.end(),
+                       [&](const auto& entry) { return same_values(inputs[entry.first], entry.second); });
+  }
+
+  void run_step(std::size_t position, const Request& request) const {
+    const Step& step = program_.steps[position];
+    Arguments arguments{{}, memory_of(step.output, request), request.arena.data() + scratch_of(position).offset};
+    for (std::size_t i = 0; i < max_inputs; ++i) arguments.inputs[i] = memory_of(step.inputs[i], request);
+    blaming([&] { return subject(step); }, [&] { kernels_[position]->run(arguments); });
+  }
+
+  PlanSummary summary(const std::string& device) const {
+    PlanSummary summary{graph_.inputs, graph_.outputs, {}, arena_bytes_};
+    const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
+      for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = {ports[i].name, descs[i].type, descs[i].shape};
+    };
+    settle(summary.inputs, inputs_);
+    settle(summary.outputs, program_.outputs);
+    for (std::size_t position = 0; position < steps(); ++position) {
+      const Step& step = program_.steps[position];
+      PlanSummary::Step row{name_of(step), {}, device, kernels_[position]->algorithm(), step.output.shape()};
+      for (std::size_t i = 0; i < step.layers.size(); ++i)
+        if (i == 0 || step.layers[i] != step.layers[i - 1]) row.operations.push_back(graph_.layers[step.layers[i]].type);
+      row.macs = std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
+      for (const Operand& input : step.inputs)
+        if (program_.constant_of(input)) row.parameters += distinct_elements(input.desc);
+      summary.steps.push_back(std::move(row));
+    }
+    return summary;
+  }
+
+ private:
+  static Index distinct_elements(const TensorDesc& desc) {
+    Index count = 1;
+    for (int axis = 0; axis < desc.rank(); ++axis) count *= desc.strides[axis] == 0 ? 1 : desc.shape[axis];
+    return count;
+  }
+
+  static bool same_values(const RawView& given, const DenseStorage& known) {
+    if (!given.base) return false;
+    const TensorDesc known_desc = known.raw().desc;
+    const Index size = element_size(known.type());
+    bool same = true;
+    LoopNest<2>({&known_desc, &given.desc}).for_each_run(1, [&](const auto& at, Index) {
+      same = same && std::memcmp(known.data() + at[0] * size, static_cast<std::byte*>(given.base) + at[1] * size, to_size(size)) == 0;
+    });
+    return same;
+  }
+
+  /// A step that belongs to no layer converts an input, or rearranges an output.
+  std::string name_of(const Step& step) const {
+    if (!step.layers.empty()) return graph_.layers[step.layers[0]].name;
+    const Storage& source = program_.storages[step.inputs[0].storage];
+    const Storage& target = program_.storages[step.output.storage];
+    if (target.kind == Storage::Kind::output) return graph_.outputs[target.port].name;
+    return graph_.inputs[source.port].name;
+  }
+  std::string subject(const Step& step) const { return text("layer '", name_of(step), '\''); }
+
+  KernelPtr prepare_step(const Device& device, const Step& step) const {
+    const auto prepare_op = [&](const auto& op) { return prepare(device, op, program_.signature_of(step)); };
+    return blaming([&] { return subject(step); }, [&] { return std::visit(prepare_op, step.op); });
+  }
+
+  void plan_arena() {
+    leases_.resize(program_.storages.size());
+    for (std::size_t position = 0; position < steps(); ++position) {
+      const auto use = [&](const Operand& operand) {
+        if (!operand || program_.storages[operand.storage].kind != Storage::Kind::arena) return;
+        Lease& lease = leases_[operand.storage];
+        lease = {program_.storages[operand.storage].bytes, lease.bytes > 0 ? lease.first_step : position, position};
+      };
+      use(program_.steps[position].output);
+      for (const Operand& input : program_.steps[position].inputs) use(input);
+      leases_.push_back({kernels_[position]->scratch_bytes(), position, position});
+    }
+    arena_bytes_ = place_in_arena(leases_);
+  }
+
+  const Lease& scratch_of(std::size_t step) const { return leases_[program_.storages.size() + step]; }
+
+  void* memory_of(const Operand& operand, const Request& request) const {
+    if (!operand) return nullptr;
+    const Storage& storage = program_.storages[operand.storage];
+    switch (storage.kind) {
+      case Storage::Kind::input: return request.inputs[storage.port].base;
+      case Storage::Kind::output: return request.outputs[storage.port];
+      case Storage::Kind::constant: return storage.constant->elements().data();
+      case Storage::Kind::arena: break;
+    }
+    return request.arena.data() + leases_[operand.storage].offset;
+  }
+
+  const Graph& graph_;
+  std::vector<TensorDesc> inputs_;
+  std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
+  Program program_;
+  std::vector<KernelPtr> kernels_;
+  std::vector<Lease> leases_;  ///< for each storage, and then for each step's scratch
+  Index arena_bytes_ = 0;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,56 @@
+// Matrix products. As in NumPy, leading axes are batches and broadcast, and a vector is a row on the
+// left and a column on the right. Views express leading dimensions and column-major order.
+#pragma once
+
+#include "tenon/ops/gemm.hpp"
+#include "tenon/runtime/operands.hpp"
+#include "tenon/runtime/prepared_op.hpp"
+
+namespace tenon {
+namespace detail {
+
+inline auto product_of(const GemmOptions& options) {
+  return [=](const PerInput<TensorDesc>& in) { return describe_gemm(options, in[0], in[1], in[2]); };
+}
+
+template <class A, class B>
+using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>>;
+
+}  // namespace detail
+
+/// alpha * a * b
+template <class A, class B>
+detail::Product<A, B> matmul(const Context& context, const A& a, const B& b, const GemmOptions& options = {}) {
+  return Tensor<detail::Element<A>>(detail::compute(context, detail::product_of(options), AnyView(a), AnyView(b)));
+}
+template <class A, class B>
+detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
+  return matmul(Context(), a, b, options);
+}
+
+/// c = alpha * a * b + beta * c
+template <class A, class B>
+void matmul_into(const Context& context, const AnyMutableView& c, const A& a, const B& b,
+                 const GemmOptions& options = {}) {
+  detail::compute_into(context, c, detail::product_of(options), AnyView(a), AnyView(b), c);
+}
+
+/// The same, with the operands in BLAS's order.
+template <class A, class B>
+void gemm(const Context& context, const A& a, const B& b, const AnyMutableView& c, const GemmOptions& options = {}) {
+  matmul_into(context, c, a, b, options);
+}
+
+/// Packs a fixed `b` once, for run(a) and run_into(c, a).
+template <class B, class T = detail::Element<B>>
+PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const B& b, const GemmOptions& options = {}) {
+  return PreparedOp<T>({context, detail::product_of(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
+}
+
+/// For run(a, b) and run_into(c, a, b), where both change.
+template <class T = float>
+PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const Shape& b, const GemmOptions& options = {}) {
+  return PreparedOp<T>({context, detail::product_of(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
+}
+
+}  // namespace tenon

@@ -1,0 +1,137 @@
+// Runs a model on a device.
+#pragma once
+
+#include "tenon/graph/model.hpp"
+#include "tenon/runtime/context.hpp"
+
+namespace tenon {
+
+/// One input of a run: a tensor or view, or `{"name", tensor}`. Those with no name go in the model's order.
+struct Input {
+  template <class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
+  Input(const X& tensor) : view(tensor) {}
+  Input(std::string input_name, const AnyView& tensor) : name(std::move(input_name)), view(tensor) {}
+
+  std::string name;
+  AnyView view;
+};
+
+namespace detail {
+
+class Engine;
+
+/// The position of the input or output with this name.
+inline std::size_t find_port(const char* kind, const std::vector<TensorInfo>& ports, const std::string& name) {
+  for (std::size_t i = 0; i < ports.size(); ++i)
+    if (ports[i].name == name) return i;
+  std::vector<std::string> names;
+  for (const TensorInfo& port : ports) names.push_back('\'' + port.name + '\'');
+  fail("the model has no ", kind, " called '", name, "': it has ", ports.empty() ? "none" : comma_separated(names));
+}
+
+}  // namespace detail
+
+/// The results of a run, by position in the model's order or by name.
+class Outputs {
+ public:
+  std::size_t size() const { return tensors_.size(); }
+  auto begin() { return tensors_.begin(); }
+  auto end() { return tensors_.end(); }
+  auto begin() const { return tensors_.begin(); }
+  auto end() const { return tensors_.end(); }
+
+  template <class Key>
+  AnyTensor& operator[](const Key& key) & {
+    return tensors_[position_of(key)];
+  }
+  template <class Key>
+  const AnyTensor& operator[](const Key& key) const& {
+    return tensors_[position_of(key)];
+  }
+  template <class Key>
+  AnyTensor operator[](const Key& key) && {
+    return std::move(tensors_[position_of(key)]);
+  }
+
+ private:
+  friend class detail::Engine;
+
+  std::size_t position_of(const std::string& name) const { return detail::find_port("output", *ports_, name); }
+  template <class T, detail::IfIntegers<T> = 0>
+  std::size_t position_of(T position) const {
+    const auto unsigned_position = static_cast<std::size_t>(position);
+    if (unsigned_position >= size()) detail::fail("there is no output ", position, ": the model has ", size());
+    return unsigned_position;
+  }
+
+  std::shared_ptr<const std::vector<TensorInfo>> ports_;
+  std::vector<AnyTensor> tensors_;
+};
+
+/// What a network does for one set of input shapes.
+struct PlanSummary {
+  /// One kernel. It may do the work of several layers, and layers that only rearrange may need none.
+  struct Step {
+    std::string name;                     ///< of its first layer
+    std::vector<std::string> operations;  ///< the type of each layer
+    std::string device, algorithm;
+    Shape output_shape;
+    Index macs = 0, parameters = 0;
+  };
+
+  std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
+  std::vector<Step> steps;
+  Index arena_bytes = 0;  ///< the working memory of one run
+};
+
+/// A model, ready to run on one device. It is a cheap, shared handle, and any number of threads may run it
+/// at once on one copy of the weights.
+///
+/// A model with fixed shapes is planned at once, and any other when it first sees a shape. From then on a
+/// run allocates only what it returns. Inputs are read in place, and may be strided views. Floating-point
+/// inputs are converted to the model's precision.
+class Network {
+ public:
+  TENON_SEAM Network(const Context& context, const Model& model);
+  /// On the default CPU context.
+  explicit Network(const Model& model) : Network(Context(), model) {}
+  // No move operations, so that no handle is ever empty.
+  Network(const Network&) = default;
+  Network& operator=(const Network&) = default;
+
+  TENON_SEAM const Context& context() const;
+  TENON_SEAM const std::vector<TensorInfo>& inputs() const;
+  TENON_SEAM const std::vector<TensorInfo>& outputs() const;
+
+  /// For a model with one input and one output. T is the output's type, and half can be had as float.
+  template <class T = float, class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
+  Tensor<T> run(const X& input) const {
+    return Tensor<T>(run_single(input, detail::data_type_of<T>()));
+  }
+  Outputs run(std::initializer_list<Input> inputs) const { return run(inputs.begin(), inputs.size()); }
+  Outputs run(const std::vector<Input>& inputs) const { return run(inputs.data(), inputs.size()); }
+
+  /// Writes into dense tensors or views, given in the model's order, and allocates nothing.
+  void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs) const {
+    run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size());
+  }
+  void run_into(const std::vector<AnyMutableView>& outputs, const std::vector<Input>& inputs) const {
+    run_into(outputs.data(), outputs.size(), inputs.data(), inputs.size());
+  }
+
+  /// Plans for dense inputs of these shapes, by default the model's own, and says what will run where.
+  TENON_SEAM PlanSummary plan(const std::vector<Shape>& input_shapes = {}) const;
+
+  /// For the library's own use.
+  detail::Engine& engine() const { return *engine_; }
+
+ private:
+  TENON_SEAM detail::DenseStorage run_single(const Input& input, DataType type) const;
+  TENON_SEAM Outputs run(const Input* inputs, std::size_t count) const;
+  TENON_SEAM void run_into(const AnyMutableView* outputs, std::size_t output_count, const Input* inputs,
+                           std::size_t input_count) const;
+
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace tenon

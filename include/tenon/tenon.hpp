@@ -1,0 +1,6 @@
+// All of Tenon. A program holds only the parts that it calls.
+#pragma once
+
+#include "tenon/network.hpp"
+#include "tenon/ops.hpp"
+#include "tenon/tensor.hpp"

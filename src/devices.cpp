@@ -1,0 +1,2 @@
+// tenon::compiled: devices.
+#include "tenon/runtime/impl/devices.hpp"

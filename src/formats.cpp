@@ -1,0 +1,2 @@
+// tenon::compiled: model files.
+#include "tenon/formats/impl/load_model.hpp"

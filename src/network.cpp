@@ -1,0 +1,2 @@
+// tenon::compiled: planning and running networks.
+#include "tenon/runtime/impl/network.hpp"

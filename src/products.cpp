@@ -1,0 +1,12 @@
+// tenon::compiled: matrix products and convolutions, which share their tiles.
+#include "tenon/cpu/conv_transpose.hpp"
+#include "tenon/cpu/gemm.hpp"
+#include "tenon/runtime/impl/prepare.hpp"
+
+namespace tenon::detail {
+
+template KernelPtr prepare(const Device&, const GemmOp&, const Signature&);
+template KernelPtr prepare(const Device&, const ConvOp&, const Signature&);
+template KernelPtr prepare(const Device&, const ConvTransposeOp&, const Signature&);
+
+}  // namespace tenon::detail
