@@ -6,6 +6,8 @@
 namespace tenon::detail {
 
 template KernelPtr prepare(const Device&, const GemmOp&, const Signature&);
+template KernelPtr prepare(const Device&, const GemmOf<float>&, const Signature&);
+template KernelPtr prepare(const Device&, const GemmOf<double>&, const Signature&);
 template KernelPtr prepare(const Device&, const ConvOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ConvTransposeOp&, const Signature&);
 

@@ -20,25 +20,50 @@ class Error : public std::runtime_error {
 
 namespace detail {
 
-/// Joins printable values, whatever the program's locale.
-template <class... Parts>
-std::string text(Parts... parts) {
+/// Any printable value. Erasing the type keeps the hundreds of messages cheap to compile.
+struct TextPart {
+  TextPart(const char* words) : value(words), print(print_words) {}
+  template <class T>
+  TextPart(const T& printable) : value(&printable), print(print_as<T>) {}
+
+  static void print_words(std::ostream& out, const void* words) { out << static_cast<const char*>(words); }
+  template <class T>
+  static void print_as(std::ostream& out, const void* printable) {
+    out << *static_cast<const T*>(printable);
+  }
+
+  const void* value;
+  void (*print)(std::ostream&, const void*);
+};
+
+TENON_NOINLINE inline std::string join_text(std::initializer_list<TextPart> parts) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
-  (out << ... << parts);
+  for (const TextPart& part : parts) part.print(out, part.value);
   return out.str();
 }
 
 /// Throws an Error or, where exceptions are off, prints it and aborts.
-/// The parts come by value so that literals of every length share one instantiation.
-template <class... Parts>
-[[noreturn]] TENON_COLD void fail(Parts... parts) {
+[[noreturn]] TENON_COLD inline void raise_error(std::initializer_list<TextPart> parts) {
 #if TENON_HAS_EXCEPTIONS
-  throw Error(text(parts...));
+  throw Error(join_text(parts));
 #else
-  std::fprintf(stderr, "tenon: %s\n", text(parts...).c_str());
+  std::fprintf(stderr, "tenon: %s\n", join_text(parts).c_str());
   std::abort();
 #endif
+}
+
+// The parts come by value so that literals of every length share one instantiation.
+
+/// Joins printable values, whatever the program's locale.
+template <class... Parts>
+std::string text(Parts... parts) {
+  return join_text({parts...});
+}
+
+template <class... Parts>
+[[noreturn]] TENON_COLD void fail(Parts... parts) {
+  raise_error({parts...});
 }
 
 /// Runs `work`, and puts `subject()` in front of any Error that it raises.

@@ -103,19 +103,19 @@ inline int resolve_axis(Index axis, int rank) {
 }
 
 /// Extents `first` up to `last`.
-inline Shape sub_shape(const Shape& shape, int first, int last) {
+TENON_NOINLINE inline Shape sub_shape(const Shape& shape, int first, int last) {
   Shape part;
   for (int axis = first; axis < last; ++axis) part.push_back(shape[axis]);
   return part;
 }
 
-inline Shape joined(Shape front, const Shape& back) {
+TENON_NOINLINE inline Shape joined(Shape front, const Shape& back) {
   for (const Index extent : back) front.push_back(extent);
   return front;
 }
 
 /// `shape` with `count` extents from `axis` on replaced by `replacement`.
-inline Shape spliced(const Shape& shape, int axis, int count, const Shape& replacement) {
+TENON_NOINLINE inline Shape spliced(const Shape& shape, int axis, int count, const Shape& replacement) {
   return joined(joined(sub_shape(shape, 0, axis), replacement), sub_shape(shape, axis + count, shape.rank()));
 }
 

@@ -170,10 +170,9 @@ class DotGemm final : public Kernel {
   ProductKernels<T> kernels_;
 };
 
-inline KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature);
-
 /// Splits off the columns of b that fill no whole vector, so that only they need packing.
-inline KernelPtr prepare_with_ragged_edge(const Cpu& cpu, const GemmOp& op, const Signature& signature, bool swap,
+template <class T>
+KernelPtr prepare_with_ragged_edge(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature, bool swap,
                                           Index whole_cols) {
   auto pipeline = std::make_unique<Pipeline>(cpu, signature);
   const int axis = signature.output.rank() - (swap ? 2 : 1);
@@ -188,7 +187,8 @@ inline KernelPtr prepare_with_ragged_edge(const Cpu& cpu, const GemmOp& op, cons
 }
 
 template <class T>
-KernelPtr prepare_gemm(const Cpu& cpu, const GemmOp& op, const Signature& signature) {
+KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature) {
+  if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(op, signature);  // sums of nothing
   const TensorDesc& output = signature.output;
   const int last = output.rank() - 1;
   const Index lanes = lanes_of<T>(cpu.isa);
@@ -220,9 +220,8 @@ KernelPtr prepare_gemm(const Cpu& cpu, const GemmOp& op, const Signature& signat
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature) {
-  if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(op, signature);  // sums of nothing
-  if (signature.output.type == DataType::float32) return prepare_gemm<float>(cpu, op, signature);
-  if (signature.output.type == DataType::float64) return prepare_gemm<double>(cpu, op, signature);
+  if (signature.output.type == DataType::float32) return prepare_cpu(cpu, GemmOf<float>{op}, signature);
+  if (signature.output.type == DataType::float64) return prepare_cpu(cpu, GemmOf<double>{op}, signature);
   return prepare_other_type(cpu, op, signature);
 }
 

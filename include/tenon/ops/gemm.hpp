@@ -30,6 +30,15 @@ inline constexpr bool has_integer_form<GemmOp> = true;
 
 inline bool works_in_place(const GemmOp&, std::size_t input) { return input == GemmOp::addend; }
 
+/// A GemmOp on float or double, known at compile time. A program then holds the tiles of just that type.
+template <class T>
+struct GemmOf : GemmOp {};
+
+template <class T>
+bool works_in_place(const GemmOf<T>&, std::size_t input) {
+  return works_in_place(GemmOp(), input);
+}
+
 /// NumPy's matmul: batch axes broadcast, and a vector is a row on the left and a column on the right.
 inline Call<GemmOp> describe_gemm(const GemmOptions& options, TensorDesc a, TensorDesc b,
                                   const TensorDesc& addend = {}) {
@@ -82,6 +91,11 @@ void reference(const GemmOp& op, const WideTensors<Wide>& tensors) {
       tensors.output.data()[row * cols + col] = op.activation(sum);
     }
   }
+}
+
+template <class T>
+KernelPtr prepare_reference(const GemmOf<T>& op, const Signature& signature) {
+  return std::make_unique<ReferenceKernel<GemmOp, double>>(op, signature);
 }
 
 }  // namespace detail

@@ -9,8 +9,13 @@
 namespace tenon {
 namespace detail {
 
-inline auto product_of(const GemmOptions& options) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_gemm(options, in[0], in[1], in[2]); };
+template <class T>
+auto product_of(const GemmOptions& options) {
+  using Op = std::conditional_t<std::is_floating_point_v<T>, GemmOf<T>, GemmOp>;
+  return [=](const PerInput<TensorDesc>& in) {
+    const Call<GemmOp> call = describe_gemm(options, in[0], in[1], in[2]);
+    return Call<Op>{{call.op}, call.inputs, call.result};
+  };
 }
 
 template <class A, class B>
@@ -21,7 +26,7 @@ using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>>;
 /// alpha * a * b
 template <class A, class B>
 detail::Product<A, B> matmul(const Context& context, const A& a, const B& b, const GemmOptions& options = {}) {
-  return Tensor<detail::Element<A>>(detail::compute(context, detail::product_of(options), AnyView(a), AnyView(b)));
+  return Tensor<detail::Element<A>>(detail::compute(context, detail::product_of<detail::Element<A>>(options), AnyView(a), AnyView(b)));
 }
 template <class A, class B>
 detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
@@ -32,7 +37,7 @@ detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options 
 template <class A, class B>
 void matmul_into(const Context& context, const AnyMutableView& c, const A& a, const B& b,
                  const GemmOptions& options = {}) {
-  detail::compute_into(context, c, detail::product_of(options), AnyView(a), AnyView(b), c);
+  detail::compute_into(context, c, detail::product_of<detail::Element<A>>(options), AnyView(a), AnyView(b), c);
 }
 
 /// The same, with the operands in BLAS's order.
@@ -44,13 +49,13 @@ void gemm(const Context& context, const A& a, const B& b, const AnyMutableView& 
 /// Packs a fixed `b` once, for run(a) and run_into(c, a).
 template <class B, class T = detail::Element<B>>
 PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const B& b, const GemmOptions& options = {}) {
-  return PreparedOp<T>({context, detail::product_of(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
+  return PreparedOp<T>({context, detail::product_of<T>(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
 }
 
 /// For run(a, b) and run_into(c, a, b), where both change.
 template <class T = float>
 PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const Shape& b, const GemmOptions& options = {}) {
-  return PreparedOp<T>({context, detail::product_of(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
+  return PreparedOp<T>({context, detail::product_of<T>(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
 }
 
 }  // namespace tenon

@@ -1,71 +1,83 @@
 // The register tile behind every matrix product and dense convolution. See Strip for the contract.
 
-template <class T, int Rows, int Vectors>
-struct Tile {
+/// One of the `Vectors` vectors of a row. The last may be partial.
+template <class T, int Column, int Vectors>
+TENON_INLINE Vec<T> load_column(const T* row, [[maybe_unused]] int last_lanes) {
+  if constexpr (Column + 1 < Vectors) {
+    return Vec<T>::load(row + Column * Vec<T>::lanes);
+  } else {
+    return Vec<T>::load(row + Column * Vec<T>::lanes, last_lanes);
+  }
+}
+
+template <class T, int Column, int Vectors>
+TENON_INLINE void store_column(Vec<T> vector, T* row, [[maybe_unused]] int last_lanes) {
+  if constexpr (Column + 1 < Vectors) {
+    vector.store(row + Column * Vec<T>::lanes);
+  } else {
+    vector.store(row + Column * Vec<T>::lanes, last_lanes);
+  }
+}
+
+template <class T, int Rows, int Vectors, class = std::make_integer_sequence<int, Rows>,
+          class = std::make_integer_sequence<int, Vectors>, class = std::make_integer_sequence<int, Rows * Vectors>>
+struct Tile;
+
+/// R counts the rows, C the columns of vectors, and S the sums, row by row. A fold over one of them is a
+/// loop that every compiler unrolls, and it compiles much faster than unroll() with a lambda.
+template <class T, int Rows, int Vectors, int... R, int... C, int... S>
+struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_sequence<int, C...>,
+            std::integer_sequence<int, S...>> {
   using V = Vec<T>;
   static constexpr int lanes = V::lanes;
-  static constexpr int steps = multiplies_by_lane ? lanes : 4;  // of depth, in one turn of the main loop
+  // Steps of depth in one turn of the main loop. Unrolling costs compile time, so it is kept for the tiles
+  // that do most of the work, and only on AVX2, where one step is too short to hide the loop.
+  static constexpr bool unrolls = sizeof(V) == 32 && Vectors == tile_vectors && Rows + 1 >= tile_rows;
+  static constexpr int steps = multiplies_by_lane ? lanes : unrolls ? 4 : 1;
   // Enough to fetch all of the next panel in a strip of four tiles or more.
   static constexpr int prefetches = std::max<int>(steps * Vectors * lanes * sizeof(T) / (4 * memory_alignment), 1);
 
-  V sums[to_size(Rows)][to_size(Vectors)];
-
-  template <class Body>
-  static TENON_INLINE void for_each_sum(const Body& body) {
-    unroll<Rows * Vectors>([&](int i) TENON_INLINE_LAMBDA { body(i / Vectors, i % Vectors); });
-  }
-
-  static TENON_INLINE V load(const T* row, int vector, int last_lanes) {
-    return vector + 1 < Vectors ? V::load(row + vector * lanes) : V::load(row + vector * lanes, last_lanes);
-  }
+  V sums[sizeof...(S)];
 
   TENON_INLINE void add_step(const T* const* a, Index k, const T* b) {
-    V b_row[to_size(Vectors)];
-    unroll<Vectors>([&](int v) TENON_INLINE_LAMBDA { b_row[v] = V::load(b + v * lanes); });
-    for_each_sum([&](int r, int v) TENON_INLINE_LAMBDA { sums[r][v] = fma(V::broadcast(a[r][k]), b_row[v], sums[r][v]); });
+    const V b_row[] = {V::load(b + C * lanes)...};
+    ((sums[S] = fma(V::broadcast(a[S / Vectors][k]), b_row[S % Vectors], sums[S])), ...);
   }
 
-  TENON_INLINE void add_steps(const T* const* a, Index k, const T*& b, Index b_stride) {
-    if constexpr (multiplies_by_lane && lanes > 1) {
-      V a_runs[to_size(Rows)];
-      unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { a_runs[r] = V::load(a[r] + k); });
+  TENON_INLINE void add_steps(const T* const* a, Index k, const T* b, Index b_stride) {
+    if constexpr (steps == 1) {
+      add_step(a, k, b);
+    } else if constexpr (multiplies_by_lane) {
+      const V a_runs[] = {V::load(a[R] + k)...};
       unroll<steps>([&](auto lane) TENON_INLINE_LAMBDA {
-        unroll<Vectors>([&](int v) TENON_INLINE_LAMBDA {
-          const V b_part = V::load(b + v * lanes);
-          unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { sums[r][v] = fma_by_lane(a_runs[r], lane, b_part, sums[r][v]); });
-        });
-        b += b_stride;
+        (add_column<C>(a_runs, lane, V::load(b + lane * b_stride + C * lanes)), ...);
       });
     } else {
-      unroll<steps>([&](int step) TENON_INLINE_LAMBDA {
-        add_step(a, k + step, b);
-        b += b_stride;
-      });
+      unroll<steps>([&](int step) TENON_INLINE_LAMBDA { add_step(a, k + step, b + step * b_stride); });
     }
+  }
+
+  template <int Column, class Lane>
+  TENON_INLINE void add_column(const V* a_runs, Lane lane, V b) {
+    ((sums[R * Vectors + Column] = fma_by_lane(a_runs[R], lane, b, sums[R * Vectors + Column])), ...);
   }
 
   TENON_INLINE void finish(const Strip<T>& strip, Index row, int last_lanes) {
     if (strip.alpha != 1) {
       const V alpha = V::broadcast(strip.alpha);
-      for_each_sum([&](int r, int v) TENON_INLINE_LAMBDA { sums[r][v] = sums[r][v] * alpha; });
+      ((sums[S] = sums[S] * alpha), ...);
     }
     if (strip.addend) {
       const V beta = V::broadcast(strip.beta);
-      const T* addend = strip.addend + row * strip.addend_stride;
-      for_each_sum([&](int r, int v) TENON_INLINE_LAMBDA {
-        sums[r][v] = fma(load(addend + r * strip.addend_stride, v, last_lanes), beta, sums[r][v]);
-      });
+      const T* const addend[] = {strip.addend + (row + R) * strip.addend_stride...};
+      ((sums[S] = fma(load_column<T, S % Vectors, Vectors>(addend[S / Vectors], last_lanes), beta, sums[S])), ...);
     }
     if (strip.clamps) {
       const V low = V::broadcast(strip.low), high = V::broadcast(strip.high);
-      for_each_sum([&](int r, int v) TENON_INLINE_LAMBDA { sums[r][v] = at_most(at_least(sums[r][v], low), high); });
+      ((sums[S] = at_most(at_least(sums[S], low), high)), ...);
     }
-    const Index stride = strip.c_stride;
-    T* const c = strip.c + row * stride;
-    for_each_sum([&](int r, int v) TENON_INLINE_LAMBDA {
-      T* const to = c + r * stride + v * lanes;
-      v + 1 < Vectors ? sums[r][v].store(to) : sums[r][v].store(to, last_lanes);
-    });
+    T* const c[] = {strip.c + (row + R) * strip.c_stride...};
+    (store_column<T, S % Vectors, Vectors>(sums[S], c[S / Vectors], last_lanes), ...);
   }
 
   /// `count` tiles, one below the other, from `row` on.
@@ -75,22 +87,19 @@ struct Tile {
     const std::uintptr_t prefetch_step = upcoming.step * steps / prefetches;
     std::uintptr_t prefetch_at = upcoming.address;
     for (; count > 0; --count, row += Rows) {
-      Tile tile;
-      unroll<Vectors>([&](int v) TENON_INLINE_LAMBDA {
-        tile.sums[0][v] = strip.bias ? load(strip.bias, v, last_lanes) : V::broadcast(0);
-      });
-      for_each_sum([&](int r, int v) TENON_INLINE_LAMBDA { tile.sums[r][v] = tile.sums[0][v]; });
-
+      const V start[] = {(strip.bias ? load_column<T, C, Vectors>(strip.bias, last_lanes) : V::broadcast(0))...};
+      Tile tile{{start[S % Vectors]...}};
       const T* b = strip.b;
       for (Index tap = 0; tap < strip.taps; ++tap) {
-        const T* a[to_size(Rows)];
-        unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { a[r] = strip.a[tap * strip.rows + row + r] + strip.a_offset; });
+        const T* const a[] = {strip.a[tap * strip.rows + row + R] + strip.a_offset...};
         Index k = 0;
-        for (; k + steps <= depth; k += steps) {
-          unroll<prefetches>([&](int) TENON_INLINE_LAMBDA { prefetch(prefetch_at += prefetch_step); });
+        for (; k + steps <= depth; k += steps, b += steps * b_stride) {
+          for (int line = 0; line < prefetches; ++line) prefetch(prefetch_at += prefetch_step);
           tile.add_steps(a, k, b, b_stride);
         }
-        for (; k < depth; ++k, b += b_stride) tile.add_step(a, k, b);
+        if constexpr (steps > 1) {
+          for (; k < depth; ++k, b += b_stride) tile.add_step(a, k, b);
+        }
       }
       tile.finish(strip, row, last_lanes);
     }
