@@ -45,7 +45,8 @@ class Contestant {
       plan = network_->plan(input_shapes(network_->inputs(), given_shapes));
     });
     for (const auto& step : plan.steps) macs_ += step.macs;
-    for (const tenon::TensorInfo& input : plan.inputs) inputs_.push_back(random_tensor(context, input.type, *input.shape));
+    for (const tenon::TensorInfo& input : plan.inputs)
+      inputs_.push_back(random_tensor(context, input.type, *input.shape));
     for (const tenon::TensorInfo& output : plan.outputs) outputs_.emplace_back(output.type, *output.shape);
   }
 
@@ -71,11 +72,20 @@ class Contestant {
     const double median = percentile(times_, 0.5), low = percentile(times_, 0.1), high = percentile(times_, 0.9);
     const double gflops = 2e-6 * static_cast<double>(macs_) / median;
     const std::string doubt = instability(median);
-    table.add({model_, with_decimals(median, 3), with_decimals(low, 3), with_decimals(high, 3), with_decimals(gflops, 1),
-               text(times_.size()), with_decimals(load_ms_, 1), doubt.empty() ? "yes" : "no: " + doubt});
-    results.push_back({{"model", model_}, {"device", context.device()}, {"threads", context.threads()}, {"isa", context.isa()},
-                       {"median_ms", median}, {"stable", doubt.empty()}, {"p10_ms", low}, {"p90_ms", high},
-                       {"runs", times_.size()}, {"load_ms", load_ms_}, {"gflops", gflops}});
+    table.add({model_, with_decimals(median, 3), with_decimals(low, 3), with_decimals(high, 3),
+               with_decimals(gflops, 1), text(times_.size()), with_decimals(load_ms_, 1),
+               doubt.empty() ? "yes" : "no: " + doubt});
+    results.push_back({{"model", model_},
+                       {"device", context.device()},
+                       {"threads", context.threads()},
+                       {"isa", context.isa()},
+                       {"median_ms", median},
+                       {"stable", doubt.empty()},
+                       {"p10_ms", low},
+                       {"p90_ms", high},
+                       {"runs", times_.size()},
+                       {"load_ms", load_ms_},
+                       {"gflops", gflops}});
   }
 
  private:

@@ -16,10 +16,12 @@ using tenon::Tensor;
 struct ImagePort {
   explicit ImagePort(const std::vector<tenon::TensorInfo>& inputs) {
     const auto is_channels = [](Index extent) { return extent == 1 || extent == 3; };
-    const tenon::Shape shape = inputs.size() == 1 ? inputs[0].shape.value_or(tenon::Shape{1, 3, -1, -1}) : tenon::Shape{};
+    const tenon::Shape shape =
+        inputs.size() == 1 ? inputs[0].shape.value_or(tenon::Shape{1, 3, -1, -1}) : tenon::Shape{};
     if (shape.rank() != 4 || shape[0] > 1 || !(is_channels(shape[1]) || is_channels(shape[3])))
       fail("classify needs a model that takes one grey or RGB picture, but this takes ",
-           inputs.size() == 1 ? inputs[0].type_and_shape() : tenon::detail::counted(inputs.size(), "input"), ": use 'tenon run'");
+           inputs.size() == 1 ? inputs[0].type_and_shape() : tenon::detail::counted(inputs.size(), "input"),
+           ": use 'tenon run'");
     planar = is_channels(shape[1]);
     const auto or_usual = [](Index extent) { return extent == tenon::TensorInfo::open ? 224 : extent; };
     channels = shape[planar ? 1 : 3];
@@ -38,7 +40,9 @@ Tensor<float> fit_photo(const tenon::Context& context, const Tensor<std::uint8_t
   const Index kept_rows = std::clamp<Index>(columns * port.height / port.width, 1, rows);
   const Index kept_columns = std::clamp<Index>(rows * port.width / port.height, 1, columns);
   const Index top = (rows - kept_rows) / 2, left = (columns - kept_columns) / 2;
-  const auto middle = photo.reshape({1, rows, columns, port.channels}).slice(1, top, top + kept_rows).slice(2, left, left + kept_columns);
+  const auto middle = photo.reshape({1, rows, columns, port.channels})
+                          .slice(1, top, top + kept_rows)
+                          .slice(2, left, left + kept_columns);
   tenon::ResizeOptions options;
   options.antialias = options.exclude_outside = true;
   options.layout = tenon::Layout::nhwc;
@@ -50,17 +54,24 @@ Tensor<float> levels(const char* flag, const std::vector<double>& values, double
   if (values.size() != 1 && static_cast<Index>(values.size()) != channels)
     fail(flag, " needs one value", channels > 1 ? " or three" : "", " for this model, not ", values.size());
   Tensor<float> result({values.size()});
-  std::transform(values.begin(), values.end(), result.begin(), [&](double value) { return static_cast<float>(value * scale); });
+  std::transform(values.begin(), values.end(), result.begin(),
+                 [&](double value) { return static_cast<float>(value * scale); });
   return result;
 }
 
-Tensor<float> normalized(const tenon::Context& context, const Tensor<float>& pixels, const ClassifyArguments& arguments) {
+Tensor<float> normalized(const tenon::Context& context, const Tensor<float>& pixels,
+                         const ClassifyArguments& arguments) {
   const Index channels = pixels.shape()[3];
   const bool as_imagenet = channels == 3 && arguments.mean.empty() && arguments.deviation.empty();
-  const auto mean = as_imagenet ? std::vector{0.485, 0.456, 0.406} : arguments.mean.empty() ? std::vector{0.0} : arguments.mean;
-  const auto deviation = as_imagenet ? std::vector{0.229, 0.224, 0.225} : arguments.deviation.empty() ? std::vector{1.0} : arguments.deviation;
+  const auto mean = as_imagenet              ? std::vector{0.485, 0.456, 0.406}
+                    : arguments.mean.empty() ? std::vector{0.0}
+                                             : arguments.mean;
+  const auto deviation = as_imagenet                   ? std::vector{0.229, 0.224, 0.225}
+                         : arguments.deviation.empty() ? std::vector{1.0}
+                                                       : arguments.deviation;
   if (std::count(deviation.begin(), deviation.end(), 0.0) > 0) fail("--std cannot be 0");
-  const bool in_levels = std::max(*std::max_element(mean.begin(), mean.end()), *std::max_element(deviation.begin(), deviation.end())) > 1;
+  const bool in_levels =
+      std::max(*std::max_element(mean.begin(), mean.end()), *std::max_element(deviation.begin(), deviation.end())) > 1;
   const double scale = in_levels ? 1 : 255;
   return tenon::divide(context, tenon::subtract(context, pixels, levels("--mean", mean, scale, channels)),
                        levels("--std", deviation, scale, channels));
@@ -72,9 +83,11 @@ Tensor<float> as_probabilities(const tenon::Context& context, const tenon::AnyTe
   if (output.size() < 2 || *std::max_element(shape.begin(), shape.end()) != shape.elements())
     fail("classify needs a model that gives one score for each class, but this gives ", shape, ": use 'tenon run'");
   const Tensor<float> scores = tenon::cast<float>(context, output).reshape({-1});
-  const bool sums_to_one = tenon::reduce_min(context, scores).item() >= 0 && std::abs(tenon::sum(context, scores).item() - 1) < 0.01F;
+  const bool sums_to_one =
+      tenon::reduce_min(context, scores).item() >= 0 && std::abs(tenon::sum(context, scores).item() - 1) < 0.01F;
   Tensor<float> probabilities = sums_to_one ? scores : tenon::softmax(context, scores);
-  if (std::isnan(tenon::sum(context, probabilities).item())) fail("the model's scores are not finite: check --mean and --std");
+  if (std::isnan(tenon::sum(context, probabilities).item()))
+    fail("the model's scores are not finite: check --mean and --std");
   return probabilities;
 }
 
@@ -82,7 +95,8 @@ std::vector<std::string> read_labels(const std::string& path, std::size_t classe
   if (path.empty()) return std::vector<std::string>(classes);
   const tenon::detail::Buffer file = tenon::detail::read_file(path);
   std::string_view rest = tenon::detail::as_bytes(file.data(), file.size());
-  if (rest.find('\0') != std::string_view::npos) fail("'", path, "' is not UTF-8 text: save the labels as that, one on each line");
+  if (rest.find('\0') != std::string_view::npos)
+    fail("'", path, "' is not UTF-8 text: save the labels as that, one on each line");
   if (rest.substr(0, 3) == "\xEF\xBB\xBF") rest.remove_prefix(3);
   std::vector<std::string> labels;
   while (rest.find_first_not_of(" \t\r\n") != std::string_view::npos) {
@@ -92,10 +106,12 @@ std::vector<std::string> read_labels(const std::string& path, std::size_t classe
     labels.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
   }
   // ImageNet comes with and without a first class for the background.
-  if (labels.size() == classes + 1 && (classes == 1000 || labels[0].find("background") != std::string::npos)) labels.erase(labels.begin());
+  if (labels.size() == classes + 1 && (classes == 1000 || labels[0].find("background") != std::string::npos))
+    labels.erase(labels.begin());
   if (labels.size() == 1000 && classes == 1001) labels.insert(labels.begin(), "background");
   if (labels.size() != classes)
-    fail("'", path, "' has ", labels.size(), " labels, but the model has ", classes, " classes: give the list that it was trained with");
+    fail("'", path, "' has ", labels.size(), " labels, but the model has ", classes,
+         " classes: give the list that it was trained with");
   return labels;
 }
 
@@ -107,9 +123,10 @@ void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
   const ImagePort port(network.inputs());
   const Tensor<float> pixels = fit_photo(context, load_photo(arguments.image, static_cast<int>(port.channels)), port);
   const tenon::Axes order = port.planar ? tenon::Axes{0, 3, 1, 2} : tenon::Axes{0, 1, 2, 3};
-  const tenon::AnyTensor input = port.takes_bytes
-                                     ? tenon::AnyTensor(tenon::cast<std::uint8_t>(context, tenon::add(context, pixels, 0.5F)).permute(order))
-                                     : tenon::AnyTensor(normalized(context, pixels, arguments).permute(order));
+  const tenon::AnyTensor input =
+      port.takes_bytes
+          ? tenon::AnyTensor(tenon::cast<std::uint8_t>(context, tenon::add(context, pixels, 0.5F)).permute(order))
+          : tenon::AnyTensor(normalized(context, pixels, arguments).permute(order));
   const Tensor<float> scores = as_probabilities(context, network.run({input})[0]);
   const std::vector<std::string> labels = read_labels(arguments.labels, scores.size());
 

@@ -30,10 +30,12 @@ tenon::Context open_context(const SharedFlags& flags) {
 }
 
 std::string describe(const tenon::Context& context) {
-  return text(context.device(), " (", context.isa(), ", ", context.threads(), context.threads() == 1 ? " thread)" : " threads)");
+  return text(context.device(), " (", context.isa(), ", ", context.threads(),
+              context.threads() == 1 ? " thread)" : " threads)");
 }
 
-std::pair<std::string, std::string> split_name(const std::string& argument, const std::vector<tenon::TensorInfo>& inputs) {
+std::pair<std::string, std::string> split_name(const std::string& argument,
+                                               const std::vector<tenon::TensorInfo>& inputs) {
   for (const tenon::TensorInfo& input : inputs)
     if (argument.rfind(input.name + '=', 0) == 0) return {input.name, argument.substr(input.name.size() + 1)};
   std::error_code ignored;
@@ -42,13 +44,15 @@ std::pair<std::string, std::string> split_name(const std::string& argument, cons
   return {argument.substr(0, equals), argument.substr(equals + 1)};
 }
 
-std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs, const std::vector<std::string>& given) {
+std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs,
+                                       const std::vector<std::string>& given) {
   std::vector<std::optional<tenon::Shape>> chosen(inputs.size());
   std::size_t unnamed = 0;
   for (const std::string& argument : given) {
     const auto [name, shape] = split_name(argument, inputs);
     const std::size_t port = name.empty() ? unnamed++ : tenon::detail::find_port("input", inputs, name);
-    if (port >= inputs.size()) fail("there are more shapes than the model's ", tenon::detail::counted(inputs.size(), "input"));
+    if (port >= inputs.size())
+      fail("there are more shapes than the model's ", tenon::detail::counted(inputs.size(), "input"));
     chosen[port] = parse_shape(shape);
   }
   std::vector<tenon::Shape> shapes;
@@ -56,8 +60,8 @@ std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inp
     tenon::TensorInfo input = inputs[port];
     if (input.shape && input.shape->rank() > 1 && (*input.shape)[0] == tenon::TensorInfo::open) (*input.shape)[0] = 1;
     if (!chosen[port] && !input.has_fixed_shape())
-      fail("input '", input.name, "' is ", inputs[port].type_and_shape(), ": choose its size, as in --shape ", input.name,
-           "=1x3x224x224");
+      fail("input '", input.name, "' is ", inputs[port].type_and_shape(), ": choose its size, as in --shape ",
+           input.name, "=1x3x224x224");
     shapes.push_back(chosen[port] ? *chosen[port] : *input.shape);
   }
   return shapes;

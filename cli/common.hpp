@@ -21,10 +21,12 @@ tenon::Context open_context(const SharedFlags& flags);
 std::string describe(const tenon::Context& context);
 
 /// Splits `[NAME=]VALUE`. Either part may hold a '=' itself, so the model's own names are tried first.
-std::pair<std::string, std::string> split_name(const std::string& argument, const std::vector<tenon::TensorInfo>& inputs);
+std::pair<std::string, std::string> split_name(const std::string& argument,
+                                               const std::vector<tenon::TensorInfo>& inputs);
 
 /// A shape for each input, from `--shape` or else from the model, with an open batch taken as 1.
-std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs, const std::vector<std::string>& given);
+std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs,
+                                       const std::vector<std::string>& given);
 
 Json to_json(const tenon::Shape& shape);
 void print(const Json& json);

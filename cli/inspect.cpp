@@ -9,7 +9,8 @@ namespace {
 Json ports_as_json(const std::vector<tenon::TensorInfo>& ports) {
   Json list = Json::array();
   for (const tenon::TensorInfo& port : ports)
-    list.push_back({{"name", port.name}, {"type", text(port.type)}, {"shape", to_json(port.shape.value_or(tenon::Shape{}))}});
+    list.push_back(
+        {{"name", port.name}, {"type", text(port.type)}, {"shape", to_json(port.shape.value_or(tenon::Shape{}))}});
   return list;
 }
 
@@ -37,21 +38,33 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
     table.add({shortened(step.name), operations.empty() ? "-" : operations, text(step.output_shape),
                step.parameters > 0 ? abbreviated(step.parameters) : "", step.macs > 0 ? abbreviated(step.macs) : "",
                step.device, step.algorithm});
-    layers.push_back({{"name", step.name}, {"operations", step.operations}, {"shape", to_json(step.output_shape)},
-                      {"parameters", step.parameters}, {"macs", step.macs}, {"device", step.device},
+    layers.push_back({{"name", step.name},
+                      {"operations", step.operations},
+                      {"shape", to_json(step.output_shape)},
+                      {"parameters", step.parameters},
+                      {"macs", step.macs},
+                      {"device", step.device},
                       {"algorithm", step.algorithm}});
   }
   if (flags.json)
-    return print({{"model", arguments.model}, {"inputs", ports_as_json(plan.inputs)}, {"outputs", ports_as_json(plan.outputs)},
-                  {"layers", layers}, {"parameters", parameters}, {"macs", macs}, {"arena_bytes", plan.arena_bytes}});
+    return print({{"model", arguments.model},
+                  {"inputs", ports_as_json(plan.inputs)},
+                  {"outputs", ports_as_json(plan.outputs)},
+                  {"layers", layers},
+                  {"parameters", parameters},
+                  {"macs", macs},
+                  {"arena_bytes", plan.arena_bytes}});
 
-  for (const tenon::TensorInfo& input : plan.inputs) std::cout << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
-  for (const tenon::TensorInfo& output : plan.outputs) std::cout << "output  " << printable(output.name) << ": " << output.type_and_shape() << '\n';
+  for (const tenon::TensorInfo& input : plan.inputs)
+    std::cout << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
+  for (const tenon::TensorInfo& output : plan.outputs)
+    std::cout << "output  " << printable(output.name) << ": " << output.type_and_shape() << '\n';
   std::cout << '\n';
   table.print();
   std::cout << '\n'
-            << tenon::detail::counted(plan.steps.size(), "step") << " on " << describe(context) << ": " << abbreviated(parameters)
-            << " parameters, " << abbreviated(macs) << " MACs, " << abbreviated(plan.arena_bytes, "B") << " of working memory\n";
+            << tenon::detail::counted(plan.steps.size(), "step") << " on " << describe(context) << ": "
+            << abbreviated(parameters) << " parameters, " << abbreviated(macs) << " MACs, "
+            << abbreviated(plan.arena_bytes, "B") << " of working memory\n";
 }
 
 void devices(const SharedFlags& flags) {

@@ -14,7 +14,9 @@ enum ExitStatus { success = 0, bad_input = 1, bad_usage = 2 };
 CLI::App* add_command(CLI::App& app, const char* name, const char* description, cli::SharedFlags& flags) {
   CLI::App* command = app.add_subcommand(name, description);
   command->add_option("--device", flags.device, "cpu (the default), reference, opencl, vulkan, gpu or auto");
-  command->add_option("--threads", flags.threads, "CPU threads; by default, or with 0, the fast cores that are free to use")
+  command
+      ->add_option("--threads", flags.threads,
+                   "CPU threads; by default, or with 0, the fast cores that are free to use")
       ->check(CLI::Range(0, 1024));
   command->add_option("--precision", flags.precision, "of the arithmetic")->check(CLI::IsMember({"fp32", "fp16"}));
   command->add_flag("--json", flags.json, "Print the result as JSON");
@@ -28,13 +30,15 @@ CLI::Option* add_repeated(CLI::App* command, const char* name, std::vector<T>& v
 }
 
 void add_shapes(CLI::App* command, std::vector<std::string>& shapes) {
-  add_repeated(command, "--shape", shapes, "For an input with open extents, as in 1x3x224x224")->type_name("[NAME=]SHAPE");
+  add_repeated(command, "--shape", shapes, "For an input with open extents, as in 1x3x224x224")
+      ->type_name("[NAME=]SHAPE");
 }
 
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs, inspects and times neural networks.", "tenon");
   app.set_version_flag("--version", "tenon " + std::to_string(TENON_VERSION_MAJOR) + '.' +
-                                        std::to_string(TENON_VERSION_MINOR) + '.' + std::to_string(TENON_VERSION_PATCH));
+                                        std::to_string(TENON_VERSION_MINOR) + '.' +
+                                        std::to_string(TENON_VERSION_PATCH));
   app.require_subcommand(0, 1);
   cli::SharedFlags flags;
 
@@ -50,10 +54,15 @@ int parse_and_run(int argc, char** argv) {
   command->add_option("MODEL", classify.model, "An ONNX classifier")->required();
   command->add_option("IMAGE", classify.image, "A JPEG, PNG or BMP file")->required();
   command->add_option("--labels", classify.labels, "A text file with one class name on each line")->type_name("FILE");
-  command->add_option("--mean", classify.mean, "Taken off pixels of 0..1, or of 0..255 if above 1; by default ImageNet's")
-      ->delimiter(',')->expected(1, 3)->type_name("R,G,B");
+  command
+      ->add_option("--mean", classify.mean, "Taken off pixels of 0..1, or of 0..255 if above 1; by default ImageNet's")
+      ->delimiter(',')
+      ->expected(1, 3)
+      ->type_name("R,G,B");
   command->add_option("--std", classify.deviation, "Then divides them; by default ImageNet's")
-      ->delimiter(',')->expected(1, 3)->type_name("R,G,B");
+      ->delimiter(',')
+      ->expected(1, 3)
+      ->type_name("R,G,B");
   command->add_option("--top", classify.top, "How many classes to list; by default 5")->check(CLI::Range(1, 1000000));
   command->callback([&] { cli::classify(flags, classify); });
 
@@ -70,7 +79,9 @@ int parse_and_run(int argc, char** argv) {
   add_shapes(command, bench.shapes);
   command->callback([&] { cli::bench(flags, bench); });
 
-  add_command(app, "devices", "List what can run here, and why the rest cannot", flags)->callback([&] { cli::devices(flags); });
+  add_command(app, "devices", "List what can run here, and why the rest cannot", flags)->callback([&] {
+    cli::devices(flags);
+  });
 
   try {
     app.parse(argc, argv);

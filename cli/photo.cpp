@@ -38,10 +38,13 @@ std::size_t exif_orientation(std::string_view file) {
     if (marker < first_segment || marker == start_of_scan) break;
     if (marker != exif_segment || file.substr(at + 4, 4) != "Exif") continue;
     const std::string_view tiff = file.substr(at + 10);
-    const auto number = [&](std::size_t from, std::size_t size) { return read_number(tiff, from, size, tiff[0] == 'M'); };
+    const auto number = [&](std::size_t from, std::size_t size) {
+      return read_number(tiff, from, size, tiff[0] == 'M');
+    };
     const std::size_t directory = number(4, 4);
     for (std::size_t i = 0; i < number(directory, 2); ++i)
-      if (const std::size_t entry = directory + 2 + i * entry_size; number(entry, 2) == orientation_tag) return number(entry + 8, 2);
+      if (const std::size_t entry = directory + 2 + i * entry_size; number(entry, 2) == orientation_tag)
+        return number(entry + 8, 2);
   }
   return 1;
 }
@@ -58,11 +61,12 @@ tenon::Tensor<std::uint8_t> load_photo(const std::string& path, int channels) {
   const tenon::detail::Buffer file = tenon::detail::read_file(path);
   int width = 0, height = 0, stored_channels = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load_from_memory(file.as<stbi_uc>(), static_cast<int>(std::min<Index>(file.size(), INT_MAX)), &width, &height,
-                            &stored_channels, channels),
+      stbi_load_from_memory(file.as<stbi_uc>(), static_cast<int>(std::min<Index>(file.size(), INT_MAX)), &width,
+                            &height, &stored_channels, channels),
       stbi_image_free);
   if (!pixels || width <= 0 || height <= 0)
-    fail("cannot read '", path, "' as a picture (", pixels ? "it is empty" : stbi_failure_reason(), "): save it as JPEG, PNG or BMP");
+    fail("cannot read '", path, "' as a picture (", pixels ? "it is empty" : stbi_failure_reason(),
+         "): save it as JPEG, PNG or BMP");
 
   tenon::TensorView<const std::uint8_t> image(pixels.get(), {height, width, channels});
   const std::size_t orientation = exif_orientation(tenon::detail::as_bytes(file.data(), file.size()));

@@ -81,7 +81,9 @@ auto blaming([[maybe_unused]] const Subject& subject, const Work& work) {
 }
 
 /// "1 input", "2 inputs"
-inline std::string counted(std::size_t count, const char* noun) { return text(count, ' ', noun, count == 1 ? "" : "s"); }
+inline std::string counted(std::size_t count, const char* noun) {
+  return text(count, ' ', noun, count == 1 ? "" : "s");
+}
 
 /// "a, b, c" from a range of printable values.
 template <class Range>

@@ -50,8 +50,7 @@ class LoopNest {
   Offsets offsets(std::size_t level, Index iteration) const {
     Offsets result{};
     for (; iteration > 0; iteration /= loops_[level++].extent)
-      for (std::size_t t = 0; t < N; ++t)
-        result[t] += iteration % loops_[level].extent * loops_[level].strides[t];
+      for (std::size_t t = 0; t < N; ++t) result[t] += iteration % loops_[level].extent * loops_[level].strides[t];
     return result;
   }
 

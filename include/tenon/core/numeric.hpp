@@ -41,8 +41,7 @@ constexpr T unbounded() {
 #if defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__
   return std::numeric_limits<T>::max();
 #else
-  return std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity()
-                                              : std::numeric_limits<T>::max();
+  return std::numeric_limits<T>::has_infinity ? std::numeric_limits<T>::infinity() : std::numeric_limits<T>::max();
 #endif
 }
 

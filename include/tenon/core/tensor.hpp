@@ -122,9 +122,7 @@ class Tensor {
   operator TensorView<const T>() const& { return view(); }
 
   auto slice(Index axis, Index begin, Index end, Index step = 1) & { return view().slice(axis, begin, end, step); }
-  auto slice(Index axis, Index begin, Index end, Index step = 1) const& {
-    return view().slice(axis, begin, end, step);
-  }
+  auto slice(Index axis, Index begin, Index end, Index step = 1) const& { return view().slice(axis, begin, end, step); }
   Tensor slice(Index axis, Index begin, Index end, Index step = 1) && { return slice(axis, begin, end, step); }
   auto select(Index axis, Index position) & { return view().select(axis, position); }
   auto select(Index axis, Index position) const& { return view().select(axis, position); }

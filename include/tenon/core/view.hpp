@@ -19,8 +19,7 @@ class TensorView {
   /// Over dense, row-major memory.
   TensorView(T* data, const Shape& shape) : TensorView(data, shape, detail::dense(type, shape).strides) {}
   /// Strides count elements, and may be zero or negative.
-  TensorView(T* data, const Shape& shape, const Strides& strides)
-      : data_(data), shape_(shape), strides_(strides) {
+  TensorView(T* data, const Shape& shape, const Strides& strides) : data_(data), shape_(shape), strides_(strides) {
     if (strides.rank() != shape.rank()) detail::fail("shape ", shape, " needs one stride per axis, not ", strides);
     if (shape.elements() > 0 && data == nullptr) detail::fail("a view of shape ", shape, " was given a null pointer");
   }

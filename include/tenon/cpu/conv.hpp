@@ -17,8 +17,11 @@ inline KernelPtr prepare_on_padded_copy(const Cpu& cpu, ConvOp op, const Signatu
   const TensorDesc& image = signature.inputs[ConvOp::image];
   const Index width = image.shape[column_axis];
   const Index before = std::exchange(op.window.columns.before, 0), after = std::exchange(op.window.columns.after, 0);
-  const auto padded = pipeline->temporary(channels_last(image.type, spliced(image.shape, column_axis, 1, {before + width + after})));
-  const auto columns = [&](Index first, Index count) { return padded.viewed_as(narrowed(padded.desc, column_axis, first, count)); };
+  const auto padded =
+      pipeline->temporary(channels_last(image.type, spliced(image.shape, column_axis, 1, {before + width + after})));
+  const auto columns = [&](Index first, Index count) {
+    return padded.viewed_as(narrowed(padded.desc, column_axis, first, count));
+  };
   pipeline->add(CopyOp{}, {inputs[ConvOp::image]}, columns(before, width));
   for (const auto& border : {columns(0, before), columns(before + width, after)})
     pipeline->add(CopyOp{}, {Pipeline::zeros(image.type, border.desc.shape)}, border);
@@ -34,11 +37,13 @@ inline KernelPtr prepare_on_repeated_channels(const Cpu& cpu, const ConvOp& op, 
   Pipeline::Operand &image = inputs[ConvOp::image], &weights = inputs[ConvOp::weights];
   const Index channels = signature.output.shape[channel_axis];
   const TensorDesc source = with_axis(image.desc, channel_axis + 1, weights.desc.shape[output_axis]);
-  const auto repeated = pipeline->temporary(channels_last(image.desc.type, spliced(image.desc.shape, channel_axis, 1, {channels})));
+  const auto repeated =
+      pipeline->temporary(channels_last(image.desc.type, spliced(image.desc.shape, channel_axis, 1, {channels})));
   pipeline->add(CopyOp{}, {image.viewed_as(source)}, repeated.viewed_as(*reshaped(repeated.desc, source.shape)));
   image = repeated;
   const Shape one_per_group = spliced(weights.desc.shape, group_axis, 2, {channels, 1});
-  if (!reshaped(weights.desc, one_per_group)) weights = pipeline->copy_of(weights, dense(weights.desc.type, weights.desc.shape));
+  if (!reshaped(weights.desc, one_per_group))
+    weights = pipeline->copy_of(weights, dense(weights.desc.type, weights.desc.shape));
   weights.desc = *reshaped(weights.desc, one_per_group);
   pipeline->add(op, inputs, pipeline->output());
   return pipeline;
@@ -56,10 +61,12 @@ inline KernelPtr prepare_with_separate_residual(const Cpu& cpu, const ConvOp& op
 
 inline Staging conv_staging(const Signature& signature) {
   const auto unless = [](bool suits, const TensorDesc& image) {
-    return suits && is_contiguous_along(image, channel_axis) ? std::nullopt : std::optional(channels_last(image.type, image.shape));
+    return suits && is_contiguous_along(image, channel_axis) ? std::nullopt
+                                                             : std::optional(channels_last(image.type, image.shape));
   };
   const TensorDesc &bias = signature.inputs[ConvOp::bias], &residual = signature.inputs[ConvOp::residual];
-  Staging staging{{unless(true, signature.inputs[ConvOp::image])}, unless(PixelGrid(signature.output).is_matrix(), signature.output)};
+  Staging staging{{unless(true, signature.inputs[ConvOp::image])},
+                  unless(PixelGrid(signature.output).is_matrix(), signature.output)};
   if (is_present(bias) && !is_contiguous_along(bias, 0)) staging.inputs[ConvOp::bias] = dense(bias.type, bias.shape);
   if (is_present(residual)) staging.inputs[ConvOp::residual] = unless(PixelGrid(residual).is_matrix(), residual);
   return staging;
@@ -73,14 +80,16 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& 
   const Index groups = weights.shape[group_axis], inputs = weights.shape[input_axis];
   const bool depthwise = groups > 1 && inputs == 1 && weights.shape[output_axis] <= lanes_of<float>(cpu.isa) / 2 + 1;
   if (depthwise && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
-  if (depthwise && is_present(signature.inputs[ConvOp::residual])) return prepare_with_separate_residual(cpu, op, signature);
+  if (depthwise && is_present(signature.inputs[ConvOp::residual]))
+    return prepare_with_separate_residual(cpu, op, signature);
 
   const WindowAxis& columns = op.window.columns;
   const bool shallow = groups == 1 && inputs < 8 && columns.size > 1 && columns.dilation == 1;
   if (shallow && columns.before >= 0 && columns.after >= 0 && columns.before + columns.after > 0)
     return prepare_on_padded_copy(cpu, op, signature);
 
-  if (const Staging staging = conv_staging(signature); staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  if (const Staging staging = conv_staging(signature); staging.is_needed())
+    return prepare_staged(cpu, op, signature, staging);
   if (depthwise) return std::make_unique<DepthwiseConv>(cpu, op, signature);
   if (const Index side = shallow ? 0 : best_winograd_side(cpu, op, signature))
     return std::make_unique<WinogradConv>(cpu, op, signature, side);

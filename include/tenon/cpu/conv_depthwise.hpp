@@ -46,7 +46,8 @@ class DepthwiseConv final : public Kernel {
         output_(signature.output),
         has_bias_(is_present(signature.inputs[ConvOp::bias])),
         lanes_(lanes_of<float>(cpu.isa)),
-        table_width_((round_up(output_.width, depthwise_pixels) - 1) * op.window.columns.stride + op.window.columns.span()),
+        table_width_((round_up(output_.width, depthwise_pixels) - 1) * op.window.columns.stride +
+                     op.window.columns.span()),
         threads_(cpu.threads_for(2 * macs(op, signature) / lanes_)),
         zeros_(to_size(image_.channels)) {
     const Index table_rows = (band_rows - 1) * op.window.rows.stride + op.window.rows.span();
@@ -100,7 +101,8 @@ class DepthwiseConv final : public Kernel {
       row.weights = weights + first_tap * across.size * lanes_;
       row.out = static_cast<float*>(arguments.output) + output_.offset(n, y, 0);
       kernel_(row);
-      if (!op_.activation.only_clamps()) activate_rows(cpu_.isa, op_.activation, row.out, row.out_stride, row.width, row.channels);
+      if (!op_.activation.only_clamps())
+        activate_rows(cpu_.isa, op_.activation, row.out, row.out_stride, row.width, row.channels);
     }
   }
 

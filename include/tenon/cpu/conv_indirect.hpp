@@ -27,9 +27,10 @@ class IndirectConv final : public Kernel {
                  scratch_),
         zeros_(to_size(depth_)) {
     const TensorDesc& weights = signature.inputs[ConvOp::weights];
-    weights_ = {cpu, signature, ConvOp::weights,
-                panel_recipe<float>(cpu.isa, weights_by_tap(weights), product_.panels(), groups_, weights.strides[group_axis]),
-                scratch_};
+    weights_ = {
+        cpu, signature, ConvOp::weights,
+        panel_recipe<float>(cpu.isa, weights_by_tap(weights), product_.panels(), groups_, weights.strides[group_axis]),
+        scratch_};
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }

@@ -14,7 +14,8 @@ namespace tenon::detail {
 /// One phase along one axis: outputs `phase`, `phase + stride`, and so on.
 struct TransposedPhase {
   TransposedPhase(const WindowAxis& axis, Index phase, Index input_extent, Index output_extent)
-      : outputs(ceil_div(output_extent - phase, axis.stride)), tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)) {
+      : outputs(ceil_div(output_extent - phase, axis.stride)),
+        tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)) {
     // Tap t carries input i to output i * stride + t * dilation - before.
     const auto reach = [&](Index tap) { return phase + axis.before - tap * axis.dilation; };
     for (last_tap = axis.size - 1; last_tap >= 0 && reach(last_tap) % axis.stride != 0;) --last_tap;

@@ -87,12 +87,16 @@ class WinogradConv final : public Kernel {
     plan_blocks();
     const TensorDesc by_tap = weights_by_tap(signature.inputs[ConvOp::weights]);
     const Panels plain{panels_.cols, 9 * image_.channels, panels_.width};
-    const auto pack = [=, isa = cpu.isa, transform = transforms_.weights](const float* weights, Index panel, float* target, float* taps) {
+    const auto pack = [=, isa = cpu.isa, transform = transforms_.weights](const float* weights, Index panel,
+                                                                          float* target, float* taps) {
       pack_panel(isa, by_tap, weights, plain, panel, taps);
       transform(taps, plain.panel_elements() / 9, target);
     };
-    weights_ = {cpu, signature, ConvOp::weights,
-                {{panels_.width, side}, panels_.count(), panels_.panel_elements(), plain.panel_elements(), pack}, scratch_};
+    weights_ = {cpu,
+                signature,
+                ConvOp::weights,
+                {{panels_.width, side}, panels_.count(), panels_.panel_elements(), plain.panel_elements(), pack},
+                scratch_};
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
@@ -121,7 +125,8 @@ class WinogradConv final : public Kernel {
   }
 
   Corner corner_of(Index tile) const {
-    return {tile / tiles_across_ / tiles_down_, tile / tiles_across_ % tiles_down_ * side_, tile % tiles_across_ * side_};
+    return {tile / tiles_across_ / tiles_down_, tile / tiles_across_ % tiles_down_ * side_,
+            tile % tiles_across_ * side_};
   }
 
   void execute(const Arguments& arguments) const override {
@@ -163,7 +168,8 @@ class WinogradConv final : public Kernel {
     }
   }
 
-  void transform_outputs(const Arguments& arguments, const TaskGrid::Task& task, Index panel, const float* products) const {
+  void transform_outputs(const Arguments& arguments, const TaskGrid::Task& task, Index panel,
+                         const float* products) const {
     const Index channel = panel * panels_.width;
     float* const output = static_cast<float*>(arguments.output) + channel;
     WinogradOutput tile{products, products_stride_, panels_.cols_in(panel)};
@@ -179,7 +185,8 @@ class WinogradConv final : public Kernel {
         for (Index x = 0; x < columns; ++x) {
           tile.pixels[y * side_ + x] = output + output_.offset(n, top + y, left + x);
           if (has_residual_)
-            tile.residuals[y * side_ + x] = arguments.input<float>(ConvOp::residual) + residual_.offset(n, top + y, left + x) + channel;
+            tile.residuals[y * side_ + x] =
+                arguments.input<float>(ConvOp::residual) + residual_.offset(n, top + y, left + x) + channel;
         }
       }
       tile.products = products + i * panels_.width;

@@ -72,7 +72,9 @@ class CpuCopy final : public Kernel {
  private:
   static constexpr std::size_t to = 0, from = 1;
 
-  static bool transposes(const LoopNest<2>& nest) { return nest.depth() > 1 && nest[0].strides[from] > 1 && nest[1].strides[from] == 1; }
+  static bool transposes(const LoopNest<2>& nest) {
+    return nest.depth() > 1 && nest[0].strides[from] > 1 && nest[1].strides[from] == 1;
+  }
 
   /// Blocks span the fastest axis of each side, so that both use whole cache lines.
   static RowBlocks<2> plan_blocks(const Cpu& cpu, const Signature& signature) {
@@ -80,7 +82,8 @@ class CpuCopy final : public Kernel {
     for (std::size_t level = 2; level < nest.depth(); ++level)
       if (nest[level].strides[from] == 1) nest.swap_levels(1, level);
     constexpr Index block_elements = 4096;
-    const Index most_cols = transposes(nest) ? std::max<Index>(64, block_elements / nest[1].extent / 64 * 64) : block_elements;
+    const Index most_cols =
+        transposes(nest) ? std::max<Index>(64, block_elements / nest[1].extent / 64 * 64) : block_elements;
     return {nest, most_cols, block_elements, cpu.threads_for(signature.output.elements() / 2)};
   }
 

@@ -26,14 +26,17 @@ template <class T>
 void apply_one_by_one(const UnaryFunction& function, const ElementRows<T>& block) {
   for (Index row = 0; row < block.rows; ++row)
     for (Index col = 0; col < block.cols; ++col)
-      block.out[row * block.out_stride + col] = static_cast<T>(function(double{block.a.first[row * block.a.row_stride + col]}));
+      block.out[row * block.out_stride + col] =
+          static_cast<T>(function(double{block.a.first[row * block.a.row_stride + col]}));
 }
 
 template <class T>
 void apply_one_by_one(Binary kind, const ElementRows<T>& block) {
   for (Index row = 0; row < block.rows; ++row) {
     for (Index col = 0; col < block.cols; ++col) {
-      const auto of = [&](const auto& operand) { return double{operand.first[row * operand.row_stride + (operand.repeats ? 0 : col)]}; };
+      const auto of = [&](const auto& operand) {
+        return double{operand.first[row * operand.row_stride + (operand.repeats ? 0 : col)]};
+      };
       block.out[row * block.out_stride + col] = static_cast<T>(combine(kind, of(block.a), of(block.b)));
     }
   }
@@ -101,7 +104,8 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const Sign
   const bool binary = op.binary != Binary::none;
   const TensorDesc &output = signature.output, &a = signature.inputs[0], &b = signature.inputs[binary ? 1 : 0];
   if (a.type != b.type) return prepare_reference(op, signature);
-  if (output.type != DataType::float32 && output.type != DataType::float64) return prepare_other_type(cpu, op, signature);
+  if (output.type != DataType::float32 && output.type != DataType::float64)
+    return prepare_other_type(cpu, op, signature);
 
   const LoopNest<3> nest({&output, &a, &b});
   const TensorDesc like_output = dense(output.type, output.shape, memory_order(output));

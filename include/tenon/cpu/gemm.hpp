@@ -70,7 +70,8 @@ class TiledGemm final : public Kernel {
         op_(op),
         layout_(layout),
         b_in_place_(b_in_place),
-        product_(cpu, {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, op.activation, nullptr, b_in_place},
+        product_(cpu,
+                 {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, op.activation, nullptr, b_in_place},
                  scratch_) {
     if (b_in_place) return;
     for (std::size_t level = 0; level < layout.batches.depth(); ++level)
@@ -114,7 +115,8 @@ class TiledGemm final : public Kernel {
       return strip;
     };
     product_.run(arguments.scratch, whole, [&](Index, Index row, Index rows, const T** table) {
-      for (Index r = 0; r < rows; ++r) table[r] = arguments.input<T>(layout_.a.input) + (row + r) * layout_.a.row_stride;
+      for (Index r = 0; r < rows; ++r)
+        table[r] = arguments.input<T>(layout_.a.input) + (row + r) * layout_.a.row_stride;
     });
   }
 
@@ -140,7 +142,8 @@ class DotGemm final : public Kernel {
     const Index blocks = ceil_div(layout_.cols, dot_block);
     const int threads = cpu_.threads_for(layout_.batch_count * layout_.cols * layout_.depth / 4);
     cpu_.for_ranges(layout_.batch_count * blocks, threads, [&](Index begin, Index end, int) {
-      for (Index block = begin; block < end; ++block) multiply_block(arguments, block / blocks, block % blocks * dot_block);
+      for (Index block = begin; block < end; ++block)
+        multiply_block(arguments, block / blocks, block % blocks * dot_block);
     });
   }
 
@@ -158,7 +161,8 @@ class DotGemm final : public Kernel {
         const auto place = [&](const GemmLayout::Matrix& m) { return row * m.row_stride + (col + i) * m.col_stride; };
         T value = static_cast<T>(op_.alpha) * sums[i];
         if (l.adds)
-          value += static_cast<T>(op_.beta) * arguments.input<T>(GemmOp::addend)[at[GemmLayout::in_addend] + place(l.addend)];
+          value += static_cast<T>(op_.beta) *
+                   arguments.input<T>(GemmOp::addend)[at[GemmLayout::in_addend] + place(l.addend)];
         static_cast<T*>(arguments.output)[at[GemmLayout::in_c] + place(l.c)] = min_or_nan(max_or_nan(value, low), high);
       }
     }
@@ -173,10 +177,11 @@ class DotGemm final : public Kernel {
 /// Splits off the columns of b that fill no whole vector, so that only they need packing.
 template <class T>
 KernelPtr prepare_with_ragged_edge(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature, bool swap,
-                                          Index whole_cols) {
+                                   Index whole_cols) {
   auto pipeline = std::make_unique<Pipeline>(cpu, signature);
   const int axis = signature.output.rank() - (swap ? 2 : 1);
-  for (const auto& [first, end] : {std::pair(Index{0}, whole_cols), std::pair(whole_cols, signature.output.shape[axis])}) {
+  for (const auto& [first, end] :
+       {std::pair(Index{0}, whole_cols), std::pair(whole_cols, signature.output.shape[axis])}) {
     auto inputs = pipeline->inputs();
     auto output = pipeline->output();
     for (TensorDesc* desc : {&inputs[swap ? GemmOp::a : GemmOp::b].desc, &inputs[GemmOp::addend].desc, &output.desc})
@@ -201,7 +206,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
   const bool by_dots = layout.rows <= few && layout.b.row_stride == 1 && layout.depth >= 4 * lanes;
 
   const auto by_rows = [&](const TensorDesc& desc) {
-    return dense(desc.type, desc.shape, swap ? spliced(all_axes(last + 1), last - 1, 2, {last, last - 1}) : all_axes(last + 1));
+    return dense(desc.type, desc.shape,
+                 swap ? spliced(all_axes(last + 1), last - 1, 2, {last, last - 1}) : all_axes(last + 1));
   };
   Staging staging;
   if (layout.a.col_stride != 1) staging.inputs[layout.a.input] = by_rows(signature.inputs[layout.a.input]);
@@ -212,7 +218,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
 
   // Packing b in each run pays only if many rows then use it, and it is too large for the nearest cache.
   const bool fits_l1 = layout.depth * layout.cols * to_index(sizeof(T)) <= 32 << 10;
-  const bool unpacked = !signature.constants[layout.b.input] && layout.b.col_stride == 1 && (fits_l1 || layout.rows <= 3 * few);
+  const bool unpacked =
+      !signature.constants[layout.b.input] && layout.b.col_stride == 1 && (fits_l1 || layout.rows <= 3 * few);
   const Index ragged = layout.cols % lanes;
   if (unpacked && !fits_l1 && ragged != 0 && layout.cols > 4 * lanes)
     return prepare_with_ragged_edge(cpu, op, signature, swap, layout.cols - ragged);

@@ -15,7 +15,9 @@ struct PixelGrid {
         width(image.shape[column_axis]),
         batch_stride(image.strides[batch_axis]),
         row_stride(image.strides[row_axis]),
-        pixel_stride(image.strides[width > 1 ? column_axis : height > 1 ? row_axis : batch_axis]) {}
+        pixel_stride(image.strides[width > 1    ? column_axis
+                                   : height > 1 ? row_axis
+                                                : batch_axis]) {}
 
   Index pixels() const { return batch * height * width; }
   Index offset(Index n, Index y, Index x) const { return n * batch_stride + y * row_stride + x * pixel_stride; }
@@ -23,7 +25,8 @@ struct PixelGrid {
   bool has_column(Index x) const { return x >= 0 && x < width; }
   /// Whether all pixels are `pixel_stride` apart, like the rows of a matrix.
   bool is_matrix() const {
-    return (height == 1 || row_stride == width * pixel_stride) && (batch == 1 || batch_stride == height * width * pixel_stride);
+    return (height == 1 || row_stride == width * pixel_stride) &&
+           (batch == 1 || batch_stride == height * width * pixel_stride);
   }
 
   Index batch, channels, height, width;

@@ -83,11 +83,11 @@ inline Isa capped_isa(const std::string& cap) {
   // VNNI and the ARM dot product add only integer instructions, which no kernel here uses.
   const bool for_x86 = cap == "sse2" || cap == "avx2" || cap == "avx512" || cap == "vnni";
   if (!for_x86 && cap != "neon" && cap != "dotprod")
-    fail("unknown instruction set '", cap, "' in TENON_ISA or ContextOptions::isa: ",
-         "use scalar, sse2, avx2, avx512, vnni, neon or dotprod");
+    fail("unknown instruction set '", cap,
+         "' in TENON_ISA or ContextOptions::isa: ", "use scalar, sse2, avx2, avx512, vnni, neon or dotprod");
   if (best != Isa::scalar && for_x86 == (best == Isa::neon))
-    fail("the instruction set '", cap, "' in TENON_ISA or ContextOptions::isa is for another kind of processor: ",
-         "this one has ", name_of(best));
+    fail("the instruction set '", cap,
+         "' in TENON_ISA or ContextOptions::isa is for another kind of processor: ", "this one has ", name_of(best));
   return cap == "sse2" ? Isa::sse2 : cap == "avx2" && best == Isa::avx512 ? Isa::avx2 : best;
 }
 

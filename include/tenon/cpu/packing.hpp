@@ -27,7 +27,8 @@ void pack_panel(Isa isa, const TensorDesc& matrix, const T* source, const Panels
   source += panel * panels.width * matrix.strides[last];
   for (Index slice = 0; slice * rows < panels.depth; ++slice) {
     Index offset = 0, rest = slice;
-    for (int axis = last - 2; axis >= 0; rest /= matrix.shape[axis--]) offset += rest % matrix.shape[axis] * matrix.strides[axis];
+    for (int axis = last - 2; axis >= 0; rest /= matrix.shape[axis--])
+      offset += rest % matrix.shape[axis] * matrix.strides[axis];
     copy_block<T>(isa, {source + offset, matrix.strides[last - 1], matrix.strides[last],
                         target + slice * rows * panels.width, panels.width, 1, rows, cols});
   }
@@ -65,7 +66,8 @@ class PackedInput {
     key.insert(key.end(), desc.strides.begin(), desc.strides.end());
     once_ = constant->packed(key, [&] {
       Buffer packed(recipe_.pieces * recipe_.piece_elements * to_index(sizeof(T)));
-      pack(reinterpret_cast<const T*>(constant->elements().data()) + desc.offset, packed.as<T>(), Buffer(own.bytes()).data());
+      pack(reinterpret_cast<const T*>(constant->elements().data()) + desc.offset, packed.as<T>(),
+           Buffer(own.bytes()).data());
       return packed;
     });
   }
@@ -96,7 +98,10 @@ class PackedInput {
 template <class T>
 typename PackedInput<T>::Recipe panel_recipe(Isa isa, const TensorDesc& matrix, const Panels& panels, Index count,
                                              Index stride) {
-  return {{panels.width}, count * panels.count(), panels.panel_elements(), 0,
+  return {{panels.width},
+          count * panels.count(),
+          panels.panel_elements(),
+          0,
           [=](const T* source, Index piece, T* target, T*) {
             pack_panel(isa, matrix, source + piece / panels.count() * stride, panels, piece % panels.count(), target);
           }};

@@ -75,8 +75,8 @@ class Pipeline final : public Kernel {
 
   void execute(const Arguments& outer) const override {
     static constexpr std::int64_t zero = 0;  // of every type
-    const void* slots[] = {outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3],
-                           outer.output,    outer.scratch,   &zero};
+    const void* slots[] = {
+        outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3], outer.output, outer.scratch, &zero};
     for (const Stage& stage : stages_) {
       Arguments inner{{}, stage.output == output_slot ? outer.output : outer.scratch, outer.scratch + temporary_bytes_};
       for (std::size_t i = 0; i < max_inputs; ++i) inner.inputs[i] = slots[stage.inputs[i]];

@@ -96,7 +96,8 @@ class TaskGrid {
            bool panels_share_work = false)
       : batches_(batches), rows_(rows), panels_(panels.count()), by_panels_(threads > 1 && rows < panels.cols) {
     // Threads should divide the larger operand between them, and each read all of the smaller.
-    const Index wanted = threads == 1 ? 1 : ceil_div(threads * (panels_share_work ? 1 : Cpu::pieces_per_thread), batches);
+    const Index wanted =
+        threads == 1 ? 1 : ceil_div(threads * (panels_share_work ? 1 : Cpu::pieces_per_thread), batches);
     const Index units = ceil_div(rows, row_unit);
     down_ = ceil_div(units, std::max<Index>(most_rows / row_unit, 1));
     if (by_panels_) across_ = std::min(panels_, round_up(ceil_div(wanted, down_), threads));
@@ -111,7 +112,8 @@ class TaskGrid {
 
   Task operator[](Index task) const {
     const Index in_batch = task % (down_ * across_), units = ceil_div(rows_, row_unit_);
-    const Index y = by_panels_ ? in_batch % down_ : in_batch / across_, x = by_panels_ ? in_batch / down_ : in_batch % across_;
+    const Index y = by_panels_ ? in_batch % down_ : in_batch / across_,
+                x = by_panels_ ? in_batch / down_ : in_batch % across_;
     const Index row = units * y / down_ * row_unit_, end = std::min(units * (y + 1) / down_ * row_unit_, rows_);
     return {task / (down_ * across_), row, end - row, panels_ * x / across_, panels_ * (x + 1) / across_};
   }
@@ -149,7 +151,8 @@ class BlockedProduct {
 
     // Where all of B stays in cache, short blocks lose nothing, and write c in nearly its own order.
     const bool b_stays = panels_.matrix_elements() * size <= cpu.l2_bytes / 4;
-    const Index most_rows = b_stays ? 8 * kernels_.tile_rows : std::min<Index>(cpu.l2_bytes / 2 / (depth_block_ * size), 256);
+    const Index most_rows =
+        b_stays ? 8 * kernels_.tile_rows : std::min<Index>(cpu.l2_bytes / 2 / (depth_block_ * size), 256);
     const Index passes = std::max(problem.rows, kernels_.tile_rows);  // a single row waits for memory
     threads_ = cpu.threads_for(problem.batches * passes * panels_.matrix_elements() / kernels_.lanes);
     grid_ = TaskGrid(problem.batches, problem.rows, panels_, most_rows, kernels_.tile_rows, threads_);

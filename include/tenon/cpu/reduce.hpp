@@ -51,7 +51,8 @@ class CpuReduce final : public Kernel {
       } else {
         kernels_.across(values, stride_, count_, length, totals);
       }
-      for (Index i = 0; i < length; ++i) static_cast<T*>(arguments.output)[at[out] + i * step[out]] = totals[i] / divisor_;
+      for (Index i = 0; i < length; ++i)
+        static_cast<T*>(arguments.output)[at[out] + i * step[out]] = totals[i] / divisor_;
     });
   }
 

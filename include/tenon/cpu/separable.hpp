@@ -27,7 +27,8 @@ namespace tenon::detail {
 /// Both images are planar with contiguous rows, or both have contiguous channels.
 class SeparableFilter final : public Kernel {
  public:
-  SeparableFilter(const Cpu& cpu, const Signature& signature, bool planar, bool takes_max, AxisFilter rows, AxisFilter columns)
+  SeparableFilter(const Cpu& cpu, const Signature& signature, bool planar, bool takes_max, AxisFilter rows,
+                  AxisFilter columns)
       : Kernel(signature),
         cpu_(cpu),
         kernels_(TENON_FOR_ISA(cpu.isa, separable_kernels(takes_max))),
@@ -43,11 +44,14 @@ class SeparableFilter final : public Kernel {
         threads_(cpu.threads_for((input_.elements() + output_.elements()) / 4)),
         merged_row_(scratch_.add<float>(row_length() + 1, threads_)) {
     const Index lanes = lanes_of<float>(cpu.isa);
-    if (channels_ * 2 <= std::max<Index>(lanes, 2) && has_gapless_rows(output_) && row_length() < INT32_MAX) plan_gathers(lanes);
+    if (channels_ * 2 <= std::max<Index>(lanes, 2) && has_gapless_rows(output_) && row_length() < INT32_MAX)
+      plan_gathers(lanes);
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
-  std::string algorithm() const override { return positions_.empty() ? "separable, by channels" : "separable, by rows"; }
+  std::string algorithm() const override {
+    return positions_.empty() ? "separable, by channels" : "separable, by rows";
+  }
 
  private:
   Index row_length() const { return input_.shape[column_axis] * channels_; }
@@ -77,7 +81,9 @@ class SeparableFilter final : public Kernel {
       merged[row_length()] = no_taps(takes_max_);
       for (Index row = begin; row < end; ++row) {
         const Index y = row % height, plane = row / height % planes_, n = row / height / planes_;
-        const auto start = [&](const TensorDesc& d) { return n * d.strides[batch_axis] + plane * d.strides[channel_axis]; };
+        const auto start = [&](const TensorDesc& d) {
+          return n * d.strides[batch_axis] + plane * d.strides[channel_axis];
+        };
         merge_rows(arguments.input<float>(0) + start(input_), rows_.outputs[to_size(y)], merged);
         merge_columns(merged, static_cast<float*>(arguments.output) + start(output_) + y * output_.strides[row_axis]);
       }

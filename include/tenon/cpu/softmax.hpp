@@ -14,7 +14,11 @@ namespace tenon::detail {
 class CpuSoftmax final : public Kernel {
  public:
   CpuSoftmax(const Cpu& cpu, SoftmaxOp op, const Signature& signature, const LoopNest<2>& rows)
-      : Kernel(signature), cpu_(cpu), op_(op), rows_(rows), length_(signature.output.shape[signature.output.rank() - 1]) {}
+      : Kernel(signature),
+        cpu_(cpu),
+        op_(op),
+        rows_(rows),
+        length_(signature.output.shape[signature.output.rank() - 1]) {}
 
   std::string algorithm() const override { return "softmax by rows"; }
 

@@ -78,9 +78,9 @@ inline DenseStorage parse(std::string_view bytes) {
 }
 
 inline std::string header_for(DataType type, const Shape& shape) {
-  std::string dict = text("{'descr': '", element_size(type) == 1 ? '|' : '<', type_code(type),
-                          "', 'fortran_order': False, 'shape': (", comma_separated(shape),
-                          shape.rank() == 1 ? "," : "", "), }");
+  std::string dict =
+      text("{'descr': '", element_size(type) == 1 ? '|' : '<', type_code(type), "', 'fortran_order': False, 'shape': (",
+           comma_separated(shape), shape.rank() == 1 ? "," : "", "), }");
   constexpr Index preamble = 10;
   dict.resize(to_size(round_up(preamble + to_index(dict.size()) + 1, 64) - preamble), ' ');
   dict.back() = '\n';

@@ -26,7 +26,9 @@ inline Operand unary(Builder& b, const UnaryFunction& function, const Operand& x
 inline Operand binary(Builder& b, Binary kind, const Operand& x, const Operand& y) {
   const Call<ElementwiseOp> call = describe_binary(kind, x.desc, y.desc);
   // The larger operand leads. Between equals, one that is not row-major has come from a convolution.
-  const auto weight = [&](const Operand& of) { return std::tuple(of.desc.elements(), !b.is_constant(of), !is_dense(of.desc)); };
+  const auto weight = [&](const Operand& of) {
+    return std::tuple(of.desc.elements(), !b.is_constant(of), !is_dense(of.desc));
+  };
   return b.emit(call, {x, y}, memory_order(call.inputs[weight(y) > weight(x) ? 1 : 0]));
 }
 
@@ -34,7 +36,8 @@ inline Operand binary(Builder& b, Binary kind, const Operand& x, double y) {
   return binary(b, kind, x, b.scalar(x.type(), y));
 }
 
-inline Operand gemm(Builder& b, const GemmOptions& options, const Operand& x, const Operand& y, const Operand& addend = {}) {
+inline Operand gemm(Builder& b, const GemmOptions& options, const Operand& x, const Operand& y,
+                    const Operand& addend = {}) {
   const Call<GemmOp> call = describe_gemm(options, x.desc, y.desc, addend.desc);
   return b.emit(call, {x, y, addend}, all_axes(call.result.axes.rank()));
 }
@@ -66,7 +69,8 @@ inline Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNor
   const auto exact = [&](const char* what, const Operand& values) {
     return b.cast(along_axis(what, values, x, axis), DataType::float64);
   };
-  const Operand deviation = unary(b, {Unary::sqrt}, binary(b, Binary::add, exact("variance", norm.variance), norm.epsilon));
+  const Operand deviation =
+      unary(b, {Unary::sqrt}, binary(b, Binary::add, exact("variance", norm.variance), norm.epsilon));
   const Operand factor = binary(b, Binary::divide, exact("scale", norm.scale), deviation);
   const Operand moved_mean = binary(b, Binary::multiply, exact("mean", norm.mean), factor);
   const Operand offset = binary(b, Binary::subtract, exact("shift", norm.shift), moved_mean);

@@ -24,7 +24,8 @@ inline void lower_graph(Builder& builder, const Graph& graph, const std::vector<
               const Operands results = layer.lower(builder, given);
               for (std::size_t i = 0; i < layer.outputs.size(); ++i) {
                 if (layer.outputs[i] == Graph::no_value) continue;
-                if (i >= results.size()) fail("Tenon does not compute its output number ", i + 1, ": export the model without it");
+                if (i >= results.size())
+                  fail("Tenon does not compute its output number ", i + 1, ": export the model without it");
                 values[layer.outputs[i]] = results[i];
               }
             });

@@ -35,7 +35,8 @@ class Fusion {
 
   /// The step that writes all of `x`, if nothing but one input reads that.
   Step* private_producer(const Operand& x) {
-    if (!x || x.storage >= uses_.size() || uses_[x.storage].readers != 1 || uses_[x.storage].writers != 1) return nullptr;
+    if (!x || x.storage >= uses_.size() || uses_[x.storage].readers != 1 || uses_[x.storage].writers != 1)
+      return nullptr;
     return &steps_[uses_[x.storage].writer];
   }
 
@@ -47,7 +48,8 @@ class Fusion {
     for (int axis = 0; axis < written.rank(); ++axis) {
       if (written.shape[axis] == 1) continue;
       for (int other = 0; other < read.rank(); ++other)
-        if (read.shape[other] == written.shape[axis] && read.strides[other] == written.strides[axis]) result.axes[axis] = other;
+        if (read.shape[other] == written.shape[axis] && read.strides[other] == written.strides[axis])
+          result.axes[axis] = other;
       if (result.axes[axis] == Result::new_axis) return std::nullopt;
     }
     return result;
@@ -79,14 +81,16 @@ class Fusion {
     Step& follower = steps_[position];
     Step* producer = private_producer(follower.inputs[side]);
     const auto axes = producer ? alignment(follower.inputs[side].desc, producer->output.desc) : std::nullopt;
-    if (!axes || !is_floating(follower.output.type()) || follower.output.type() != producer->output.type()) return false;
+    if (!axes || !is_floating(follower.output.type()) || follower.output.type() != producer->output.type())
+      return false;
 
     ElementwiseOp op = std::get<ElementwiseOp>(follower.op);
     const bool commutes = op.binary == Binary::add || op.binary == Binary::multiply;
     if (side == 1 && !commutes) return false;
     Operand other = follower.inputs[1 - side];
     if (other) other.desc = axes->as_output(other.desc);
-    if (!std::visit([&](auto& earlier) { return take(earlier, producer->inputs, op, other); }, producer->op)) return false;
+    if (!std::visit([&](auto& earlier) { return take(earlier, producer->inputs, op, other); }, producer->op))
+      return false;
 
     producer->output = follower.output.viewed_as(axes->as_output(follower.output.desc));
     producer->layers.insert(producer->layers.end(), follower.layers.begin(), follower.layers.end());
@@ -109,14 +113,16 @@ class Fusion {
 
   static bool take(GemmOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) {
     const bool adds = next.binary == Binary::add && !inputs[GemmOp::addend];
-    if (!op.activation.is_identity() || !next.unary.only_clamps() || (next.binary != Binary::none && !adds)) return false;
+    if (!op.activation.is_identity() || !next.unary.only_clamps() || (next.binary != Binary::none && !adds))
+      return false;
     if (adds) std::tie(inputs[GemmOp::addend], op.beta) = std::pair(other, 1.0);
     op.activation = next.unary;
     return true;
   }
 
   bool take(ConvTransposeOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) {
-    if (!op.activation.is_identity() || (next.binary != Binary::none && !fold(inputs, next.binary, other))) return false;
+    if (!op.activation.is_identity() || (next.binary != Binary::none && !fold(inputs, next.binary, other)))
+      return false;
     op.activation = next.unary;
     return true;
   }
@@ -142,7 +148,8 @@ class Fusion {
     Operand &weights = inputs[ConvOp::weights], &bias = inputs[ConvOp::bias];
     const bool scales = kind == Binary::multiply || kind == Binary::divide;
     if (!builder_.is_constant(constant) || (bias && !builder_.is_constant(bias))) return false;
-    if (scales ? !builder_.is_constant(weights) || inputs[ConvOp::residual] : kind != Binary::add && kind != Binary::subtract)
+    if (scales ? !builder_.is_constant(weights) || inputs[ConvOp::residual]
+               : kind != Binary::add && kind != Binary::subtract)
       return false;
     for (const int axis : {column_axis, row_axis, batch_axis}) {
       if (constant.shape()[axis] > 1 && constant.desc.strides[axis] != 0) return false;
@@ -152,7 +159,8 @@ class Fusion {
       const Shape by_output = joined(sub_shape(weights.shape(), 0, input_axis), {1, 1, 1});
       weights = lower::binary(builder_, kind, weights, constant.viewed_as(*reshaped(constant.desc, by_output)));
     }
-    if (bias || !scales) bias = lower::binary(builder_, kind, bias ? bias : builder_.scalar(constant.type(), 0), constant);
+    if (bias || !scales)
+      bias = lower::binary(builder_, kind, bias ? bias : builder_.scalar(constant.type(), 0), constant);
     return true;
   }
 

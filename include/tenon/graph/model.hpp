@@ -61,7 +61,9 @@ class Model {
     graph_.outputs.push_back({name, type, std::nullopt});
   }
   /// Weights that several layers share.
-  Value constant(const AnyView& tensor) { return handle(graph_.add_value(make_constant(detail::DenseStorage(tensor.raw())))); }
+  Value constant(const AnyView& tensor) {
+    return handle(graph_.add_value(make_constant(detail::DenseStorage(tensor.raw()))));
+  }
 
   Value conv2d(Value x, const Source& weights, const Source& bias = {}, const ConvOptions& options = {}) {
     return layer("conv2d", {x, weights, bias}, [=](Builder& b, const Operands& in) {
@@ -69,7 +71,8 @@ class Model {
                                         {in[0], in[1], in[2]});
     });
   }
-  Value conv_transpose2d(Value x, const Source& weights, const Source& bias = {}, const ConvTransposeOptions& options = {}) {
+  Value conv_transpose2d(Value x, const Source& weights, const Source& bias = {},
+                         const ConvTransposeOptions& options = {}) {
     return layer("conv_transpose2d", {x, weights, bias}, [=](Builder& b, const Operands& in) {
       return detail::lower::convolution(b, detail::describe_conv_transpose(options, in[0].desc, in[1].desc, in[2].desc),
                                         {in[0], in[1], in[2]});
@@ -82,7 +85,8 @@ class Model {
     });
   }
   Value matmul(const Source& x, const Source& y) {
-    return layer("matmul", {x, y}, [](Builder& b, const Operands& in) { return detail::lower::gemm(b, {}, in[0], in[1]); });
+    return layer("matmul", {x, y},
+                 [](Builder& b, const Operands& in) { return detail::lower::gemm(b, {}, in[0], in[1]); });
   }
   /// (x - mean) / sqrt(variance + epsilon) * scale + shift, with one of each for every channel.
   Value batch_norm(Value x, const Source& scale, const Source& shift, const Source& mean, const Source& variance,
@@ -103,7 +107,8 @@ class Model {
     return simple("global_max_pool", x, [=](const Desc& in) { return describe_global_pool(Pooling::max, layout, in); });
   }
   Value global_average_pool(Value x, Layout layout = Layout::nchw) {
-    return simple("global_average_pool", x, [=](const Desc& in) { return describe_global_pool(Pooling::average, layout, in); });
+    return simple("global_average_pool", x,
+                  [=](const Desc& in) { return describe_global_pool(Pooling::average, layout, in); });
   }
   Value resize(Value x, const ResizeTarget& target, const ResizeOptions& options = {}) {
     return simple("resize", x, [=](const Desc& in) { return describe_resize(options, in, target); });
@@ -129,7 +134,8 @@ class Model {
   }
   /// One extent may be -1, for "the rest".
   Value reshape(Value x, const Shape& shape) {
-    return layer("reshape", {x}, [=](Builder& b, const Operands& in) { return detail::lower::reshape(b, in[0], shape); });
+    return layer("reshape", {x},
+                 [=](Builder& b, const Operands& in) { return detail::lower::reshape(b, in[0], shape); });
   }
   /// One row for each position of the first axis.
   Value flatten(Value x) {
@@ -138,7 +144,8 @@ class Model {
     });
   }
   Value permute(Value x, const Axes& order) {
-    return layer("permute", {x}, [=](Builder&, const Operands& in) { return in[0].viewed_as(permuted(in[0].desc, order)); });
+    return layer("permute", {x},
+                 [=](Builder&, const Operands& in) { return in[0].viewed_as(permuted(in[0].desc, order)); });
   }
 
  private:
@@ -149,7 +156,8 @@ class Model {
 
   static void expect_new_name(const char* kind, const std::string& name, const std::vector<TensorInfo>& existing) {
     for (const TensorInfo& other : existing)
-      if (other.name == name) detail::fail("the model already has an ", kind, " called '", name, "': choose another name");
+      if (other.name == name)
+        detail::fail("the model already has an ", kind, " called '", name, "': choose another name");
   }
 
   Value handle(std::size_t position) {
@@ -166,8 +174,10 @@ class Model {
 
   template <class Lower>
   Value layer(const char* type, const std::vector<Source>& sources, const Lower& lower) {
-    detail::Graph::Layer added{detail::text(type, '_', graph_.layers.size()), type, {}, {},
-                               [lower](Builder& b, const Operands& in) { return Operands{lower(b, in)}; }};
+    detail::Graph::Layer added{
+        detail::text(type, '_', graph_.layers.size()), type, {}, {}, [lower](Builder& b, const Operands& in) {
+          return Operands{lower(b, in)};
+        }};
     for (const Source& source : sources)
       added.inputs.push_back(source.value_    ? position_of(*source.value_)
                              : source.tensor_ ? constant(*source.tensor_).position_
@@ -179,11 +189,14 @@ class Model {
 
   template <class Describe>
   Value simple(const char* type, Value x, const Describe& describe) {
-    return layer(type, {x}, [=](Builder& b, const Operands& in) { return detail::lower::following(b, describe(in[0].desc), in[0]); });
+    return layer(type, {x}, [=](Builder& b, const Operands& in) {
+      return detail::lower::following(b, describe(in[0].desc), in[0]);
+    });
   }
 
   Value binary(detail::Binary kind, const Source& x, const Source& y) {
-    return layer(name_of(kind), {x, y}, [=](Builder& b, const Operands& in) { return detail::lower::binary(b, kind, in[0], in[1]); });
+    return layer(name_of(kind), {x, y},
+                 [=](Builder& b, const Operands& in) { return detail::lower::binary(b, kind, in[0], in[1]); });
   }
 
   detail::Graph graph_;

@@ -29,7 +29,8 @@ inline Operand concat(Builder& b, const Operands& parts, Index given_axis) {
   for (const Operand& part : parts) {
     expect_same_type("concatenation", parts[0].desc, part.desc);
     if (part.rank() != shape.rank() || spliced(part.shape(), axis, 1, {shape[axis]}) != shape)
-      fail("cannot concatenate ", parts[0].shape(), " and ", part.shape(), " along axis ", axis, ": the other extents must match");
+      fail("cannot concatenate ", parts[0].shape(), " and ", part.shape(), " along axis ", axis,
+           ": the other extents must match");
     shape[axis] += part.shape()[axis];
     shape.elements();  // refuses a sum that could go on to overflow
     if (part.desc.elements() > leader->desc.elements()) leader = &part;
@@ -52,7 +53,8 @@ inline Operand gather(Builder& b, const Operand& x, const Operand& positions, In
   const Shape shape = spliced(x.shape(), axis, 1, positions.shape());
   if (b.is_constant(positions) && positions.desc.elements() == 1) {
     const Index position = b.values_of<Index>(positions)[0], extent = x.shape()[axis];
-    if (position < -extent || position >= extent) fail("index ", position, " is outside axis ", axis, " of ", x.shape());
+    if (position < -extent || position >= extent)
+      fail("index ", position, " is outside axis ", axis, " of ", x.shape());
     return reshape(b, x.viewed_as(narrowed(x.desc, axis, position < 0 ? position + extent : position, 1)), shape);
   }
   const Operand list = reshape(b, b.cast(positions, DataType::int64), {positions.desc.elements()});

@@ -15,8 +15,8 @@
 
 namespace tenon::detail {
 
-using AnyOp =
-    std::variant<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp, GatherOp>;
+using AnyOp = std::variant<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp,
+                           SoftmaxOp, GatherOp>;
 
 /// A piece of memory. Each of its elements is written at most once, before any step reads it.
 struct Storage {

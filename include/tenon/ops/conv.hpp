@@ -9,10 +9,10 @@ namespace tenon {
 
 struct ConvOptions {
   Size2 stride = 1;
-  Padding padding;
+  Padding padding = {};
   Size2 dilation = 1;
   Index groups = 1;  ///< the number of input channels makes it depthwise
-  Activation activation;
+  Activation activation = {};
   Layout layout = Layout::nchw;  ///< of the input and output; the weights keep their order
 };
 

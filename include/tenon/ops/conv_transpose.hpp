@@ -62,7 +62,8 @@ inline void reference(const ConvTransposeOp& op, const WideTensors<double>& tens
   const auto& output = tensors.output;
   const Index outputs = weights.shape()[output_axis], inputs = weights.shape()[input_axis];
   const bool has_bias = bias.size() > 0;
-  for_each_element(output.shape(), [&](Index n, Index c, Index y, Index x) { output(n, c, y, x) = has_bias ? bias(c) : 0; });
+  for_each_element(output.shape(),
+                   [&](Index n, Index c, Index y, Index x) { output(n, c, y, x) = has_bias ? bias(c) : 0; });
   for_each_element(image.shape(), [&](Index n, Index c, Index in_y, Index in_x) {
     const Index group = c / inputs, input = c % inputs;
     for_each_tap(op.window, in_y, in_x, output.shape(), [&](Index tap_y, Index tap_x, Index y, Index x) {

@@ -45,7 +45,8 @@ Wide reduce_run(Reduction kind, const Wide* values, Index count) {
   if (kind >= Reduction::argmax) {
     Index best = 0;
     for (Index i = 1; i < count && !is_nan(values[best]); ++i)
-      if (is_nan(values[i]) || values[i] > values[best] || (kind == Reduction::last_argmax && values[i] == values[best]))
+      if (is_nan(values[i]) || values[i] > values[best] ||
+          (kind == Reduction::last_argmax && values[i] == values[best]))
         best = i;
     return static_cast<Wide>(best);
   }

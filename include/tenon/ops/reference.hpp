@@ -21,8 +21,7 @@ inline constexpr bool has_integer_form = false;
 template <class Op, class Wide>
 class ReferenceKernel final : public Kernel {
  public:
-  ReferenceKernel(Op op, const Signature& signature)
-      : Kernel(signature), op_(std::move(op)), signature_(signature) {}
+  ReferenceKernel(Op op, const Signature& signature) : Kernel(signature), op_(std::move(op)), signature_(signature) {}
 
   std::string algorithm() const override { return "plain loops"; }
   Index scratch_bytes() const override {
@@ -58,7 +57,8 @@ template <class Op>
 KernelPtr prepare_reference(const Op& op, const Signature& signature) {
   if constexpr (has_integer_form<Op>) {
     const auto is_real = [](const TensorDesc& input) { return is_present(input) && is_floating(input.type); };
-    if (!is_floating(signature.inputs[0].type) && std::none_of(signature.inputs.begin(), signature.inputs.end(), is_real))
+    if (!is_floating(signature.inputs[0].type) &&
+        std::none_of(signature.inputs.begin(), signature.inputs.end(), is_real))
       return std::make_unique<ReferenceKernel<Op, std::int64_t>>(op, signature);
   }
   return std::make_unique<ReferenceKernel<Op, double>>(op, signature);

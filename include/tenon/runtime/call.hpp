@@ -48,7 +48,8 @@ void run_once(const Device& device, const Op& op, const Signature& signature, Ar
 template <class Op>
 DenseStorage run_call(const Context& context, const Call<Op>& call, const PerInput<const void*>& inputs) {
   DenseStorage result(call.result.type, call.result.shape);
-  run_once(context.backend(), call.op, {call.inputs, call.result.as_output(result.raw().desc)}, {inputs, result.data()});
+  run_once(context.backend(), call.op, {call.inputs, call.result.as_output(result.raw().desc)},
+           {inputs, result.data()});
   return result;
 }
 
@@ -67,7 +68,8 @@ void compute_into(const Context& context, const AnyMutableView& output, const De
   const RawView& target = output.raw();
   check_output(call.result, target.desc);
   if (!clobbers_input(call, memory, target))
-    return run_once(context.backend(), call.op, {call.inputs, call.result.as_output(target.desc)}, {memory, target.base});
+    return run_once(context.backend(), call.op, {call.inputs, call.result.as_output(target.desc)},
+                    {memory, target.base});
   const DenseStorage result = run_call(context, call, memory);
   copy_elements(result.raw().desc, result.data(), target.desc, target.base);
 }

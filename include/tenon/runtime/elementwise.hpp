@@ -40,22 +40,22 @@ PreparedOp<T> prepare_activate(const Context& context, const Shape& shape, const
 }
 
 /// Defines name(x), name(context, x), name_into(context, output, x) and prepare_name<T>(context, shape).
-#define TENON_UNARY(name, function)                                                                    \
-  template <class X>                                                                                   \
-  detail::Like<X> name(const Context& context, const X& x) {                                           \
+#define TENON_UNARY(name, function)                                                                      \
+  template <class X>                                                                                     \
+  detail::Like<X> name(const Context& context, const X& x) {                                             \
     return Tensor<detail::Element<X>>(detail::compute(context, detail::unary_of(function), AnyView(x))); \
-  }                                                                                                    \
-  template <class X>                                                                                   \
-  detail::Like<X> name(const X& x) {                                                                   \
-    return tenon::name(Context(), x);                                                                  \
-  }                                                                                                    \
-  template <class X>                                                                                   \
-  void name##_into(const Context& context, const AnyMutableView& output, const X& x) {                 \
-    detail::compute_into(context, output, detail::unary_of(function), AnyView(x));                     \
-  }                                                                                                    \
-  template <class T = float>                                                                           \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& shape) {                           \
-    return PreparedOp<T>({context, detail::unary_of(function), detail::data_type_of<T>(), {shape}});   \
+  }                                                                                                      \
+  template <class X>                                                                                     \
+  detail::Like<X> name(const X& x) {                                                                     \
+    return tenon::name(Context(), x);                                                                    \
+  }                                                                                                      \
+  template <class X>                                                                                     \
+  void name##_into(const Context& context, const AnyMutableView& output, const X& x) {                   \
+    detail::compute_into(context, output, detail::unary_of(function), AnyView(x));                       \
+  }                                                                                                      \
+  template <class T = float>                                                                             \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& shape) {                             \
+    return PreparedOp<T>({context, detail::unary_of(function), detail::data_type_of<T>(), {shape}});     \
   }
 
 TENON_UNARY(relu, Activation::relu().function())
@@ -73,25 +73,25 @@ TENON_UNARY(ceil, {detail::Unary::ceil})
 #undef TENON_UNARY
 
 /// The same four forms, for two operands.
-#define TENON_BINARY(name, kind)                                                                              \
-  template <class A, class B>                                                                                 \
-  detail::LikeEither<A, B> name(const Context& context, const A& a, const B& b) {                             \
-    using T = detail::PairElement<A, B>;                                                                      \
-    return Tensor<T>(detail::compute(context, detail::binary_of(kind), detail::ViewOrScalar<T>(a),            \
-                                     detail::ViewOrScalar<T>(b)));                                            \
-  }                                                                                                           \
-  template <class A, class B>                                                                                 \
-  detail::LikeEither<A, B> name(const A& a, const B& b) {                                                     \
-    return tenon::name(Context(), a, b);                                                                      \
-  }                                                                                                           \
-  template <class A, class B, class T = detail::PairElement<A, B>>                                            \
-  void name##_into(const Context& context, const AnyMutableView& output, const A& a, const B& b) {            \
-    detail::compute_into(context, output, detail::binary_of(kind), detail::ViewOrScalar<T>(a),                \
-                         detail::ViewOrScalar<T>(b));                                                         \
-  }                                                                                                           \
-  template <class T = float>                                                                                  \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& a, const Shape& b) {                      \
-    return PreparedOp<T>({context, detail::binary_of(kind), detail::data_type_of<T>(), {a, b}});              \
+#define TENON_BINARY(name, kind)                                                                                    \
+  template <class A, class B>                                                                                       \
+  detail::LikeEither<A, B> name(const Context& context, const A& a, const B& b) {                                   \
+    using T = detail::PairElement<A, B>;                                                                            \
+    return Tensor<T>(                                                                                               \
+        detail::compute(context, detail::binary_of(kind), detail::ViewOrScalar<T>(a), detail::ViewOrScalar<T>(b))); \
+  }                                                                                                                 \
+  template <class A, class B>                                                                                       \
+  detail::LikeEither<A, B> name(const A& a, const B& b) {                                                           \
+    return tenon::name(Context(), a, b);                                                                            \
+  }                                                                                                                 \
+  template <class A, class B, class T = detail::PairElement<A, B>>                                                  \
+  void name##_into(const Context& context, const AnyMutableView& output, const A& a, const B& b) {                  \
+    detail::compute_into(context, output, detail::binary_of(kind), detail::ViewOrScalar<T>(a),                      \
+                         detail::ViewOrScalar<T>(b));                                                               \
+  }                                                                                                                 \
+  template <class T = float>                                                                                        \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& a, const Shape& b) {                            \
+    return PreparedOp<T>({context, detail::binary_of(kind), detail::data_type_of<T>(), {a, b}});                    \
   }
 
 TENON_BINARY(add, detail::Binary::add)

@@ -29,21 +29,21 @@ inline auto resize_to(const ResizeTarget& target, const ResizeOptions& options) 
 }  // namespace detail
 
 /// Defines name, name_into and prepare_name. The bias has one value for each output channel, or is `{}`.
-#define TENON_CONVOLUTION(name, Options)                                                                       \
-  template <class X, class T = detail::Element<X>>                                                             \
-  Tensor<T> name(const Context& context, const X& image, const AnyView& weights, const AnyView& bias = {},     \
-                 const Options& options = {}) {                                                                \
-    return Tensor<T>(detail::compute(context, detail::conv_of(options), AnyView(image), weights, bias));       \
-  }                                                                                                            \
-  template <class X>                                                                                           \
-  void name##_into(const Context& context, const AnyMutableView& output, const X& image, const AnyView& weights, \
-                   const AnyView& bias = {}, const Options& options = {}) {                                    \
-    detail::compute_into(context, output, detail::conv_of(options), AnyView(image), weights, bias);            \
-  }                                                                                                            \
-  template <class W, class T = detail::Element<W>>                                                             \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& image, const W& weights,                   \
-                               const AnyView& bias = {}, const Options& options = {}) {                        \
-    return PreparedOp<T>({context, detail::conv_of(options), detail::data_type_of<T>(), {image}, {weights, bias}}); \
+#define TENON_CONVOLUTION(name, Options)                                                                               \
+  template <class X, class T = detail::Element<X>>                                                                     \
+  Tensor<T> name(const Context& context, const X& image, const AnyView& weights, const AnyView& bias = {},             \
+                 const Options& options = {}) {                                                                        \
+    return Tensor<T>(detail::compute(context, detail::conv_of(options), AnyView(image), weights, bias));               \
+  }                                                                                                                    \
+  template <class X>                                                                                                   \
+  void name##_into(const Context& context, const AnyMutableView& output, const X& image, const AnyView& weights,       \
+                   const AnyView& bias = {}, const Options& options = {}) {                                            \
+    detail::compute_into(context, output, detail::conv_of(options), AnyView(image), weights, bias);                    \
+  }                                                                                                                    \
+  template <class W, class T = detail::Element<W>>                                                                     \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& image, const W& weights, const AnyView& bias = {}, \
+                               const Options& options = {}) {                                                          \
+    return PreparedOp<T>({context, detail::conv_of(options), detail::data_type_of<T>(), {image}, {weights, bias}});    \
   }
 
 /// The weights are [outputs, inputs / groups, height, width].
@@ -53,19 +53,19 @@ TENON_CONVOLUTION(conv_transpose2d, ConvTransposeOptions)
 #undef TENON_CONVOLUTION
 
 /// Defines name, name_into and prepare_name.
-#define TENON_POOLING(name, kind, Options)                                                                     \
-  template <class X, class T = detail::Element<X>>                                                             \
-  Tensor<T> name(const Context& context, const X& image, const Options& options = {}) {                        \
-    return Tensor<T>(detail::compute(context, detail::pool_of(kind, options), AnyView(image)));                \
-  }                                                                                                            \
-  template <class X>                                                                                           \
-  void name##_into(const Context& context, const AnyMutableView& output, const X& image,                       \
-                   const Options& options = {}) {                                                              \
-    detail::compute_into(context, output, detail::pool_of(kind, options), AnyView(image));                     \
-  }                                                                                                            \
-  template <class T = float>                                                                                   \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& image, const Options& options = {}) {      \
-    return PreparedOp<T>({context, detail::pool_of(kind, options), detail::data_type_of<T>(), {image}});       \
+#define TENON_POOLING(name, kind, Options)                                                                \
+  template <class X, class T = detail::Element<X>>                                                        \
+  Tensor<T> name(const Context& context, const X& image, const Options& options = {}) {                   \
+    return Tensor<T>(detail::compute(context, detail::pool_of(kind, options), AnyView(image)));           \
+  }                                                                                                       \
+  template <class X>                                                                                      \
+  void name##_into(const Context& context, const AnyMutableView& output, const X& image,                  \
+                   const Options& options = {}) {                                                         \
+    detail::compute_into(context, output, detail::pool_of(kind, options), AnyView(image));                \
+  }                                                                                                       \
+  template <class T = float>                                                                              \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& image, const Options& options = {}) { \
+    return PreparedOp<T>({context, detail::pool_of(kind, options), detail::data_type_of<T>(), {image}});  \
   }
 
 TENON_POOLING(max_pool, detail::Pooling::max, PoolOptions)
@@ -77,7 +77,8 @@ TENON_POOLING(global_average_pool, detail::Pooling::average, Layout)
 
 /// To `{height, width}`, or by a Scale. Integer images are rounded to the nearest value.
 template <class X, class T = detail::Element<X>>
-Tensor<T> resize(const Context& context, const X& image, const ResizeTarget& target, const ResizeOptions& options = {}) {
+Tensor<T> resize(const Context& context, const X& image, const ResizeTarget& target,
+                 const ResizeOptions& options = {}) {
   return Tensor<T>(detail::compute(context, detail::resize_to(target, options), AnyView(image)));
 }
 template <class X>

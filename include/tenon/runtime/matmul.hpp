@@ -26,7 +26,8 @@ using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>>;
 /// alpha * a * b
 template <class A, class B>
 detail::Product<A, B> matmul(const Context& context, const A& a, const B& b, const GemmOptions& options = {}) {
-  return Tensor<detail::Element<A>>(detail::compute(context, detail::product_of<detail::Element<A>>(options), AnyView(a), AnyView(b)));
+  return Tensor<detail::Element<A>>(
+      detail::compute(context, detail::product_of<detail::Element<A>>(options), AnyView(a), AnyView(b)));
 }
 template <class A, class B>
 detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
@@ -49,13 +50,15 @@ void gemm(const Context& context, const A& a, const B& b, const AnyMutableView& 
 /// Packs a fixed `b` once, for run(a) and run_into(c, a).
 template <class B, class T = detail::Element<B>>
 PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const B& b, const GemmOptions& options = {}) {
-  return PreparedOp<T>({context, detail::product_of<T>(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
+  return PreparedOp<T>(
+      {context, detail::product_of<T>(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
 }
 
 /// For run(a, b) and run_into(c, a, b), where both change.
 template <class T = float>
 PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const Shape& b, const GemmOptions& options = {}) {
-  return PreparedOp<T>({context, detail::product_of<T>(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
+  return PreparedOp<T>(
+      {context, detail::product_of<T>(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
 }
 
 }  // namespace tenon

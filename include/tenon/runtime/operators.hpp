@@ -8,13 +8,12 @@ namespace tenon {
 namespace detail {
 
 template <class A, class B>
-constexpr bool star_is_product = (is_matrix<A> || is_matrix<B>) && !is_scalar<A> && !is_scalar<B>;
+constexpr bool star_is_product = (is_matrix<A> || is_matrix<B>)&&!is_scalar<A> && !is_scalar<B>;
 
 /// Admits what can stand on the left of `+=`: a named tensor, or any view of writable memory.
 template <class Target, class B>
-using Updated = std::enable_if_t<std::is_constructible_v<AnyMutableView, Target> &&
-                                     sizeof(PairElement<std::decay_t<Target>, B>) != 0,
-                                 Target>;
+using Updated = std::enable_if_t<
+    std::is_constructible_v<AnyMutableView, Target> && sizeof(PairElement<std::decay_t<Target>, B>) != 0, Target>;
 
 }  // namespace detail
 

@@ -45,7 +45,8 @@ class PreparedCall {
   }
 
   void run_into(const RawView& output, std::initializer_list<AnyView> inputs) {
-    if (inputs.size() != varying_) fail("this prepared operation takes ", counted(varying_, "input"), ", not ", inputs.size());
+    if (inputs.size() != varying_)
+      fail("this prepared operation takes ", counted(varying_, "input"), ", not ", inputs.size());
     check_output(result_, output.desc);
     PerInput<TensorDesc> given = given_;
     Arguments arguments;

@@ -26,7 +26,8 @@ inline void transpose_block(const Block<float>& block) {
       const float* from = block.from + row + col * from_stride;
       float* to = block.to + row * to_stride + col;
       Floats square[lanes];
-      unroll<lanes>([&](int i) TENON_INLINE_LAMBDA { square[i] = Floats::load(from + (i < cols ? i : 0) * from_stride, rows); });
+      unroll<lanes>(
+          [&](int i) TENON_INLINE_LAMBDA { square[i] = Floats::load(from + (i < cols ? i : 0) * from_stride, rows); });
       transpose_square<lanes>(square);
       unroll<lanes>([&](int i) TENON_INLINE_LAMBDA {
         if (i < rows) square[i].store(to + i * to_stride, cols);
@@ -44,8 +45,7 @@ inline void copy_floats(const Block<float>& block) {
   for (Index row = 0; row < block.rows; ++row) {
     const float* from = block.from + row * block.from_row_stride;
     float* to = block.to + row * block.to_row_stride;
-    for_each_vector<float>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-      access.store(access.load(from + at), to + at);
-    });
+    for_each_vector<float>(
+        block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA { access.store(access.load(from + at), to + at); });
   }
 }

@@ -45,7 +45,9 @@ void depthwise_row(const DepthwiseRow& row) {
 }
 
 inline DepthwiseKernel depthwise_kernel(const WindowAxis& columns) {
-  const auto is = [&](Index size, Index stride) { return columns.size == size && columns.stride == stride && columns.dilation == 1; };
+  const auto is = [&](Index size, Index stride) {
+    return columns.size == size && columns.stride == stride && columns.dilation == 1;
+  };
   if (is(3, 1)) return depthwise_row<3, 1>;
   if (is(3, 2)) return depthwise_row<3, 2>;
   if (is(5, 1)) return depthwise_row<5, 1>;

@@ -5,9 +5,8 @@ TENON_INLINE void map_rows(const ElementRows<T>& block, const Function& function
   for (Index row = 0; row < block.rows; ++row) {
     const T* in = block.a.first + row * block.a.row_stride;
     T* out = block.out + row * block.out_stride;
-    for_each_vector<T>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-      access.store(function(access.load(in + at)), out + at);
-    });
+    for_each_vector<T>(block.cols, [&](Index at, auto access)
+                                       TENON_INLINE_LAMBDA { access.store(function(access.load(in + at)), out + at); });
   }
 }
 

@@ -63,10 +63,12 @@ TENON_INLINE Floats mish(Floats x) {
   return if_less(x, splat(-80), splat(0), x * (n / (n + splat(2))));
 }
 
-/// erfc(|x|), within 1.5e-7: formula 7.1.26 of Abramowitz and Stegun.
+/// erfc(|x|). The polynomial is a minimax fit of the relative error, so that small tails keep their digits.
 TENON_INLINE Floats erfc_of_magnitude(Floats x) {
-  const Floats z = at_most(abs(x), splat(12)), t = splat(1) / fma(z, splat(0.3275911F), splat(1));
-  return t * polynomial(t, 0.254829592F, -0.284496736F, 1.421413741F, -1.453152027F, 1.061405429F) * exp(splat(0) - z * z);
+  const Floats z = at_most(abs(x), splat(12)), t = splat(1) / fma(z, splat(0.4F), splat(1));
+  return t * exp(splat(0) - z * z) *
+         polynomial(t, 0.225634209F, 0.22644349F, 0.201884826F, 0.193404301F, 0.0797296432F, 0.0880045496F,
+                    0.0839508165F, -0.140300883F, 0.0412491082F);
 }
 
 TENON_INLINE Floats erf(Floats x) {

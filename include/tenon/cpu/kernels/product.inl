@@ -133,7 +133,8 @@ TENON_INLINE void dot_rows(const T* x, const T* rows, Index stride, Index depth,
   unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { sums[r] = Vec<T>::broadcast(0); });
   for_each_vector<T>(depth, [&](Index k, auto access) TENON_INLINE_LAMBDA {
     const Vec<T> x_part = access.load(x + k);
-    unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { sums[r] = fma(x_part, access.load(rows + r * stride + k), sums[r]); });
+    unroll<Rows>([&](int r)
+                     TENON_INLINE_LAMBDA { sums[r] = fma(x_part, access.load(rows + r * stride + k), sums[r]); });
   });
   unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { results[r] = fold_lanes<T>(sums[r], std::plus<T>()); });
 }
@@ -141,7 +142,8 @@ TENON_INLINE void dot_rows(const T* x, const T* rows, Index stride, Index depth,
 template <class T>
 void dot_products(const T* x, const T* rows, Index stride, Index count, Index depth, T* results) {
   Index r = 0;
-  for (; r + dot_block <= count; r += dot_block) dot_rows<T, dot_block>(x, rows + r * stride, stride, depth, results + r);
+  for (; r + dot_block <= count; r += dot_block)
+    dot_rows<T, dot_block>(x, rows + r * stride, stride, depth, results + r);
   for (; r < count; ++r) dot_rows<T, 1>(x, rows + r * stride, stride, depth, results + r);
 }
 

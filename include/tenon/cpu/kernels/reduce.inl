@@ -14,10 +14,12 @@ T reduce_along(const T* values, Index count) {
   };
   if (count > 256 * lanes) {
     const Index first_half = round_up(count / 2, chains * lanes);
-    return step(reduce_along<T, Step>(values, first_half), reduce_along<T, Step>(values + first_half, count - first_half));
+    return step(reduce_along<T, Step>(values, first_half),
+                reduce_along<T, Step>(values + first_half, count - first_half));
   }
   Vec<T> totals[chains];
-  unroll<chains>([&](int i) TENON_INLINE_LAMBDA { totals[i] = Vec<T>::broadcast(Step == Binary::add ? 0 : values[0]); });
+  unroll<chains>([&](int i)
+                     TENON_INLINE_LAMBDA { totals[i] = Vec<T>::broadcast(Step == Binary::add ? 0 : values[0]); });
   Index at = 0;
   for (; at + chains * lanes <= count; at += chains * lanes)
     unroll<chains>([&](int i) TENON_INLINE_LAMBDA {

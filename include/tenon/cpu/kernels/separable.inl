@@ -19,7 +19,8 @@ void combine_runs(const float* taps, Index stride, const float* weights, Index c
     Floats totals[group] = {start, start, start, start};
     for (Index t = 0; t < count; ++t)
       unroll<group>([&](int v) TENON_INLINE_LAMBDA {
-        totals[v] = add_tap<Max>(totals[v], Floats::load(taps + t * stride + done + v * lanes), Floats::broadcast(weights[t]));
+        totals[v] =
+            add_tap<Max>(totals[v], Floats::load(taps + t * stride + done + v * lanes), Floats::broadcast(weights[t]));
       });
     unroll<group>([&](int v) TENON_INLINE_LAMBDA { totals[v].store(out + done + v * lanes); });
   }

@@ -1,9 +1,8 @@
 /// Of `count` contiguous values, at least one.
 inline void softmax_row(const float* x, Index count, bool logarithm, float* out) {
   const Floats peak = splat(reduce_along<float, Binary::maximum>(x, count));
-  for_each_vector<float>(count, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-    access.store(exp(access.load(x + at) - peak), out + at);
-  });
+  for_each_vector<float>(count, [&](Index at, auto access)
+                                    TENON_INLINE_LAMBDA { access.store(exp(access.load(x + at) - peak), out + at); });
   const auto total = reduce_along<float, Binary::add>(out, count);
   const Floats correction = splat(logarithm ? std::log(total) : 1 / total);
   for_each_vector<float>(count, [&](Index at, auto access) TENON_INLINE_LAMBDA {

@@ -79,7 +79,8 @@ TENON_INLINE void transform_square(const Transform& transform, const Load& load,
 template <int Side>
 void winograd_weights(const float* taps, Index length, float* out) {
   for (Index at = 0; at < length; at += Floats::lanes)
-    transform_square<3, Side + 2>([](const Floats* g, Floats* result) TENON_INLINE_LAMBDA { Winograd<Side>::weights(g, result); },
+    transform_square<3, Side + 2>([](const Floats* g, Floats* result)
+                                      TENON_INLINE_LAMBDA { Winograd<Side>::weights(g, result); },
                                   [&](int i) TENON_INLINE_LAMBDA { return Floats::load(taps + i * length + at); },
                                   [&](int i, Floats value) TENON_INLINE_LAMBDA { value.store(out + i * length + at); });
 }

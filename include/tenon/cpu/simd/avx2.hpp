@@ -84,7 +84,9 @@ template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan
 template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
 // clang-format on
 
-TENON_INLINE Floats abs(Floats x) { return {_mm256_and_ps(x.value, _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MAX)))}; }
+TENON_INLINE Floats abs(Floats x) {
+  return {_mm256_and_ps(x.value, _mm256_castsi256_ps(_mm256_set1_epi32(INT32_MAX)))};
+}
 TENON_INLINE Floats sqrt(Floats x) { return {_mm256_sqrt_ps(x.value)}; }
 TENON_INLINE Floats floor(Floats x) { return {_mm256_floor_ps(x.value)}; }
 TENON_INLINE Floats pow2(Floats n) {

@@ -72,7 +72,9 @@ template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan
 template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
 // clang-format on
 
-TENON_INLINE Floats abs(Floats x) { return {_mm512_and_ps(x.value, _mm512_castsi512_ps(_mm512_set1_epi32(INT32_MAX)))}; }
+TENON_INLINE Floats abs(Floats x) {
+  return {_mm512_and_ps(x.value, _mm512_castsi512_ps(_mm512_set1_epi32(INT32_MAX)))};
+}
 TENON_INLINE Floats sqrt(Floats x) { return {_mm512_sqrt_ps(x.value)}; }
 TENON_INLINE Floats floor(Floats x) { return {_mm512_floor_ps(x.value)}; }
 TENON_INLINE Floats pow2(Floats n) { return {_mm512_scalef_ps(_mm512_set1_ps(1), n.value)}; }
@@ -82,8 +84,8 @@ TENON_INLINE Floats if_less(Floats a, Floats b, Floats yes, Floats no) {
 // Plain loads, for the reason given in avx2.hpp.
 TENON_INLINE Floats gather(const float* base, const std::int32_t* at) {
   return {_mm512_setr_ps(base[at[0]], base[at[1]], base[at[2]], base[at[3]], base[at[4]], base[at[5]], base[at[6]],
-                         base[at[7]], base[at[8]], base[at[9]], base[at[10]], base[at[11]], base[at[12]],
-                         base[at[13]], base[at[14]], base[at[15]])};
+                         base[at[7]], base[at[8]], base[at[9]], base[at[10]], base[at[11]], base[at[12]], base[at[13]],
+                         base[at[14]], base[at[15]])};
 }
 TENON_INLINE Floats zip_lo(Floats a, Floats b) {
   const __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);

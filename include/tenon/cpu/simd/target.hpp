@@ -32,10 +32,10 @@
 
 /// Evaluates `expression` in the namespace of an instruction set chosen at run time.
 #if TENON_X86
-#define TENON_FOR_ISA(isa, ...)                \
-  ((isa) == Isa::avx512 ? avx512::__VA_ARGS__  \
-   : (isa) == Isa::avx2 ? avx2::__VA_ARGS__    \
-   : (isa) == Isa::sse2 ? sse2::__VA_ARGS__    \
+#define TENON_FOR_ISA(isa, ...)               \
+  ((isa) == Isa::avx512 ? avx512::__VA_ARGS__ \
+   : (isa) == Isa::avx2 ? avx2::__VA_ARGS__   \
+   : (isa) == Isa::sse2 ? sse2::__VA_ARGS__   \
                         : scalar::__VA_ARGS__)
 #elif TENON_NEON
 #define TENON_FOR_ISA(isa, ...) ((isa) == Isa::neon ? neon::__VA_ARGS__ : scalar::__VA_ARGS__)

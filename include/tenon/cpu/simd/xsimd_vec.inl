@@ -10,7 +10,9 @@ struct BatchVec {
   static TENON_INLINE BatchVec broadcast(T x) { return {Batch(x)}; }
   static TENON_INLINE BatchVec load(const T* from) { return {Batch::load_unaligned(from)}; }
   TENON_INLINE void store(T* to) const { value.store_unaligned(to); }
-  static TENON_INLINE BatchVec load(const T* from, int count) { return count == lanes ? load(from) : load_few(from, count); }
+  static TENON_INLINE BatchVec load(const T* from, int count) {
+    return count == lanes ? load(from) : load_few(from, count);
+  }
   TENON_INLINE void store(T* to, int count) const { count == lanes ? store(to) : store_few(*this, to, count); }
 
  private:

@@ -25,7 +25,8 @@ inline void refuse_lookalikes(std::string_view bytes) {
   if (starts_with("\x93NUMPY")) fail("it is a .npy tensor, not a model");
   if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3") fail("it is a TFLite model, and this version reads only ONNX");
   const std::size_t first = bytes.find_first_not_of(" \t\r\n\xEF\xBB\xBF");
-  if (first != std::string_view::npos && bytes[first] == '<' && bytes.substr(0, 64).find('\0') == std::string_view::npos)
+  if (first != std::string_view::npos && bytes[first] == '<' &&
+      bytes.substr(0, 64).find('\0') == std::string_view::npos)
     fail("it is a web page, not the model: download the raw file");
 }
 
@@ -35,7 +36,9 @@ inline Model read_model(std::string_view bytes, [[maybe_unused]] const std::opti
 #if TENON_HAS_ONNX
   return Model(onnx::read(bytes, folder));
 #else
-  fail("this build cannot read ONNX: install protozero's headers (libprotozero-dev), and compile again with exceptions on");
+  fail(
+      "this build cannot read ONNX: install protozero's headers (libprotozero-dev), and compile again with exceptions "
+      "on");
 #endif
 }
 
@@ -51,7 +54,9 @@ TENON_SEAM Model load_model(const std::string& path) {
 TENON_SEAM Model load_model(const void* bytes, std::size_t size) {
   if (!bytes && size > 0) detail::fail("cannot load a model from a null pointer");
   return detail::blaming([] { return "cannot load the model in memory"; },
-                         [&] { return detail::read_model({static_cast<const char*>(bytes), size}, std::nullopt); });
+                         [&] {
+                           return detail::read_model({static_cast<const char*>(bytes), size}, std::nullopt);
+                         });
 }
 
 }  // namespace tenon

@@ -13,7 +13,9 @@ class WindowAttributes {
       fail("windows of one or two dimensions are supported, but its input is ", use.input().shape());
   }
 
-  Operand image(const Operand& x) const { return flat_ && x.rank() == 3 ? x.viewed_as(with_axis(x.desc, row_axis)) : x; }
+  Operand image(const Operand& x) const {
+    return flat_ && x.rank() == 3 ? x.viewed_as(with_axis(x.desc, row_axis)) : x;
+  }
   Operand result(const Operand& y) const { return flat_ ? y.viewed_as(without_axis(y.desc, row_axis)) : y; }
 
   Size2 pair(const char* name, Index otherwise) const {
@@ -32,7 +34,9 @@ class WindowAttributes {
     }
   }
 
-  ConvOptions conv_options() const { return {pair("strides", 1), padding(), pair("dilations", 1), use_.integer("group", 1), {}}; }
+  ConvOptions conv_options() const {
+    return {pair("strides", 1), padding(), pair("dilations", 1), use_.integer("group", 1), {}};
+  }
 
  private:
   const Use& use_;
@@ -53,8 +57,8 @@ inline Operand conv_transpose(const Use& use) {
   if (const std::vector<Index> shape = use.list("output_shape"); !shape.empty())  // it may include N and C
     size = Size2(use.input().rank() == 3 || shape.size() < 2 ? 1 : shape[shape.size() - 2], shape.back());
   const ConvTransposeOptions options{window.conv_options(), window.pair("output_padding", 0)};
-  return window.result(
-      lower::convolution(use.b, describe_conv_transpose(options, x.desc, weights.desc, bias.desc, size), {x, weights, bias}));
+  return window.result(lower::convolution(
+      use.b, describe_conv_transpose(options, x.desc, weights.desc, bias.desc, size), {x, weights, bias}));
 }
 
 template <Pooling Kind>
@@ -133,12 +137,13 @@ class Resize {
     // The choices are in the order of the enumerations.
     const std::size_t interpolation = use_.choice("mode", {"nearest", "linear", "cubic", "bilinear"});
     options_.interpolation = interpolation == 3 ? Interpolation::bilinear : static_cast<Interpolation>(interpolation);
-    mode_ = use_.choice("coordinate_transformation_mode", {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric",
-                                                           "align_corners", "asymmetric", "tf_crop_and_resize",
-                                                           "tf_half_pixel_for_nn"});
+    mode_ = use_.choice("coordinate_transformation_mode",
+                        {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners", "asymmetric",
+                         "tf_crop_and_resize", "tf_half_pixel_for_nn"});
     options_.coordinates = is_old_ || mode_ >= crop_mode ? Coordinates::asymmetric : static_cast<Coordinates>(mode_);
     options_.rounding = is_old_ ? Rounding::floor
-                                : static_cast<Rounding>(use_.choice("nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
+                                : static_cast<Rounding>(use_.choice(
+                                      "nearest_mode", {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"}));
     options_.antialias = use_.flag("antialias");
     options_.exclude_outside = use_.flag("exclude_outside");
     options_.cubic_coefficient = use_.real("cubic_coeff_a", -0.75);
@@ -150,7 +155,8 @@ class Resize {
     const std::vector<Index> sizes = use_.list("sizes", 3);
     const std::vector<double> scales = use_.list<double>("scales", is_old_ ? 1 : 2);
     if ((sizes.empty() ? scales.size() : sizes.size()) != named_.size())
-      fail("it needs ", named_.size(), " scales or sizes for ", x_.shape(), ", but has ", scales.size(), " and ", sizes.size());
+      fail("it needs ", named_.size(), " scales or sizes for ", x_.shape(), ", but has ", scales.size(), " and ",
+           sizes.size());
     for (std::size_t i = 0; i < named_.size(); ++i) {
       ResizeAxis& axis = named_axis(i);
       axis = sizes.empty() ? ResizeAxis::by_scale(axis.input, scales[i]) : ResizeAxis::to_size(axis.input, sizes[i]);
@@ -179,10 +185,13 @@ class Resize {
     for (std::size_t i = 0; i < named_.size(); ++i) {
       ResizeAxis& axis = named_axis(i);
       expect_at_least(0, "sizes", {axis.input, axis.output});
-      const double last = static_cast<double>(axis.input - 1), start = region[i] * last, end = region[i + named_.size()] * last;
+      const double last = static_cast<double>(axis.input - 1), start = region[i] * last,
+                   end = region[i + named_.size()] * last;
       if (region[i] == 0 && region[i + named_.size()] == 1 && axis.input == axis.output) continue;
       const double step = axis.output > 1 ? (end - start) / static_cast<double>(axis.output - 1) : 0;
-      const auto source = [&](Index x) { return axis.output > 1 ? start + static_cast<double>(x) * step : (start + end) / 2; };
+      const auto source = [&](Index x) {
+        return axis.output > 1 ? start + static_cast<double>(x) * step : (start + end) / 2;
+      };
       const auto is_outside = [&](Index x) { return source(x) < -1e-9 || source(x) > last + 1e-9; };
       Index &front = before[named_[i]], &back = after[named_[i]];
       while (front < axis.output && is_outside(front)) ++front;

@@ -5,7 +5,9 @@
 
 namespace tenon::detail::onnx {
 
-inline Operand apply(const Use& use, const UnaryFunction& function) { return lower::unary(use.b, function, use.input()); }
+inline Operand apply(const Use& use, const UnaryFunction& function) {
+  return lower::unary(use.b, function, use.input());
+}
 
 template <Unary Kind>
 Operand unary(const Use& use) {
@@ -31,7 +33,8 @@ inline Operand clip(const Use& use) {
     return is_present(bound.desc) ? use.b.values_of<double>(bound)[0] : use.real(name, open);
   };
   if (is_fixed(low) && is_fixed(high))
-    return apply(use, {Unary::clamp, value(low, "min", -UnaryFunction::no_limit), value(high, "max", UnaryFunction::no_limit)});
+    return apply(
+        use, {Unary::clamp, value(low, "min", -UnaryFunction::no_limit), value(high, "max", UnaryFunction::no_limit)});
   const Operand raised = is_present(low.desc) ? lower::binary(use.b, Binary::maximum, use.input(), low) : use.input();
   return is_present(high.desc) ? lower::binary(use.b, Binary::minimum, raised, high) : raised;
 }
@@ -42,7 +45,8 @@ Operand arithmetic(const Use& use) {
   const Operand x = use.input();
   Operand y = use.input(1);
   if (use.opset < 7 && use.attribute("axis"))
-    for (int end = resolve_axis(use.integer("axis"), x.rank()) + y.rank(); end < x.rank(); ++end) y.desc = with_axis(y.desc, y.rank());
+    for (int end = resolve_axis(use.integer("axis"), x.rank()) + y.rank(); end < x.rank(); ++end)
+      y.desc = with_axis(y.desc, y.rank());
   if (Kind == Binary::power && y.rank() == 0 && use.b.is_constant(y) && use.b.values_of<double>(y)[0] == 2)
     return lower::binary(use.b, Binary::multiply, x, x);
   return lower::binary(use.b, Kind, x, y);
@@ -88,7 +92,8 @@ template <bool Logarithm>
 Operand softmax(const Use& use) {
   const Operand x = use.input();
   const int axis = resolve_axis(use.integer("axis", use.opset < 13 ? std::min(1, x.rank() - 1) : -1), x.rank());
-  if (use.opset >= 13 || sub_shape(x.shape(), axis + 1, x.rank()).elements() == 1) return lower::softmax(use.b, x, axis, Logarithm);
+  if (use.opset >= 13 || sub_shape(x.shape(), axis + 1, x.rank()).elements() == 1)
+    return lower::softmax(use.b, x, axis, Logarithm);
   return lower::reshape(use.b, lower::softmax(use.b, lower::flatten(use.b, x, axis), 1, Logarithm), x.shape());
 }
 
@@ -105,25 +110,31 @@ inline Operand scale_and_shift(Builder& b, const Operand& x, const Operand& scal
 
 inline Operand instance_normalization(const Use& use) {
   const Operand x = use.input(), y = lower::standardized(use.b, x, spatial_axes(x), use.real("epsilon", 1e-5));
-  return scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), x, 1), lower::along_axis("bias", use.input(2), x, 1));
+  return scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), x, 1),
+                         lower::along_axis("bias", use.input(2), x, 1));
 }
 
 inline Operand layer_normalization(const Use& use) {
   const Operand x = use.input();
   const Axes axes = sub_shape(all_axes(x.rank()), resolve_axis(use.integer("axis", -1), x.rank()), x.rank());
-  return scale_and_shift(use.b, lower::standardized(use.b, x, axes, use.real("epsilon", 1e-5)), use.input(1), use.optional(2));
+  return scale_and_shift(use.b, lower::standardized(use.b, x, axes, use.real("epsilon", 1e-5)), use.input(1),
+                         use.optional(2));
 }
 
 /// The mean square of neighbouring channels is a pooling, with the channels as the rows of an image.
 inline Operand local_response_normalization(const Use& use) {
   Builder& b = use.b;
   const Operand x = use.input();
-  const Index size = use.integer("size"), pixels = sub_shape(x.shape(), static_cast<int>(spatial_axes(x)[0]), x.rank()).elements();
+  const Index size = use.integer("size"),
+              pixels = sub_shape(x.shape(), static_cast<int>(spatial_axes(x)[0]), x.rank()).elements();
   expect_at_least(1, "size", size);
-  const Operand squares = lower::reshape(b, lower::binary(b, Binary::multiply, x, x), {x.shape()[0], 1, x.shape()[1], pixels});
+  const Operand squares =
+      lower::reshape(b, lower::binary(b, Binary::multiply, x, x), {x.shape()[0], 1, x.shape()[1], pixels});
   const PoolOptions window{{size, 1}, Size2(1), {(size - 1) / 2, 0, size / 2, 0}, 1, false, true};
-  const Operand mean = lower::reshape(b, lower::following(b, describe_pool(Pooling::average, window, squares.desc), squares), x.shape());
-  const Operand base = lower::binary(b, Binary::add, lower::binary(b, Binary::multiply, mean, use.real("alpha", 1e-4)), use.real("bias", 1));
+  const Operand mean =
+      lower::reshape(b, lower::following(b, describe_pool(Pooling::average, window, squares.desc), squares), x.shape());
+  const Operand base = lower::binary(b, Binary::add, lower::binary(b, Binary::multiply, mean, use.real("alpha", 1e-4)),
+                                     use.real("bias", 1));
   return lower::binary(b, Binary::divide, x, lower::binary(b, Binary::power, base, use.real("beta", 0.75)));
 }
 

@@ -80,7 +80,8 @@ struct ModelMessage {
   ModelMessage(std::string_view bytes, const Folder& folder) {
     const Message model(bytes.data(), bytes.size());
     for (Message imports = model; imports.next(8, protozero::pbf_wire_type::length_delimited);)
-      if (const Message set = imports.get_message(); is_standard_domain(text_field(set, 1))) opset = integer_field(set, 2);
+      if (const Message set = imports.get_message(); is_standard_domain(text_field(set, 1)))
+        opset = integer_field(set, 2);
     for (Message graph = child(model, 7); graph.next();) {
       switch (graph.tag_and_type()) {
         case delimited(1): nodes.push_back(read_node(graph.get_message(), folder)); break;

@@ -72,16 +72,19 @@ struct Use {
     return b.values_of<T>(optional(position));
   }
   /// The same, for a list of exactly `count` values, which by default are all `otherwise`.
-  std::vector<Index> list_of(std::size_t count, Index otherwise, const char* name, std::size_t position = Graph::no_value) const {
+  std::vector<Index> list_of(std::size_t count, Index otherwise, const char* name,
+                             std::size_t position = Graph::no_value) const {
     const std::vector<Index> values = list(name, position);
-    if (!values.empty() && values.size() != count) fail("its ", name, " must have ", counted(count, "value"), ", not ", values.size());
+    if (!values.empty() && values.size() != count)
+      fail("its ", name, " must have ", counted(count, "value"), ", not ", values.size());
     return values.empty() ? std::vector<Index>(count, otherwise) : values;
   }
   /// Axes of a tensor of this rank, each counted from the front, and none twice.
   Axes axes(int rank, std::size_t position = Graph::no_value) const {
     Axes resolved;
     for (const Index axis : list("axes", position)) {
-      if (std::count(resolved.begin(), resolved.end(), resolve_axis(axis, rank)) > 0) fail("it names axis ", axis, " twice");
+      if (std::count(resolved.begin(), resolved.end(), resolve_axis(axis, rank)) > 0)
+        fail("it names axis ", axis, " twice");
       resolved.push_back(resolve_axis(axis, rank));
     }
     return resolved;

@@ -105,10 +105,12 @@ class GraphReader {
 
   void add_layer(Node node) {
     Graph::Layer layer{node.name, node.type, {}, {}, {}};
-    for (const std::string& name : node.inputs) layer.inputs.push_back(name.empty() ? Graph::no_value : value_named(name));
+    for (const std::string& name : node.inputs)
+      layer.inputs.push_back(name.empty() ? Graph::no_value : value_named(name));
     // Leaving out what nothing reads also lets optional outputs, such as Dropout's mask, go uncomputed.
     for (const std::string& name : node.outputs)
-      layer.outputs.push_back(name.empty() || read_names_.count(name) == 0 ? Graph::no_value : values_[name] = graph_.add_value());
+      layer.outputs.push_back(name.empty() || read_names_.count(name) == 0 ? Graph::no_value
+                                                                           : values_[name] = graph_.add_value());
     const Operator* op = find_operator(node.type);
     layer.lower = [op, opset = model_.opset, kept = std::move(node)](Builder& b, const Operands& inputs) {
       return op->lower({b, kept, opset, inputs});

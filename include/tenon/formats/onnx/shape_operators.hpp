@@ -18,7 +18,8 @@ inline Operand constant(const Use& use) {
   if (const Attribute* value = use.attribute("value"); value && value->tensor) return use.b.constant(value->tensor);
   if (use.attribute("value_float")) return use.b.scalar(DataType::float32, use.real("value_float", 0));
   if (use.attribute("value_int")) return use.b.constant({}, std::vector{use.integer("value_int")}.data());
-  if (const Attribute* list = use.attribute("value_ints")) return use.b.constant({list->integers.size()}, list->integers.data());
+  if (const Attribute* list = use.attribute("value_ints"))
+    return use.b.constant({list->integers.size()}, list->integers.data());
   if (const Attribute* list = use.attribute("value_floats"))
     return use.b.cast(use.b.constant({list->reals.size()}, list->reals.data()), DataType::float32);
   fail("only constants of numbers, stored densely, are supported");
@@ -39,20 +40,26 @@ inline Index clamped_position(Index position, Index extent, Index low, Index hig
 inline Operand shape(const Use& use) {
   const Shape extents = use.input().shape();
   const Index rank = extents.rank(), start = clamped_position(use.integer("start", 0), rank, 0, rank);
-  return use.b.constant({clamped_position(use.integer("end", rank), rank, start, rank) - start}, extents.begin() + start);
+  return use.b.constant({clamped_position(use.integer("end", rank), rank, start, rank) - start},
+                        extents.begin() + start);
 }
 
 template <class T>
 Operand range_of(const Use& use) {
-  const auto scalar = [&](std::size_t position) { return use.b.values_of<T>(lower::reshape(use.b, use.input(position), {}))[0]; };
+  const auto scalar = [&](std::size_t position) {
+    return use.b.values_of<T>(lower::reshape(use.b, use.input(position), {}))[0];
+  };
   const T start = scalar(0), step = scalar(2);
-  const double count = std::ceil((static_cast<double>(scalar(1)) - static_cast<double>(start)) / static_cast<double>(step));
+  const double count =
+      std::ceil((static_cast<double>(scalar(1)) - static_cast<double>(start)) / static_cast<double>(step));
   if (step == 0 || is_nan(count)) fail("it cannot count from ", start, " to ", scalar(1), " in steps of ", step);
   Tensor<T> values({std::max<Index>(narrow<Index>(count), 0)});
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = plus(start, times(static_cast<T>(i), step));
   return use.b.cast(use.b.constant(values.shape(), values.data()), use.input().type());
 }
-inline Operand range(const Use& use) { return is_floating(use.input().type()) ? range_of<double>(use) : range_of<Index>(use); }
+inline Operand range(const Use& use) {
+  return is_floating(use.input().type()) ? range_of<double>(use) : range_of<Index>(use);
+}
 
 inline Operand cast(const Use& use) {
   if (use.integer("to") == bool_code) fail("casting to bool is not supported");
@@ -81,7 +88,8 @@ inline Operand squeeze(const Use& use) {
   const Axes axes = use.axes(x.rank(), 1);
   TensorDesc desc = x.desc;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    if (contains(axes, axis) && x.shape()[axis] != 1) fail("cannot squeeze axis ", axis, " of ", x.shape(), ": its extent is not 1");
+    if (contains(axes, axis) && x.shape()[axis] != 1)
+      fail("cannot squeeze axis ", axis, " of ", x.shape(), ": its extent is not 1");
     if (axes.rank() == 0 ? x.shape()[axis] == 1 : contains(axes, axis)) desc = without_axis(desc, axis);
   }
   return x.viewed_as(desc);
@@ -151,22 +159,27 @@ inline Operands split(const Use& use) {
     parts.push_back(x.viewed_as(narrowed(x.desc, axis, start, std::min(size, extent - start))));
     start += parts.back().shape()[axis];
   }
-  if (start != extent || parts.size() != use.node.outputs.size()) fail("its sizes do not add up to axis ", axis, " of ", x.shape());
+  if (start != extent || parts.size() != use.node.outputs.size())
+    fail("its sizes do not add up to axis ", axis, " of ", x.shape());
   return parts;
 }
 
 inline Operand concat(const Use& use) { return lower::concat(use.b, use.inputs, use.integer("axis", 1)); }
-inline Operand gather(const Use& use) { return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0)); }
+inline Operand gather(const Use& use) {
+  return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
+}
 
 inline Operand pad(const Use& use) {
   const Operand x = use.input();
   const Axes axes = use.optional(3) ? use.axes(x.rank(), 3) : all_axes(x.rank());
   const std::vector<Index> pads = use.list_of(2 * axes.size(), 0, "pads", 1);
   Shape before = repeated(0, x.rank()), after = before;
-  for (std::size_t i = 0; i < axes.size(); ++i) std::tie(before[axes[i]], after[axes[i]]) = std::pair(pads[i], pads[i + axes.size()]);
+  for (std::size_t i = 0; i < axes.size(); ++i)
+    std::tie(before[axes[i]], after[axes[i]]) = std::pair(pads[i], pads[i + axes.size()]);
   const Operand value = is_present(use.optional(2).desc) ? lower::reshape(use.b, use.input(2), {})
                                                          : use.b.scalar(x.type(), use.real("value", 0));
-  return lower::pad(use.b, x, before, after, static_cast<lower::Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
+  return lower::pad(use.b, x, before, after,
+                    static_cast<lower::Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
 }
 
 /// Reshapes to `parts`, reorders those, and reshapes to `result`.
@@ -187,7 +200,8 @@ struct BlockedImage {
 inline Operand depth_to_space(const Use& use) {
   const auto [k, n, c, h, w] = BlockedImage(use);
   const Shape result{n, c / (k * k), Shape{h, k}.elements(), Shape{w, k}.elements()};
-  if (use.choice("mode", {"DCR", "CRD"}) == 0) return regroup(use, {n, k, k, result[1], h, w}, {0, 3, 4, 1, 5, 2}, result);
+  if (use.choice("mode", {"DCR", "CRD"}) == 0)
+    return regroup(use, {n, k, k, result[1], h, w}, {0, 3, 4, 1, 5, 2}, result);
   return regroup(use, {n, result[1], k, k, h, w}, {0, 1, 4, 2, 5, 3}, result);
 }
 

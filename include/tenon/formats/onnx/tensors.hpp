@@ -18,9 +18,15 @@ using Message = protozero::pbf_reader;
 using Folder = std::optional<std::string>;
 
 // Fields are matched by number and wire type together, so one of the wrong type is skipped, not misread.
-constexpr std::uint32_t varint(std::uint32_t field) { return protozero::tag_and_type(field, protozero::pbf_wire_type::varint); }
-constexpr std::uint32_t fixed32(std::uint32_t field) { return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed32); }
-constexpr std::uint32_t fixed64(std::uint32_t field) { return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed64); }
+constexpr std::uint32_t varint(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::varint);
+}
+constexpr std::uint32_t fixed32(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed32);
+}
+constexpr std::uint32_t fixed64(std::uint32_t field) {
+  return protozero::tag_and_type(field, protozero::pbf_wire_type::fixed64);
+}
 constexpr std::uint32_t delimited(std::uint32_t field) {
   return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
 }
@@ -49,7 +55,8 @@ inline DataType element_type(Index code) {
     case 10: return DataType::float16;
     case 11: return DataType::float64;
     default:
-      fail("ONNX element type ", code, " is not supported: export with float32, float16, float64, int8, uint8, int32 or int64");
+      fail("ONNX element type ", code,
+           " is not supported: export with float32, float16, float64, int8, uint8, int32 or int64");
   }
 }
 
@@ -119,7 +126,8 @@ class TensorMessage {
 
  private:
   static void expect_count(const TensorDesc& desc, Index needed, Index stored, const char* unit) {
-    if (stored != needed) fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", stored, ": the file is damaged");
+    if (stored != needed)
+      fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", stored, ": the file is damaged");
   }
 
   static DenseStorage from_bytes(const TensorDesc& desc, const std::vector<std::string_view>& pieces) {

@@ -94,13 +94,15 @@ class Engine {
     Outputs outputs;
     outputs.ports_ = output_ports_;
     outputs.tensors_.reserve(graph_.outputs.size());
-    for (std::size_t port = 0; port < graph_.outputs.size(); ++port) outputs.tensors_.emplace_back(run.allocate_output(port));
+    for (std::size_t port = 0; port < graph_.outputs.size(); ++port)
+      outputs.tensors_.emplace_back(run.allocate_output(port));
     run.execute();
     return outputs;
   }
 
   /// Null if the values of an input, which `needs_values` then names, are needed too.
-  std::shared_ptr<const Plan> plan_for_shapes(const std::vector<Shape>& shapes, [[maybe_unused]] std::size_t& needs_values) {
+  std::shared_ptr<const Plan> plan_for_shapes(const std::vector<Shape>& shapes,
+                                              [[maybe_unused]] std::size_t& needs_values) {
     const std::vector<TensorInfo>& ports = graph_.inputs;
     if (!shapes.empty() && shapes.size() != ports.size())
       fail("the model takes ", counted(ports.size(), "input"), ", but was given ", counted(shapes.size(), "shape"));
@@ -136,7 +138,8 @@ class Engine {
 
   std::shared_ptr<const Plan> known_plan(const std::vector<RawView>& inputs) {
     const std::lock_guard<std::mutex> lock(mutex_);
-    const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return plan->suits(inputs); });
+    const auto found =
+        std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return plan->suits(inputs); });
     if (found == plans_.end()) return nullptr;
     plans_.splice(plans_.begin(), plans_, found);
     return plans_.front();
@@ -157,7 +160,8 @@ class Engine {
   Context context_;
   Graph graph_;
   /// A copy, so that results which outlive the network do not keep its weights.
-  std::shared_ptr<const std::vector<TensorInfo>> output_ports_ = std::make_shared<std::vector<TensorInfo>>(graph_.outputs);
+  std::shared_ptr<const std::vector<TensorInfo>> output_ports_ =
+      std::make_shared<std::vector<TensorInfo>>(graph_.outputs);
   std::mutex planning_mutex_;
   FoldedConstants folded_;
   std::mutex mutex_;

@@ -20,7 +20,8 @@ TENON_SEAM detail::DenseStorage Network::run_single(const Input& input, DataType
   detail::Engine::Run run(*engine_, &input, 1);
   detail::DenseStorage output = run.allocate_output(0);
   if (output.type() != type && detail::working_type(output.type()) != type)
-    detail::fail("output '", outputs()[0].name, "' is ", output.type(), ", not ", type, ": name its type, as in run<T>(input)");
+    detail::fail("output '", outputs()[0].name, "' is ", output.type(), ", not ", type,
+                 ": name its type, as in run<T>(input)");
   run.execute();
   if (output.type() == type) return output;
   return detail::run_call(context(), describe_cast(output.raw().desc, type), {output.data()});
@@ -29,7 +30,8 @@ TENON_SEAM detail::DenseStorage Network::run_single(const Input& input, DataType
 TENON_SEAM void Network::run_into(const AnyMutableView* targets, std::size_t output_count, const Input* inputs,
                                   std::size_t input_count) const {
   if (output_count != outputs().size())
-    detail::fail("the model has ", detail::counted(outputs().size(), "output"), ", but was given memory for ", output_count);
+    detail::fail("the model has ", detail::counted(outputs().size(), "output"), ", but was given memory for ",
+                 output_count);
   detail::Engine::Run run(*engine_, inputs, input_count);
   for (std::size_t port = 0; port < output_count; ++port) {
     const detail::RawView& target = targets[port].raw();
@@ -37,14 +39,15 @@ TENON_SEAM void Network::run_into(const AnyMutableView* targets, std::size_t out
     const auto overlaps = [&](const AnyView& other) {
       return is_present(target.desc) && is_present(other.raw().desc) && may_overlap(target, other.raw());
     };
-    detail::blaming([&] { return "output '" + outputs()[port].name + "'"; },
-                    [&] {
-                      detail::check_output({wanted.type, wanted.shape}, target.desc);
-                      if (!is_dense(target.desc)) detail::fail("its memory must be dense, not strided by ", target.desc.strides);
-                      if (std::any_of(targets, targets + port, overlaps) ||
-                          std::any_of(inputs, inputs + input_count, [&](const Input& input) { return overlaps(input.view); }))
-                        detail::fail("it overlaps an input or another output: give it memory of its own");
-                    });
+    detail::blaming(
+        [&] { return "output '" + outputs()[port].name + "'"; },
+        [&] {
+          detail::check_output({wanted.type, wanted.shape}, target.desc);
+          if (!is_dense(target.desc)) detail::fail("its memory must be dense, not strided by ", target.desc.strides);
+          if (std::any_of(targets, targets + port, overlaps) ||
+              std::any_of(inputs, inputs + input_count, [&](const Input& input) { return overlaps(input.view); }))
+            detail::fail("it overlaps an input or another output: give it memory of its own");
+        });
     run.request().outputs[port] = target.base;
   }
   run.execute();

@@ -94,7 +94,8 @@ class Plan {
       const Step& step = program_.steps[position];
       PlanSummary::Step row{name_of(step), {}, device, kernels_[position]->algorithm(), step.output.shape()};
       for (std::size_t i = 0; i < step.layers.size(); ++i)
-        if (i == 0 || step.layers[i] != step.layers[i - 1]) row.operations.push_back(graph_.layers[step.layers[i]].type);
+        if (i == 0 || step.layers[i] != step.layers[i - 1])
+          row.operations.push_back(graph_.layers[step.layers[i]].type);
       row.macs = std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
       for (const Operand& input : step.inputs)
         if (program_.constant_of(input)) row.parameters += distinct_elements(input.desc);
@@ -116,7 +117,8 @@ class Plan {
     const Index size = element_size(known.type());
     bool same = true;
     LoopNest<2>({&known_desc, &given.desc}).for_each_run(1, [&](const auto& at, Index) {
-      same = same && std::memcmp(known.data() + at[0] * size, static_cast<std::byte*>(given.base) + at[1] * size, to_size(size)) == 0;
+      same = same && std::memcmp(known.data() + at[0] * size, static_cast<std::byte*>(given.base) + at[1] * size,
+                                 to_size(size)) == 0;
     });
     return same;
   }

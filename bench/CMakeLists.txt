@@ -1,0 +1,16 @@
+find_package(benchmark QUIET)
+if(NOT benchmark_FOUND)
+  set(BENCHMARK_ENABLE_TESTING OFF)
+  tenon_fetch(benchmark libbenchmark-dev google/benchmark v1.8.3)
+endif()
+
+tenon_add_program(bench-ops gemm.cpp conv.cpp images.cpp elementwise.cpp)
+target_link_libraries(bench-ops PRIVATE benchmark::benchmark benchmark::benchmark_main)
+
+find_library(TENON_OPENBLAS openblas)
+if(TENON_OPENBLAS)
+  tenon_add_program(versus-openblas versus_openblas.cpp)
+  target_link_libraries(versus-openblas PRIVATE ${TENON_OPENBLAS})
+else()
+  message(STATUS "Tenon: skipping versus-openblas, since libopenblas-dev is not installed")
+endif()

@@ -1,0 +1,26 @@
+find_package(Catch2 QUIET)
+if(NOT Catch2_FOUND)
+  tenon_fetch(catch2 catch2 catchorg/Catch2 v2.13.10)
+endif()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*_test.cpp)
+tenon_add_program(tenon-tests unit/main.cpp unit/support.cpp ${unit_sources})
+if(Catch2_VERSION VERSION_GREATER_EQUAL 3)
+  target_link_libraries(tenon-tests PRIVATE Catch2::Catch2WithMain)
+else()
+  target_link_libraries(tenon-tests PRIVATE Catch2::Catch2)
+endif()
+
+# The kernels are in tenon::compiled, so the tests themselves can take the fastest compile.
+target_compile_options(tenon-tests PRIVATE -O0)
+option(TENON_TESTS_AS_ONE_FILE "Halves a build from nothing, but makes each edit slow" OFF)
+set_target_properties(tenon-tests PROPERTIES UNITY_BUILD ${TENON_TESTS_AS_ONE_FILE} UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_test(NAME kernels COMMAND tenon-tests [kernels])
+add_test(NAME library COMMAND tenon-tests ~[kernels]~[fork])
+if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize")
+  message(STATUS "Tenon: skipping the fork test, since emulators and sanitizers cannot start threads in a child")
+else()
+  add_test(NAME fork COMMAND tenon-tests [fork])
+endif()

@@ -1,0 +1,68 @@
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+
+ROOT = Path(__file__).parents[2]
+onnxruntime.set_default_logger_severity(4)
+
+
+class Command:
+    """The tenon command, and the examples that were built beside it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.bin = Path(os.environ.get("TENON_TEST_BIN", ROOT / "build/bin"))
+
+    def __call__(self, *arguments, status=0, program="tenon", environment=None):
+        done = subprocess.run(
+            [self.bin / program, *map(str, arguments)],
+            capture_output=True,
+            text=True,
+            timeout=600,
+            env=os.environ | (environment or {}),
+            check=False,
+        )
+        assert done.returncode == status, done.stderr
+        assert status == 0 or (done.stderr and not done.stdout)
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def run(self, model, inputs, *flags):
+        for position, (name, array) in enumerate(inputs.items()):
+            np.save(self.folder / f"input_{position}.npy", array)
+            flags += ("--input", f"{name}={self.folder}/input_{position}.npy")
+        report = self.json("run", model, "--output-dir", self.folder / "results", *flags)
+        return [np.load(output["file"]) for output in report["outputs"]]
+
+
+@pytest.fixture
+def tenon(tmp_path):
+    return Command(tmp_path)
+
+
+def path_from(variable):
+    if variable not in os.environ:
+        pytest.skip(f"{variable} is not set")
+    return Path(os.environ[variable])
+
+
+@pytest.fixture
+def models():
+    return path_from("TENON_TEST_MODELS")
+
+
+@pytest.fixture
+def resnet50():
+    return path_from("TENON_TEST_RESNET50")
+
+
+@pytest.fixture
+def digits():
+    return ROOT / "examples/digits"

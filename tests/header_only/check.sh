@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Builds the header-only programs with no build system, as a user would, and runs them.
+# Usage: check.sh O0|O2|Ofast|mixed|xsimd-only|size. CXX names the compiler.
+set -euo pipefail
+cd "$(dirname "$0")"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+read -ra compile <<<"${CXX:-g++} -std=c++17 -I../../include -pthread ${CXXFLAGS:--Wall -Wextra -Werror}"
+
+build_and_run() {
+  "${compile[@]}" "$@" main.cpp second.cpp -o "$work/program" -ldl
+  "$work/program" ../../examples/digits/digits.onnx
+}
+
+case $1 in
+  O0)
+    build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED
+    "${compile[@]}" -fsyntax-only -x c++ - <<<'#include <tenon/tensor.hpp>' 2>"$work/notes" || true
+    grep -q 'tenon::compiled' "$work/notes"
+    ;;
+  O2 | Ofast) build_and_run "-$1" ;;
+  mixed)
+    "${compile[@]}" -O2 -c main.cpp -o "$work/plain.o"
+    "${compile[@]}" -O2 -mavx2 -mfma -c second.cpp -o "$work/wide.o"
+    "${compile[@]}" "$work/plain.o" "$work/wide.o" -o "$work/program"
+    "$work/program"
+    "${compile[@]}" "$work/wide.o" "$work/plain.o" -o "$work/program"
+    "$work/program"
+    ;;
+  xsimd-only)
+    # The compiler's own search path, with every other dependency taken out of it.
+    flags=(-nostdinc)
+    while read -r folder; do
+      if [[ -d $folder/protozero ]]; then
+        mkdir "$work/include"
+        find "$folder" -mindepth 1 -maxdepth 1 ! -name protozero ! -name CL ! -name vulkan ! -name flatbuffers \
+          -exec ln -s -t "$work/include" {} +
+        folder=$work/include
+      fi
+      flags+=(-isystem "$folder")
+    done < <("${compile[@]}" -E -v -x c++ /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')
+    build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED "${flags[@]}" | tee "$work/said"
+    grep -q 'without ONNX' "$work/said"
+    ;;
+  size)
+    "${compile[@]}" -O2 -s multiply.cpp -o "$work/program" -ldl
+    "$work/program"
+    bytes=$(stat -c %s "$work/program")
+    echo "a matrix product takes $bytes bytes, and compiled in $SECONDS s"
+    ((bytes < 600000))
+    ;;
+  *)
+    echo "unknown check '$1'" >&2
+    exit 2
+    ;;
+esac

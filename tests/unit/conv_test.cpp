@@ -1,0 +1,158 @@
+#include "support.hpp"
+
+namespace test {
+namespace {
+
+/// Leaves room for Winograd's transforms.
+constexpr double conv_tolerance = 5e-5;
+
+Shape image_shape(Layout layout, Index n, Index c, Size2 size) {
+  return layout == Layout::nchw ? Shape{n, c, size.height, size.width} : Shape{n, size.height, size.width, c};
+}
+
+Size2 random_pair(Random& random, std::initializer_list<Index> choices) {
+  const Index first = random.among(choices);
+  return {first, random.one_in(3) ? random.among(choices) : first};
+}
+
+Padding random_padding(Random& random, Size2 kernel) {
+  if (random.one_in(4)) return random.one_in(2) ? Padding::same() : Padding::same_lower();
+  return {random.between(0, kernel.height), random.between(0, kernel.width), random.between(0, kernel.height),
+          random.between(0, kernel.width)};
+}
+
+struct ConvCase {
+  Index batch = 1, inputs = 1, outputs = 1;  ///< the channels of one group
+  Size2 size = 1, kernel = 1;
+  ConvOptions options = {};
+};
+
+/// Returns the algorithms that it met.
+std::string check_conv(Random& random, ConvCase layer) {
+  ConvOptions& options = layer.options;
+  options.activation = random.activation();
+  options.layout = random.one_in(2) ? Layout::nchw : Layout::nhwc;
+  const auto x = random.tensor(image_shape(options.layout, layer.batch, layer.inputs * options.groups, layer.size));
+  const auto weights =
+      random.tensor({layer.outputs * options.groups, layer.inputs, layer.kernel.height, layer.kernel.width});
+  const auto bias = random.tensor({random.one_in(4) ? 0 : layer.outputs * options.groups}, 0.5, 1);
+  const bool prepared = random.one_in(2);
+  CAPTURE(options.groups, options.stride.height, options.stride.width, options.dilation.height, options.dilation.width,
+          prepared);
+  std::string algorithms;
+  const auto operation = [&](const Context& context, const AnyMutableView& out, const std::vector<AnyView>& in) {
+    if (!prepared) return conv2d_into(context, out, in[0], in[1], in[2], options);
+    auto conv = prepare_conv2d(context, x.shape(), weights, bias, options);
+    conv.run_into(out, in[0]);
+    algorithms += conv.algorithm() + ';';
+  };
+  const Shape result = prepare_conv2d(reference(), x.shape(), weights, bias, options).output_shape();
+  check_against_reference(random, {x, weights, bias}, DataType::float32, result, conv_tolerance, operation);
+  return algorithms;
+}
+
+ConvCase any_window(Random& random, std::initializer_list<Index> kernels) {
+  ConvCase layer;
+  layer.batch = random.among<Index>({1, 1, 2});
+  layer.kernel = random_pair(random, kernels);
+  layer.options.stride = random_pair(random, {1, 1, 2, 3});
+  layer.options.dilation = random_pair(random, {1, 1, 1, 2});
+  layer.options.padding = random_padding(random, layer.kernel);
+  layer.size = {(layer.kernel.height - 1) * layer.options.dilation.height + random.between(1, 6),
+                (layer.kernel.width - 1) * layer.options.dilation.width + random.between(1, 16)};
+  return layer;
+}
+
+TEST_CASE("dense and grouped convolutions agree with the reference", "[kernels]") {
+  Random random(20);
+  std::string algorithms;
+  for (int round = 0; round < 120; ++round) {
+    ConvCase layer = any_window(random, {1, 1, 2, 3, 3, 5});
+    layer.options.groups = random.among<Index>({1, 1, 1, 2, 3});
+    layer.inputs = random.one_in(3) ? random.between(1, 4) : random.near_tile_edge(18);
+    layer.outputs = random.near_tile_edge(layer.options.groups == 1 ? 70 : 18);
+    algorithms += check_conv(random, layer);
+  }
+  CHECK(contains(algorithms, "1x1 GEMM"));
+  CHECK(contains(algorithms, "indirect GEMM"));
+}
+
+TEST_CASE("deep convolutions agree with the reference across cache blocks", "[kernels]") {
+  Random random(21);
+  for (int round = 0; round < 2; ++round) {
+    check_conv(random, {1, 1030, 70, {3, 5}, 1});
+    check_conv(random, {1, 130, 33, {7, 7}, 3, {2, 1}});
+    check_conv(random, {1, 3, 17, {40, 37}, 7, {2, 3}});
+  }
+}
+
+TEST_CASE("depthwise convolutions agree with the reference", "[kernels]") {
+  Random random(22);
+  std::string algorithms;
+  for (int round = 0; round < 120; ++round) {
+    ConvCase layer = any_window(random, {2, 3, 3, 5, 7});
+    if (round % 20 == 0) layer.size.height += 36;  // several bands of rows
+    layer.options.groups = random.near_tile_edge(36);
+    layer.outputs = random.among<Index>({1, 1, 1, 2, 3});
+    algorithms += check_conv(random, layer);
+  }
+  CHECK(contains(algorithms, "depthwise"));
+}
+
+TEST_CASE("Winograd convolutions agree with the reference", "[kernels]") {
+  Random random(23);
+  std::string algorithms;
+  for (int round = 0; round < 30; ++round) {
+    const Index side = round % 10 == 0 ? 30 : 14;
+    ConvCase layer{random.among<Index>({1, 1, 2}),
+                   15 + random.near_tile_edge(20),
+                   15 + random.near_tile_edge(56),
+                   {random.between(3, side), random.between(3, side)},
+                   3};
+    layer.options.padding = random_padding(random, 2);
+    algorithms += check_conv(random, layer);
+  }
+  CHECK(contains(algorithms, "Winograd F(2,3)"));
+  CHECK(contains(algorithms, "Winograd F(4,3)"));
+}
+
+TEST_CASE("transposed convolutions agree with the reference", "[kernels]") {
+  Random random(24);
+  for (int round = 0; round < 80; ++round) {
+    ConvTransposeOptions options;
+    const Size2 kernel = random_pair(random, {1, 2, 3, 4});
+    options.stride = random_pair(random, {1, 2, 2, 3});
+    options.dilation = random_pair(random, {1, 1, 2});
+    options.padding = random_padding(random, {kernel.height / 2, kernel.width / 2});
+    options.output_padding = {random.between(0, options.stride.height - 1),
+                              random.between(0, options.stride.width - 1)};
+    options.groups = random.among<Index>({1, 1, 2, 9});
+    options.activation = random.activation();
+    options.layout = random.one_in(2) ? Layout::nchw : Layout::nhwc;
+    const Index limit = options.groups == 9 ? 2 : 18, inputs = options.groups * random.near_tile_edge(limit);
+    const Index outputs = random.near_tile_edge(limit);
+    const auto x =
+        random.tensor(image_shape(options.layout, random.between(1, 2), inputs, random_pair(random, {2, 3, 5, 7})));
+    const auto weights = random.tensor({inputs, outputs, kernel.height, kernel.width});
+    const auto bias = random.tensor({random.one_in(4) ? 0 : outputs * options.groups}, 0.5, 1);
+    CAPTURE(round);
+    const Shape result = prepare_conv_transpose2d(reference(), x.shape(), weights, bias, options).output_shape();
+    check_against_reference(random, {x, weights, bias}, DataType::float32, result, conv_tolerance,
+                            [&](const Context& context, const AnyMutableView& out, const std::vector<AnyView>& in) {
+                              conv_transpose2d_into(context, out, in[0], in[1], in[2], options);
+                            });
+  }
+}
+
+TEST_CASE("a convolution names what does not fit") {
+  const Context cpu;
+  const Tensor<float> image({1, 3, 4, 4}), weights({8, 3, 3, 3});
+  CHECK_ERROR(conv2d(cpu, Tensor<float>({3, 4, 4}), weights), "[N, C, H, W], not [3, 4, 4]");
+  CHECK_ERROR(conv2d(cpu, Tensor<float>({1, 4, 4, 3}), weights), "expect 3 input channels, but the image has 4");
+  CHECK_ERROR(conv2d(cpu, image, weights, Tensor<float>({3})), "the bias must be [8], not [3]");
+  CHECK_ERROR(conv2d(cpu, image, Tensor<float>({8, 3, 5, 5})), "does not fit");
+  CHECK_ERROR(conv2d(cpu, image, weights, {}, {0, 0}), "stride");
+}
+
+}  // namespace
+}  // namespace test

@@ -1,0 +1,103 @@
+#include "support.hpp"
+
+namespace test {
+namespace {
+
+using Views = std::vector<AnyView>;
+
+template <class T = float>
+Tensor<T> random_image(Random& random, Layout layout, Index least_side, double low = -2, double high = 1) {
+  const Index n = random.between(1, 2), c = random.one_in(2) ? random.between(1, 4) : random.near_tile_edge(70);
+  const Index h = least_side + random.between(0, 8), w = least_side + random.between(0, c > 8 ? 8 : 140);
+  return random.tensor<T>(layout == Layout::nchw ? Shape{n, c, h, w} : Shape{n, h, w, c}, low, high);
+}
+
+Layout random_layout(Random& random) { return random.one_in(2) ? Layout::nchw : Layout::nhwc; }
+
+TEST_CASE("pooling agrees with the reference", "[kernels]") {
+  Random random(30);
+  for (int round = 0; round < 160; ++round) {
+    PoolOptions options;
+    options.kernel = {random.between(1, 4), random.between(1, 5)};
+    options.stride = Size2{random.between(1, 3), random.between(1, 4)};
+    if (random.one_in(3)) options.stride.reset();
+    options.dilation = random.among({1, 1, 1, 2});
+    const Index rows = options.kernel.height / 2, columns = options.kernel.width / 2;
+    options.padding = random.among<Padding>({0, Padding::same(), {rows, columns}, {0, columns, rows, 0}});
+    options.ceil_mode = random.one_in(2);
+    options.count_padding = random.one_in(2);
+    options.layout = random_layout(random);
+    const auto x = random_image(random, options.layout, 4 * options.dilation.height + 1);
+    const bool takes_max = round % 2 == 0;
+    CAPTURE(round);
+    check_against_reference(
+        random, {x}, DataType::float32, prepare_max_pool(reference(), x.shape(), options).output_shape(),
+        takes_max ? 0 : 1e-6, [&](const Context& context, const AnyMutableView& out, const Views& in) {
+          takes_max ? max_pool_into(context, out, in[0], options) : average_pool_into(context, out, in[0], options);
+        });
+  }
+}
+
+TEST_CASE("global pooling agrees with the reference", "[kernels]") {
+  Random random(31);
+  for (int round = 0; round < 40; ++round) {
+    const Layout layout = random_layout(random);
+    const auto x = random_image(random, layout, 1, 0, 1);
+    check_against_reference(random, {x}, DataType::float32, global_max_pool(reference(), x, layout).shape(), 1e-6,
+                            [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                              round % 2 ? global_max_pool_into(context, out, in[0], layout)
+                                        : global_average_pool_into(context, out, in[0], layout);
+                            });
+  }
+}
+
+TEST_CASE("resizing agrees with the reference", "[kernels]") {
+  Random random(32);
+  for (int round = 0; round < 160; ++round) {
+    ResizeOptions options;
+    options.interpolation = static_cast<Interpolation>(random.between(0, 2));
+    options.coordinates = static_cast<Coordinates>(random.between(0, 4));
+    options.rounding = static_cast<Rounding>(random.between(0, 3));
+    options.antialias = random.one_in(3);
+    options.exclude_outside = random.one_in(3);
+    options.layout = random_layout(random);
+    const auto x = random_image(random, options.layout, 4);
+    const ResizeTarget target = random.one_in(2)
+                                    ? ResizeTarget{random.between(1, 12), random.near_tile_edge(40)}
+                                    : Scale{random.among({0.25, 0.7, 2.0}), random.among({0.25, 0.5, 1.5, 2.0})};
+    CAPTURE(round);
+    const Shape result = prepare_resize(reference(), x.shape(), target, options).output_shape();
+    check_against_reference(random, {x}, DataType::float32, result,
+                            options.interpolation == Interpolation::nearest ? 0 : 2e-6,
+                            [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                              resize_into(context, out, in[0], target, options);
+                            });
+  }
+}
+
+TEST_CASE("a large frame is shrunk on several threads", "[kernels]") {
+  Random random(33);
+  const auto frame = random.tensor({1, 3, 192, 260});
+  const auto check = [&](const Operation& operation) {
+    check_against_reference(random, {frame}, DataType::float32, {1, 3, 48, 65}, 1e-6, operation);
+  };
+  check([](const Context& context, const AnyMutableView& out, const Views& in) {
+    resize_into(context, out, in[0], {48, 65});
+  });
+  check([](const Context& context, const AnyMutableView& out, const Views& in) {
+    max_pool_into(context, out, in[0], {4});
+  });
+}
+
+TEST_CASE("8-bit images are rounded, and saturate") {
+  const Tensor<std::uint8_t> edge({1, 1, 1, 4}, {0, 0, 255, 255});
+  for (const Context& context : all_devices()) {
+    CHECK(values_of(resize(context, edge, {1, 8})) == std::vector<std::uint8_t>{0, 0, 0, 64, 191, 255, 255, 255});
+    const auto cubic = resize(context, edge, {1, 8}, {Interpolation::bicubic});
+    CHECK(cubic[2] == 0);
+    CHECK(cubic[5] == 255);
+  }
+}
+
+}  // namespace
+}  // namespace test

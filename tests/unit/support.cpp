@@ -1,0 +1,191 @@
+#include "support.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+namespace test {
+namespace {
+
+constexpr std::byte poison_byte{0xFF};  // a NaN in every floating-point type
+
+Tensor<double> as_doubles(const AnyView& tensor) { return cast<double>(reference(), tensor); }
+
+}  // namespace
+
+Index Random::near_tile_edge(Index limit) {
+  const auto unit = among<Index>({1, 2, 4, 5, 6, 8, 16, 32, 48, 64});
+  return std::clamp<Index>(unit * between(1, std::max<Index>(limit / unit, 1)) + between(-1, 1), 1, limit);
+}
+
+Axes Random::order(int rank) {
+  Axes axes = detail::all_axes(rank);
+  for (int axis = 1; axis < rank; ++axis) std::swap(axes[axis], axes[between(0, axis)]);
+  return axes;
+}
+
+Activation Random::activation() {
+  return among<Activation>({{},
+                            {},
+                            Activation::relu(),
+                            Activation::relu6(),
+                            Activation::leaky_relu(0.1),
+                            Activation::hard_swish(),
+                            Activation::swish()});
+}
+
+Guarded::Guarded(DataType type, const Shape& shape, Random& random) {
+  const bool plain = random.one_in(2);
+  Shape outer = shape;
+  for (int axis = 0; axis < shape.rank() && !plain; ++axis) outer[axis] += random.one_in(3) ? random.between(1, 3) : 0;
+  desc_ = detail::dense(type, outer,
+                        plain || random.one_in(2) ? detail::all_axes(shape.rank()) : random.order(shape.rank()));
+  desc_.shape = shape;
+  Index span = shape.elements() > 0 ? 1 : 0;
+  for (int axis = 0; axis < shape.rank() && span > 0; ++axis) span += (shape[axis] - 1) * desc_.strides[axis];
+  bytes_ = span * detail::element_size(type);
+
+  const Index page = sysconf(_SC_PAGESIZE), usable = detail::round_up(bytes_, page);
+  const std::size_t total = detail::to_size(usable + 2 * page);
+  void* mapped = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  REQUIRE(mapped != MAP_FAILED);
+  pages_.reset(static_cast<std::byte*>(mapped), [total](std::byte* start) { munmap(start, total); });
+  REQUIRE(mprotect(pages_.get() + page, detail::to_size(usable), PROT_READ | PROT_WRITE) == 0);
+  first_ = pages_.get() + page + (random.one_in(4) ? 0 : usable - bytes_);
+  poison();
+}
+
+Guarded::Guarded(const AnyView& values, Random& random) : Guarded(values.type(), values.shape(), random) {
+  copy_into(reference(), view(), values);
+}
+
+AnyMutableView Guarded::view() const {
+  return detail::visit_type(desc_.type, [&](auto zero) -> AnyMutableView {
+    return TensorView<decltype(zero)>(reinterpret_cast<decltype(zero)*>(first_), desc_.shape, desc_.strides);
+  });
+}
+
+void Guarded::poison() const { std::fill_n(first_, bytes_, poison_byte); }
+
+bool Guarded::gaps_are_untouched() const {
+  std::vector<std::byte> copy(first_, first_ + bytes_);
+  const std::vector<std::byte> one(sizeof(double), poison_byte);
+  if (bytes_ > 0)
+    detail::copy_elements(detail::broadcast_to(detail::dense(desc_.type, {}), desc_.shape), one.data(), desc_,
+                          copy.data());
+  return std::count(copy.begin(), copy.end(), poison_byte) == bytes_;
+}
+
+const Context& reference() {
+  static const Context context("reference");
+  return context;
+}
+
+const std::vector<std::pair<Context, Context>>& cpu_contexts() {
+  static const auto contexts = [] {
+#if defined(__x86_64__) || defined(__i386__)
+    const auto caps = {"scalar", "sse2", "avx2", "avx512"};
+#else
+    const auto caps = {"scalar", "neon"};
+#endif
+    std::vector<std::pair<Context, Context>> found;
+    for (const char* isa : caps) {
+      const Context serial({"cpu", 1, isa});
+      if (serial.isa() == isa) {
+        found.emplace_back(serial, Context({"cpu", 3, isa}));
+      } else {
+        WARN("skipped: this processor or build has no " << isa);
+      }
+    }
+    return found;
+  }();
+  return contexts;
+}
+
+std::vector<Context> all_devices() {
+  std::vector<Context> devices{reference()};
+  for (const auto& contexts : cpu_contexts()) devices.push_back(contexts.first);
+  return devices;
+}
+
+std::string name_of(const Context& context) { return text(context.device(), ' ', context.isa()); }
+
+double relative_error(const AnyView& actual, const AnyView& expected) {
+  constexpr double infinite = std::numeric_limits<double>::infinity();
+  if (actual.shape() != expected.shape()) return infinite;
+  const Tensor<double> got = as_doubles(actual), wanted = as_doubles(expected);
+  double error = 0, largest = 1e-30;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    if (std::isfinite(got[i]) && std::isfinite(wanted[i])) {
+      error = std::max(error, std::abs(got[i] - wanted[i]));
+      largest = std::max(largest, std::abs(wanted[i]));
+    } else if (got[i] != wanted[i] && !(std::isnan(got[i]) && std::isnan(wanted[i]))) {
+      return infinite;
+    }
+  }
+  return error / largest;
+}
+
+bool same_bits(const AnyView& a, const AnyView& b) {
+  const detail::DenseStorage first(a.raw()), second(b.raw());
+  return a.type() == b.type() && a.shape() == b.shape() &&
+         std::equal(first.data(), first.data() + first.bytes(), second.data());
+}
+
+void check_against_reference(Random& random, const std::vector<AnyView>& inputs, DataType output_type,
+                             const Shape& output_shape, double tolerance, const Operation& operation) {
+  AnyTensor expected(output_type, output_shape);
+  operation(reference(), expected, inputs);
+
+  std::vector<Guarded> guarded;
+  std::vector<AnyView> views;
+  std::string strides;
+  for (const AnyView& input : inputs) {
+    views.push_back(guarded.emplace_back(input, random).view());
+    strides += text(input.shape(), " by ", views.back().strides(), ", ");
+  }
+  const Guarded output(output_type, output_shape, random);
+  INFO(strides << "to " << output_shape << " by " << output.view().strides());
+  for (const auto& [serial, threaded] : cpu_contexts()) {
+    INFO(name_of(serial));
+    output.poison();
+    operation(serial, output.view(), views);
+    REQUIRE(relative_error(output.view(), expected) <= tolerance);
+    const AnyTensor from_one_thread(detail::DenseStorage(output.view().raw()));
+    REQUIRE(output.gaps_are_untouched());
+    output.poison();
+    operation(threaded, output.view(), views);
+    REQUIRE(same_bits(output.view(), from_one_thread));
+  }
+}
+
+std::string error_from(const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    return error.what();
+  }
+  return "(no error)";
+}
+
+bool contains(const std::string& whole, const std::string& part) { return whole.find(part) != std::string::npos; }
+
+TemporaryFolder::TemporaryFolder() : path_((std::filesystem::temp_directory_path() / "tenon-XXXXXX").string()) {
+  REQUIRE(mkdtemp(path_.data()) != nullptr);
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string TemporaryFolder::write(const std::string& name, const std::string& contents) const {
+  const std::filesystem::path file = path_ + '/' + name;
+  std::filesystem::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << contents;
+  return file.string();
+}
+
+}  // namespace test
