@@ -31,7 +31,10 @@ std::string abbreviated(std::int64_t count, const char* unit) {
   if (count < 1000) return std::to_string(count) + (*unit ? " " : "") + unit;
   const char* prefix = "kMGTPE";
   double value = static_cast<double>(count) / 1000;
-  for (; value >= 999.5; value /= 1000) ++prefix;
+  while (value >= 999.5) {
+    value /= 1000;
+    ++prefix;
+  }
   return with_decimals(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0) + ' ' + *prefix + unit;
 }
 

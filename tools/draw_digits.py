@@ -3,6 +3,7 @@
 
 import math
 import random
+from itertools import pairwise
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -31,7 +32,7 @@ def smoothed(points: list[Point]) -> list[Point]:
     for _ in range(4):
         cut = [
             (a[0] + (b[0] - a[0]) * share, a[1] + (b[1] - a[1]) * share)
-            for a, b in zip(points, points[1:])
+            for a, b in pairwise(points)
             for share in (0.25, 0.75)
         ]
         points = [points[0], *cut, points[-1]]

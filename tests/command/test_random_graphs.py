@@ -48,7 +48,7 @@ class RandomGraph:
                 self.weights.append(numpy_helper.from_array(np.asarray(value), f"w{len(self.weights)}"))
             names.append(value if isinstance(value, str) else self.weights[-1].name)
         outputs = [f"v{len(self.nodes)}_{i}" for i in range(len(shapes))]
-        self.shapes.update(zip(outputs, map(tuple, shapes)))
+        self.shapes.update(zip(outputs, map(tuple, shapes), strict=True))
         self.nodes.append(helper.make_node(op, names, outputs, **attributes))
         return outputs[0]
 
@@ -71,7 +71,9 @@ class RandomGraph:
         self.add("Concat", parts, (*shape[:axis], extent, *shape[axis + 1 :]), axis=axis)
 
     def arithmetic(self, x, *shape):
-        fits = [name for name, other in self.shapes.items() if all(o in (1, s) for o, s in zip(other, shape))]
+        fits = [
+            name for name, other in self.shapes.items() if all(o in (1, s) for o, s in zip(other, shape, strict=True))
+        ]
         other = self.pick(self.pick(*fits), self.pick(*fits), self.normal(shape[1], 1, 1), self.normal(shape[3]))
         self.add(self.pick("Add", "Add", "Sub", "Mul", "Max"), self.pick([x, other], [other, x]), shape)
 

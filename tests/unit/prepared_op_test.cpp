@@ -55,7 +55,8 @@ TEST_CASE("copies of a prepared operation run on several threads at once") {
   std::atomic<int> wrong{0};
   std::vector<std::thread> threads(4);
   for (std::thread& thread : threads)
-    thread = std::thread([&, own = conv]() mutable {
+    thread = std::thread([&] {
+      PreparedOp<float> own = conv;
       for (int round = 0; round < 10; ++round) wrong += own.run(x) != expected;
     });
   for (std::thread& thread : threads) thread.join();

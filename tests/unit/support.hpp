@@ -105,7 +105,8 @@ bool contains(const std::string& whole, const std::string& part);
 
 template <class X>
 auto values_of(const X& tensor) {
-  const Tensor<typename X::value_type> dense(tensor);
+  Tensor<typename X::value_type> dense(tensor.shape());
+  copy_into(reference(), dense, tensor);
   return std::vector(dense.begin(), dense.end());
 }
 

@@ -25,6 +25,7 @@ inline std::size_t find_port(const char* kind, const std::vector<TensorInfo>& po
   for (std::size_t i = 0; i < ports.size(); ++i)
     if (ports[i].name == name) return i;
   std::vector<std::string> names;
+  names.reserve(ports.size());
   for (const TensorInfo& port : ports) names.push_back('\'' + port.name + '\'');
   fail("the model has no ", kind, " called '", name, "': it has ", ports.empty() ? "none" : comma_separated(names));
 }

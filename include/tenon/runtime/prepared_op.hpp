@@ -34,6 +34,9 @@ class PreparedCall {
     if (is_present(output)) prepare_for(given_, output);
   }
 
+  PreparedCall(const PreparedCall&) = default;
+  PreparedCall& operator=(const PreparedCall&) = default;
+
   const Result& result() const { return result_; }
   std::string algorithm() const { return kernel_ ? kernel_->algorithm() : "nothing to compute"; }
 
@@ -119,6 +122,9 @@ class PreparedOp {
  public:
   /// For the library's own use: see the prepare_* functions.
   explicit PreparedOp(const detail::PreparedCall& call) : call_(call) {}
+  // No move operations, so that none is ever empty.
+  PreparedOp(const PreparedOp&) = default;
+  PreparedOp& operator=(const PreparedOp&) = default;
 
   /// Allocates only the result.
   template <class... Inputs>
