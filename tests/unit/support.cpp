@@ -47,7 +47,7 @@ Guarded::Guarded(DataType type, const Shape& shape, Random& random) {
   for (int axis = 0; axis < shape.rank() && span > 0; ++axis) span += (shape[axis] - 1) * desc_.strides[axis];
   bytes_ = span * detail::element_size(type);
 
-  const Index page = sysconf(_SC_PAGESIZE), usable = detail::round_up(bytes_, page);
+  const Index page = sysconf(_SC_PAGESIZE), usable = detail::round_up(std::max<Index>(bytes_, 1), page);
   const std::size_t total = detail::to_size(usable + 2 * page);
   void* mapped = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   REQUIRE(mapped != MAP_FAILED);
