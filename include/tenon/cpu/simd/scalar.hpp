@@ -7,12 +7,8 @@
 #include "tenon/core/config.hpp"
 #include "tenon/core/numeric.hpp"
 
-namespace tenon::detail::scalar {
-
-/// The register tile of the matrix product: rows by vectors of sums.
-constexpr int tile_rows = 4, tile_vectors = 2;
-/// Whether fma_by_lane(a, lane, b, sum) exists, and is cheaper than a broadcast from memory.
-constexpr bool multiplies_by_lane = false;
+// Apart from the kernels of `scalar`, so that ARMv7 can borrow it for double without finding those too.
+namespace tenon::detail::one_lane {
 
 template <class T>
 struct Vec {
@@ -42,6 +38,17 @@ template <class T> Vec<T> at_most(Vec<T> x, Vec<T> bound) { return x.value > bou
 template <class T> Vec<T> max(Vec<T> a, Vec<T> b) { return {max_or_nan(a.value, b.value)}; }
 template <class T> Vec<T> min(Vec<T> a, Vec<T> b) { return {min_or_nan(a.value, b.value)}; }
 // clang-format on
+
+}  // namespace tenon::detail::one_lane
+
+namespace tenon::detail::scalar {
+
+using one_lane::Vec;
+
+/// The register tile of the matrix product: rows by vectors of sums.
+constexpr int tile_rows = 4, tile_vectors = 2;
+/// Whether fma_by_lane(a, lane, b, sum) exists, and is cheaper than a broadcast from memory.
+constexpr bool multiplies_by_lane = false;
 
 // The rest is needed for float only.
 using Floats = Vec<float>;
