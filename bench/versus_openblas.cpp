@@ -2,30 +2,13 @@
 // Usage: versus-openblas [THREADS]
 #include <cblas.h>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <string>
-#include <vector>
 
 #include "random_tensor.hpp"
+#include "turns.hpp"
 
 namespace {
-
-constexpr int turns = 21;
-
-template <class Work>
-double seconds_for(int repeats, const Work& work) {
-  work();  // the other library has had the caches
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
-}
-
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
 
 template <class T, class Gemm, class Gemv>
 void compare(const tenon::Context& cpu, const Gemm& gemm, const Gemv& gemv, int m, int n, int k) {
@@ -37,19 +20,13 @@ void compare(const tenon::Context& cpu, const Gemm& gemm, const Gemv& gemv, int 
     if (m == 1) return gemv(CblasRowMajor, CblasTrans, k, n, 1, b.data(), n, a.data(), 1, 0, theirs.data(), 1);
     gemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, m, n, k, 1, a.data(), k, b.data(), n, 0, theirs.data(), n);
   };
-  const int repeats = 1 + static_cast<int>(0.01 / seconds_for(3, run_theirs));
-  std::vector<double> our_times, their_times, ratios;
-  for (int turn = 0; turn < turns; ++turn) {
-    our_times.push_back(seconds_for(repeats, run_ours));
-    their_times.push_back(seconds_for(repeats, run_theirs));
-    ratios.push_back(their_times.back() / our_times.back());
-  }
+  const bench::Contest contest = bench::in_turns(21, run_ours, run_theirs);
   const T error = tenon::reduce_max(cpu, tenon::abs(cpu, tenon::subtract(cpu, ours, theirs))).item();
   if (!(error <= 100 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<T>(k))))
     throw std::runtime_error("the results differ");
   const double giga_operations = 2e-9 * m * n * k;
   std::printf("| %s | %d × %d × %d | %.1f | %.1f | %.2f |\n", sizeof(T) == 4 ? "float" : "double", m, n, k,
-              giga_operations / median(our_times), giga_operations / median(their_times), median(ratios));
+              giga_operations / contest.our_seconds, giga_operations / contest.their_seconds, contest.ratio);
 }
 
 }  // namespace

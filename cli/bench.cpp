@@ -3,7 +3,6 @@
 #include <chrono>
 #include <cmath>
 #include <iostream>
-#include <random>
 
 #include "common.hpp"
 
@@ -23,18 +22,6 @@ double percentile(std::vector<double> values, double share) {
   return *position;
 }
 
-/// Zeros would flatter some kernels. Integer inputs are often indices, so those stay zero.
-tenon::AnyTensor random_tensor(const tenon::Context& context, tenon::DataType type, const tenon::Shape& shape) {
-  tenon::AnyTensor tensor(type, shape);
-  if (!tenon::detail::is_floating(type)) return tensor;
-  tenon::Tensor<float> values(shape);
-  std::minstd_rand generator(1);  // NOLINT(cert-msc51-cpp): every benchmark should see the same data
-  std::uniform_real_distribution<float> distribution(-1, 1);
-  for (float& value : values) value = distribution(generator);
-  tenon::copy_into(context, tensor, values);
-  return tensor;
-}
-
 class Contestant {
  public:
   Contestant(const tenon::Context& context, std::string model, const std::vector<std::string>& given_shapes)
@@ -44,9 +31,9 @@ class Contestant {
       network_.emplace(context, tenon::load_model(model_));
       plan = network_->plan(input_shapes(network_->inputs(), given_shapes));
     });
+    report_fallbacks(context, plan);
     for (const auto& step : plan.steps) macs_ += step.macs;
-    for (const tenon::TensorInfo& input : plan.inputs)
-      inputs_.push_back(random_tensor(context, input.type, *input.shape));
+    for (const tenon::TensorInfo& input : plan.inputs) inputs_.push_back(random_tensor(input.type, *input.shape));
     for (const tenon::TensorInfo& output : plan.outputs) outputs_.emplace_back(output.type, *output.shape);
   }
 
@@ -67,7 +54,7 @@ class Contestant {
   double spent_ms() const { return spent_ms_; }
   bool has_times() const { return !times_.empty(); }
 
-  void report(Table& table, Json& results) const {
+  void report(Table& table, Json& list) const {
     const tenon::Context& context = network_->context();
     const double median = percentile(times_, 0.5), low = percentile(times_, 0.1), high = percentile(times_, 0.9);
     const double gflops = 2e-6 * static_cast<double>(macs_) / median;
@@ -75,17 +62,19 @@ class Contestant {
     table.add({model_, with_decimals(median, 3), with_decimals(low, 3), with_decimals(high, 3),
                with_decimals(gflops, 1), text(times_.size()), with_decimals(load_ms_, 1),
                doubt.empty() ? "yes" : "no: " + doubt});
-    results.push_back({{"model", model_},
-                       {"device", context.device()},
-                       {"threads", context.threads()},
-                       {"isa", context.isa()},
-                       {"median_ms", median},
-                       {"stable", doubt.empty()},
-                       {"p10_ms", low},
-                       {"p90_ms", high},
-                       {"runs", times_.size()},
-                       {"load_ms", load_ms_},
-                       {"gflops", gflops}});
+    list.push_back({{"model", model_},
+                    {"device", context.device()},
+                    {"threads", context.threads()},
+                    {"isa", context.isa()},
+                    {"median_ms", median},
+                    {"stable", doubt.empty()},
+                    {"p10_ms", low},
+                    {"p90_ms", high},
+                    {"runs", times_.size()},
+                    {"load_ms", load_ms_},
+                    {"gflops", gflops},
+                    {"kernels_compiled", context.gpu_activity().kernels_compiled},
+                    {"layers_tuned", context.gpu_activity().layers_tuned}});
   }
 
  private:
@@ -124,10 +113,10 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
       if (wants_more(contestant)) contestant.take_turn(turn_ms, /*counts=*/true);
 
   Table table({"model", ">median ms", ">p10", ">p90", ">GFLOP/s", ">runs", ">load ms", "stable"});
-  Json results = Json::array();
-  for (const Contestant& contestant : contestants) contestant.report(table, results);
-  if (flags.json) return print({{"results", results}});
-  std::cout << "On " << describe(context) << ":\n";
+  Json list = Json::array();
+  for (const Contestant& contestant : contestants) contestant.report(table, list);
+  if (flags.json) return print({{"results", list}});
+  results() << "On " << describe(context) << ":\n";
   table.print();
 }
 

@@ -1,6 +1,5 @@
 // tenon classify
 #include <algorithm>
-#include <iostream>
 #include <numeric>
 
 #include "common.hpp"
@@ -35,7 +34,7 @@ struct ImagePort {
 };
 
 /// The largest middle part with the model's proportions, at the model's size, as [1, height, width, channels].
-Tensor<float> fit_photo(const tenon::Context& context, const Tensor<std::uint8_t>& photo, const ImagePort& port) {
+Tensor<float> fit_photo(const tenon::Context& cpu, const Tensor<std::uint8_t>& photo, const ImagePort& port) {
   const Index rows = photo.shape()[0], columns = photo.shape()[1];
   const Index kept_rows = std::clamp<Index>(columns * port.height / port.width, 1, rows);
   const Index kept_columns = std::clamp<Index>(rows * port.width / port.height, 1, columns);
@@ -46,7 +45,7 @@ Tensor<float> fit_photo(const tenon::Context& context, const Tensor<std::uint8_t
   tenon::ResizeOptions options;
   options.antialias = options.exclude_outside = true;
   options.layout = tenon::Layout::nhwc;
-  return tenon::resize(context, tenon::cast<float>(context, middle), {port.height, port.width}, options);
+  return tenon::resize(cpu, tenon::cast<float>(cpu, middle), {port.height, port.width}, options);
 }
 
 /// A value for each channel, in levels of 0..255.
@@ -59,8 +58,7 @@ Tensor<float> levels(const char* flag, const std::vector<double>& values, double
   return result;
 }
 
-Tensor<float> normalized(const tenon::Context& context, const Tensor<float>& pixels,
-                         const ClassifyArguments& arguments) {
+Tensor<float> normalized(const tenon::Context& cpu, const Tensor<float>& pixels, const ClassifyArguments& arguments) {
   const Index channels = pixels.shape()[3];
   const bool as_imagenet = channels == 3 && arguments.mean.empty() && arguments.deviation.empty();
   const auto mean = as_imagenet              ? std::vector{0.485, 0.456, 0.406}
@@ -73,20 +71,20 @@ Tensor<float> normalized(const tenon::Context& context, const Tensor<float>& pix
   const bool in_levels =
       std::max(*std::max_element(mean.begin(), mean.end()), *std::max_element(deviation.begin(), deviation.end())) > 1;
   const double scale = in_levels ? 1 : 255;
-  return tenon::divide(context, tenon::subtract(context, pixels, levels("--mean", mean, scale, channels)),
+  return tenon::divide(cpu, tenon::subtract(cpu, pixels, levels("--mean", mean, scale, channels)),
                        levels("--std", deviation, scale, channels));
 }
 
 /// Some models end in a softmax, and some leave it to the caller.
-Tensor<float> as_probabilities(const tenon::Context& context, const tenon::AnyTensor& output) {
+Tensor<float> as_probabilities(const tenon::Context& cpu, const tenon::AnyTensor& output) {
   const tenon::Shape& shape = output.shape();
   if (output.size() < 2 || *std::max_element(shape.begin(), shape.end()) != shape.elements())
     fail("classify needs a model that gives one score for each class, but this gives ", shape, ": use 'tenon run'");
-  const Tensor<float> scores = tenon::cast<float>(context, output).reshape({-1});
+  const Tensor<float> scores = tenon::cast<float>(cpu, output).reshape({-1});
   const bool sums_to_one =
-      tenon::reduce_min(context, scores).item() >= 0 && std::abs(tenon::sum(context, scores).item() - 1) < 0.01F;
-  Tensor<float> probabilities = sums_to_one ? scores : tenon::softmax(context, scores);
-  if (std::isnan(tenon::sum(context, probabilities).item()))
+      tenon::reduce_min(cpu, scores).item() >= 0 && std::abs(tenon::sum(cpu, scores).item() - 1) < 0.01F;
+  Tensor<float> probabilities = sums_to_one ? scores : tenon::softmax(cpu, scores);
+  if (std::isnan(tenon::sum(cpu, probabilities).item()))
     fail("the model's scores are not finite: check --mean and --std");
   return probabilities;
 }
@@ -118,16 +116,16 @@ std::vector<std::string> read_labels(const std::string& path, std::size_t classe
 }  // namespace
 
 void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
-  const tenon::Context context = open_context(flags);
-  const tenon::Network network(context, tenon::load_model(arguments.model));
+  const tenon::Context device = open_context(flags), cpu("cpu", flags.threads);  // the CPU prepares the photo
+  const tenon::Network network(device, tenon::load_model(arguments.model));
   const ImagePort port(network.inputs());
-  const Tensor<float> pixels = fit_photo(context, load_photo(arguments.image, static_cast<int>(port.channels)), port);
+  const Tensor<float> pixels = fit_photo(cpu, load_photo(arguments.image, static_cast<int>(port.channels)), port);
   const tenon::Axes order = port.planar ? tenon::Axes{0, 3, 1, 2} : tenon::Axes{0, 1, 2, 3};
   const tenon::AnyTensor input =
-      port.takes_bytes
-          ? tenon::AnyTensor(tenon::cast<std::uint8_t>(context, tenon::add(context, pixels, 0.5F)).permute(order))
-          : tenon::AnyTensor(normalized(context, pixels, arguments).permute(order));
-  const Tensor<float> scores = as_probabilities(context, network.run({input})[0]);
+      port.takes_bytes ? tenon::AnyTensor(tenon::cast<std::uint8_t>(cpu, tenon::add(cpu, pixels, 0.5F)).permute(order))
+                       : tenon::AnyTensor(normalized(cpu, pixels, arguments).permute(order));
+  const Tensor<float> scores = as_probabilities(cpu, network.run({input})[0]);
+  report_fallbacks(device, network.plan_for({input}));
   const std::vector<std::string> labels = read_labels(arguments.labels, scores.size());
 
   std::vector<std::size_t> ranking(scores.size());
@@ -141,8 +139,8 @@ void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
     table.add({with_decimals(100.0 * scores[index], 1) + '%', text(index), labels[index]});
     classes.push_back({{"class", index}, {"label", labels[index]}, {"score", scores[index]}});
   }
-  if (flags.json) return print({{"device", context.device()}, {"classes", classes}});
-  std::cerr << "Ran on " << describe(context) << ".\n";
+  if (flags.json) return print({{"device", device.device()}, {"classes", classes}});
+  note("Ran on " + describe(device) + '.');
   table.print();
 }
 

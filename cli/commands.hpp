@@ -1,6 +1,7 @@
 // Each command, as a function of its parsed arguments. Results go to standard output.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,8 @@ struct SharedFlags {
   int threads = 0;
   std::string precision = "fp32";
   bool json = false;
+  std::optional<double> tuning_seconds;
+  bool allow_cpu_fallback = false;
 };
 
 struct RunArguments {
@@ -38,6 +41,12 @@ struct BenchArguments {
   double seconds = 3;
 };
 void bench(const SharedFlags& flags, const BenchArguments& arguments);
+
+struct CheckArguments {
+  std::string model;  ///< empty to check the kernels
+  std::vector<std::string> shapes;
+};
+void check(const SharedFlags& flags, const CheckArguments& arguments);
 
 void devices(const SharedFlags& flags);
 

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <iostream>
 #include <optional>
+#include <random>
 
 namespace cli {
 namespace {
@@ -23,13 +24,18 @@ tenon::Shape parse_shape(const std::string& given) {
 }  // namespace
 
 tenon::Context open_context(const SharedFlags& flags) {
-  const tenon::Context context(flags.device, flags.threads);
+  tenon::ContextOptions options{flags.device, flags.threads};
+  options.tuning_seconds = flags.tuning_seconds.value_or(options.tuning_seconds);
+  options.allow_cpu_fallback = flags.allow_cpu_fallback;
+  options.on_progress = show_progress;
+  const tenon::Context context(options);
   if (flags.precision != "fp32")
     fail("the device '", context.device(), "' has no ", flags.precision, " arithmetic: use --precision fp32");
   return context;
 }
 
 std::string describe(const tenon::Context& context) {
+  if (!context.gpu_name().empty()) return text(context.device(), " (", context.gpu_name(), ')');
   return text(context.device(), " (", context.isa(), ", ", context.threads(),
               context.threads() == 1 ? " thread)" : " threads)");
 }
@@ -67,8 +73,25 @@ std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inp
   return shapes;
 }
 
+tenon::AnyTensor random_tensor(tenon::DataType type, const tenon::Shape& shape) {
+  tenon::AnyTensor tensor(type, shape);
+  if (!tenon::detail::is_floating(type)) return tensor;
+  tenon::Tensor<float> values(shape);
+  static std::minstd_rand generator;
+  std::uniform_real_distribution<float> distribution(-1, 1);
+  for (float& value : values) value = distribution(generator);
+  tenon::copy_into(tenon::Context(), tensor, values);
+  return tensor;
+}
+
+void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& plan) {
+  for (const tenon::PlanSummary::Step& step : plan.steps)
+    if (step.device != context.device() && !step.operations.empty())
+      note(text("Layer '", step.name, "' (", step.operations[0], ") runs on the ", step.device, '.'));
+}
+
 Json to_json(const tenon::Shape& shape) { return std::vector<tenon::Index>(shape.begin(), shape.end()); }
 
-void print(const Json& json) { std::cout << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n'; }
+void print(const Json& json) { results() << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n'; }
 
 }  // namespace cli

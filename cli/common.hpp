@@ -28,6 +28,12 @@ std::pair<std::string, std::string> split_name(const std::string& argument,
 std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs,
                                        const std::vector<std::string>& given);
 
+/// Zeros would flatter some kernels. Integer inputs are often indices, so those stay zero.
+tenon::AnyTensor random_tensor(tenon::DataType type, const tenon::Shape& shape);
+
+/// Says on standard error which layers do not run on the device that was asked for.
+void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& plan);
+
 Json to_json(const tenon::Shape& shape);
 void print(const Json& json);
 

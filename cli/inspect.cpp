@@ -56,23 +56,26 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                   {"arena_bytes", plan.arena_bytes}});
 
   for (const tenon::TensorInfo& input : plan.inputs)
-    std::cout << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
+    results() << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
   for (const tenon::TensorInfo& output : plan.outputs)
-    std::cout << "output  " << printable(output.name) << ": " << output.type_and_shape() << '\n';
-  std::cout << '\n';
+    results() << "output  " << printable(output.name) << ": " << output.type_and_shape() << '\n';
+  results() << '\n';
   table.print();
-  std::cout << '\n'
+  results() << '\n'
             << tenon::detail::counted(plan.steps.size(), "step") << " on " << describe(context) << ": "
             << abbreviated(parameters) << " parameters, " << abbreviated(macs) << " MACs, "
             << abbreviated(plan.arena_bytes, "B") << " of working memory\n";
 }
 
 void devices(const SharedFlags& flags) {
-  Table table({"device", "available", "details"});
+  Table table({"device", "available", "kind", "details"});
   Json list = Json::array();
   for (const tenon::DeviceInfo& device : tenon::list_devices()) {
-    table.add({device.name, device.available ? "yes" : "no", device.description});
-    list.push_back({{"name", device.name}, {"available", device.available}, {"description", device.description}});
+    table.add({device.name, device.available ? "yes" : "no", device.kind, device.description});
+    list.push_back({{"name", device.name},
+                    {"available", device.available},
+                    {"kind", device.kind},
+                    {"description", device.description}});
   }
   if (flags.json) return print({{"devices", list}});
   table.print();

@@ -19,6 +19,11 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* description, 
                    "CPU threads; by default, or with 0, the fast cores that are free to use")
       ->check(CLI::Range(0, 1024));
   command->add_option("--precision", flags.precision, "of the arithmetic")->check(CLI::IsMember({"fp32", "fp16"}));
+  command
+      ->add_option("--tuning-seconds", flags.tuning_seconds,
+                   "The most time to spend on tuning GPU kernels; 0 for none, by default 20")
+      ->check(CLI::Range(0.0, 86400.0));
+  command->add_flag("--allow-cpu-fallback", flags.allow_cpu_fallback, "Run the layers that a GPU lacks on the CPU");
   command->add_flag("--json", flags.json, "Print the result as JSON");
   return command;
 }
@@ -79,6 +84,13 @@ int parse_and_run(int argc, char** argv) {
   add_shapes(command, bench.shapes);
   command->callback([&] { cli::bench(flags, bench); });
 
+  cli::CheckArguments check;
+  command =
+      add_command(app, "check", "Compare a device with the reference: each kernel, or each layer of a model", flags);
+  command->add_option("MODEL", check.model, "An ONNX file");
+  add_shapes(command, check.shapes);
+  command->callback([&] { cli::check(flags, check); });
+
   add_command(app, "devices", "List what can run here, and why the rest cannot", flags)->callback([&] {
     cli::devices(flags);
   });
@@ -105,7 +117,7 @@ int main(int argc, char** argv) {
   } catch (const std::bad_alloc&) {
     std::cerr << "tenon: out of memory\n";
   } catch (const std::exception& error) {
-    std::cerr << "tenon: " << cli::printable(error.what()) << '\n';
+    cli::note(std::string("tenon: ") + error.what());
   }
   return bad_input;
 }

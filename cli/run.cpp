@@ -17,6 +17,7 @@ void run(const SharedFlags& flags, const RunArguments& arguments) {
     inputs.emplace_back(name, tensors.back());
   }
   const tenon::Outputs outputs = network.run(inputs);
+  report_fallbacks(context, network.plan_for(inputs));
 
   std::error_code error;
   std::filesystem::create_directories(arguments.output_dir, error);

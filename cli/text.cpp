@@ -5,6 +5,12 @@
 #include <iostream>
 #include <sstream>
 
+#ifdef _WIN32
+#include <io.h>
+#else
+#include <unistd.h>
+#endif
+
 namespace cli {
 namespace {
 
@@ -13,7 +19,30 @@ std::size_t width_of(const std::string& text) {
   return static_cast<std::size_t>(std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; }));
 }
 
+/// Overwrites the line of progress, and leaves the cursor at its start.
+void replace_progress(const std::string& line) {
+  static std::size_t shown = 0;
+  if (shown + line.size() == 0) return;
+  std::cerr << line << std::string(shown - std::min(shown, line.size()), ' ') << '\r' << std::flush;
+  shown = line.size();
+}
+
 }  // namespace
+
+void show_progress(const std::string& doing) {
+  if (isatty(2)) return replace_progress(printable(doing).substr(0, 79));
+  if (doing.rfind("tuning", 0) == 0) note(doing);
+}
+
+void note(const std::string& line) {
+  replace_progress("");
+  std::cerr << printable(line) << '\n';
+}
+
+std::ostream& results() {
+  replace_progress("");
+  return std::cout;
+}
 
 std::string printable(std::string text) {
   std::replace_if(
@@ -60,7 +89,7 @@ void Table::print() const {
       const std::string gap(widths[i] - width_of(row[i]), ' ');
       line += (to_right_[i] ? gap + row[i] : row[i] + gap) + "  ";
     }
-    std::cout << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+    results() << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,13 @@ namespace cli {
 
 /// Replaces control characters, so that a name from a file cannot steer the terminal.
 std::string printable(std::string text);
+
+/// Tells standard error of slow work. A terminal gets one line, which the next replaces.
+void show_progress(const std::string& doing);
+/// A line on standard error.
+void note(const std::string& line);
+/// Standard output, with any line of progress out of the way.
+std::ostream& results();
 
 std::string with_decimals(double value, int decimals);
 /// As in "4.09 G", in powers of 1000.

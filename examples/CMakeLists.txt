@@ -1,4 +1,5 @@
 tenon_add_program(matrix-math matrix_math.cpp)
+tenon_add_program(two-layers two_layers.cpp)
 
 add_library(stb-image OBJECT stb_image.cpp)
 tenon_use_headers(stb-image PUBLIC stb)

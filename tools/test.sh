@@ -4,9 +4,13 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-install_packages "${build_packages[@]}" catch2 python3-venv
+install_packages "${build_packages[@]}" catch2 python3-venv pocl-opencl-icd ocl-icd-libopencl1 mesa-vulkan-drivers
 use_python -r tests/requirements.txt
 configure -DTENON_BUILD_TESTS=ON "$@"
 build
+
+# A GPU that is named here and missing is a failure. With no hardware, these are the software drivers.
+export TENON_TEST_GPUS=${TENON_TEST_GPUS-opencl vulkan} TENON_CACHE_DIR=$PWD/build/kernel-cache
 build/bin/tenon-tests
+xargs -r -n 1 <<<"$TENON_TEST_GPUS" | xargs -r -P 2 -I{} env TENON_TEST_GPU={} build/bin/tenon-tests '[kernels],[gpu]'
 pytest

@@ -66,3 +66,19 @@ def resnet50():
 @pytest.fixture
 def digits():
     return ROOT / "examples/digits"
+
+
+def require_named(device):
+    if device != "cpu" and device not in os.environ.get("TENON_TEST_GPUS", "").split():
+        pytest.skip(f"TENON_TEST_GPUS does not name {device}")
+    return device
+
+
+@pytest.fixture(params=["opencl", "vulkan"])
+def gpu(request):
+    return require_named(request.param)
+
+
+@pytest.fixture(params=["cpu", "opencl", "vulkan"])
+def device(request):
+    return require_named(request.param)

@@ -52,7 +52,7 @@ def test_bad_input_is_named_and_writes_nothing(tenon, subtraction, tmp_path):
         (("--input", f"z={tmp_path}/x.npy"), "no input called 'z'"),
         (("--input", "lost.npy"), "lost.npy"),
         ((), "input 'a' (float32 [2]) was not given"),
-        (("--device", "vulkan"), "'vulkan' is not available"),
+        (("--device", "vulkan:99"), "'vulkan:99' is not available"),
         (("--precision", "fp16"), "no fp16 arithmetic"),
     ]:
         assert message in tenon(*run, *flags, status=1).stderr

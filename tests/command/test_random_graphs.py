@@ -138,15 +138,19 @@ class RandomGraph:
         self.add("MatMul", [x, self.normal(w, columns)], (n, c, h, columns))
 
 
-@pytest.mark.parametrize("first_seed", range(0, int(os.environ.get("TENON_TEST_GRAPHS", "400")), 100))
-def test_random_graphs_match_onnx_runtime(tenon, tmp_path, first_seed):
+def check_random_graph(tenon, seed, *flags):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
+    graph, path = RandomGraph(seed), tenon.folder / "graph.onnx"
+    onnx.save(graph.model(), path)
+    expected = onnxruntime.InferenceSession(path, options).run(None, {"x": graph.input})
+    for got, wanted in zip(tenon.run(path, {"x": graph.input}, *flags), expected, strict=True):
+        assert got.shape == wanted.shape, f"seed {seed}"
+        assert np.abs(got - wanted).max() <= 2e-4 * max(np.abs(wanted).max(), 1), f"seed {seed}"
+
+
+@pytest.mark.parametrize("first_seed", range(0, int(os.environ.get("TENON_TEST_GRAPHS", "400")), 100))
+def test_random_graphs_match_onnx_runtime(tenon, first_seed):
     for seed in range(first_seed, first_seed + 100):
-        graph = RandomGraph(seed)
-        onnx.save(graph.model(), tmp_path / "graph.onnx")
-        expected = onnxruntime.InferenceSession(tmp_path / "graph.onnx", options).run(None, {"x": graph.input})
-        for got, wanted in zip(tenon.run(tmp_path / "graph.onnx", {"x": graph.input}), expected, strict=True):
-            assert got.shape == wanted.shape, f"seed {seed}"
-            assert np.abs(got - wanted).max() <= 2e-4 * max(np.abs(wanted).max(), 1), f"seed {seed}"
+        check_random_graph(tenon, seed)

@@ -58,7 +58,7 @@ def test_a_half_precision_classifier_names_the_parrot(tenon, models):
     assert report["classes"][0]["label"] == "macaw"
 
 
-def test_resnet50_gives_the_top_five_of_onnx_runtime(tenon, models, resnet50):
+def test_resnet50_gives_the_top_five_of_onnx_runtime(tenon, models, resnet50, device):
     peer = onnxruntime.InferenceSession(resnet50)
     photos = sorted((models / "photos").iterdir())
     assert photos
@@ -66,11 +66,14 @@ def test_resnet50_gives_the_top_five_of_onnx_runtime(tenon, models, resnet50):
         pixels = np.asarray(Image.open(photo).convert("RGB").resize((224, 224))) / 255
         image = ((pixels - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)[None]
         inputs = {"image": image.astype(np.float32)}
-        (actual,), (expected,) = tenon.run(resnet50, inputs), peer.run(None, inputs)
+        (actual,), (expected,) = tenon.run(resnet50, inputs, "--device", device), peer.run(None, inputs)
         assert np.argsort(-actual[0])[:5].tolist() == np.argsort(-expected[0])[:5].tolist(), photo
 
 
-def test_resnet50_names_the_parrot_in_the_command_and_in_the_example(tenon, models, resnet50):
+def test_resnet50_names_the_parrot_in_the_command_and_in_the_example(tenon, models, resnet50, device):
     photo, labels = models / "photos/parrot.jpg", resnet50.with_suffix(".txt")
-    assert tenon.json("classify", resnet50, photo, "--labels", labels)["classes"][0]["label"] == "macaw"
+    assert (
+        tenon.json("classify", resnet50, photo, "--labels", labels, "--device", device)["classes"][0]["label"]
+        == "macaw"
+    )
     assert tenon(resnet50, photo, labels, program="classify-photo").stdout.splitlines()[0].endswith("macaw")

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the header-only programs with no build system, as a user would, and runs them.
-# Usage: check.sh O0|O2|Ofast|mixed|xsimd-only|size. CXX names the compiler.
+# Usage: check.sh O0|O2|Ofast|mixed|linked-loaders|xsimd-only|size. CXX names the compiler.
 set -euo pipefail
 cd "$(dirname "$0")"
 work=$(mktemp -d)
@@ -27,6 +27,11 @@ case $1 in
     "${compile[@]}" "$work/wide.o" "$work/plain.o" -o "$work/program"
     "$work/program"
     ;;
+  linked-loaders)
+    "${compile[@]}" -DTENON_ALLOW_UNOPTIMIZED -DTENON_LINK_GPU_LOADERS -DCL_USE_DEPRECATED_OPENCL_1_2_APIS main.cpp second.cpp \
+      -o "$work/program" -lOpenCL -lvulkan
+    "$work/program" | grep -c "through the program's own loader" | grep -x 2
+    ;;
   xsimd-only)
     # The compiler's own search path, with every other dependency taken out of it.
     flags=(-nostdinc)
@@ -41,6 +46,7 @@ case $1 in
     done < <("${compile[@]}" -E -v -x c++ /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')
     build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED "${flags[@]}" | tee "$work/said"
     grep -q 'without ONNX' "$work/said"
+    grep -q 'vulkan: this build leaves it out' "$work/said"
     ;;
   size)
     "${compile[@]}" -O2 -s multiply.cpp -o "$work/program" -ldl

@@ -76,6 +76,14 @@ int main(int argc, char** argv) try {
     expect(agree(tenon::floor(cpu, wide), tenon::floor(reference, wide)), "floor on " + cpu.isa());
   }
 
+  for (const tenon::DeviceInfo& device : tenon::list_devices()) {
+    if (device.kind == "cpu") continue;
+    std::cout << device.name << ": " << device.description << '\n';
+    if (device.available)
+      expect(agree(tenon::Network(tenon::Context(device.name), small_network()).run(image), scores),
+             "a network on " + device.name);
+  }
+
   for (int i = 1; i < argc; ++i) {
     try {
       const tenon::Network network(tenon::load_model(argv[i]));

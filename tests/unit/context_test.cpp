@@ -10,23 +10,13 @@
 namespace test {
 namespace {
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
-  return value ? value : "";
-}
-
 TEST_CASE("a device request is met or refused") {
   CHECK(Context("cpu", 2).threads() == 2);
   CHECK(Context("auto").device() == "cpu");
   CHECK(Context({"cpu", 1, "scalar"}).isa() == "scalar");
-  CHECK_ERROR(Context("vulkan"), "'vulkan' is not available");
-  CHECK_ERROR(Context("opencl:1"), "'opencl:1' is not available");
-  CHECK_ERROR(Context("gpu"), "'gpu' is not available");
   CHECK_ERROR(Context("cuda"), "unknown device 'cuda'");
   CHECK_ERROR(Context("cpu", -1), "-1 threads");
   CHECK_ERROR(Context({"cpu", 1, "avx3"}), "unknown instruction set 'avx3'");
-  for (const DeviceInfo& device : list_devices())
-    CHECK(device.available == (error_from([&] { static_cast<void>(Context(device.name)); }) == "(no error)"));
 }
 
 TEST_CASE("the tests reach the instruction set that the caller expects") {

@@ -73,11 +73,11 @@ TEST_CASE("dense and grouped convolutions agree with the reference", "[kernels]"
     layer.outputs = random.near_tile_edge(layer.options.groups == 1 ? 70 : 18);
     algorithms += check_conv(random, layer);
   }
-  CHECK(contains(algorithms, "1x1 GEMM"));
-  CHECK(contains(algorithms, "indirect GEMM"));
+  CHECK(contains(algorithms, gpu_under_test() ? "local" : "1x1 GEMM"));
+  CHECK(contains(algorithms, gpu_under_test() ? "implicit GEMM, register" : "indirect GEMM"));
 }
 
-TEST_CASE("deep convolutions agree with the reference across cache blocks", "[kernels]") {
+TEST_CASE("deep convolutions agree with the reference across cache blocks", "[kernels][deep]") {
   Random random(21);
   for (int round = 0; round < 2; ++round) {
     check_conv(random, {1, 1030, 70, {3, 5}, 1});

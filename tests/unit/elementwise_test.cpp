@@ -23,7 +23,7 @@ Shape broadcastable_to(Random& random, const Shape& shape) {
 }
 
 Tensor<float> unary_result(const Context& context, const detail::UnaryFunction& function, const Tensor<float>& x) {
-  return Tensor<float>(detail::compute(context, detail::unary_of(function), AnyView(x)));
+  return detail::compute<Tensor<float>>(context, detail::unary_of(function), AnyView(x));
 }
 
 std::vector<detail::UnaryFunction> unary_functions() {
@@ -54,8 +54,8 @@ TEST_CASE("unary functions are accurate at each magnitude", "[kernels]") {
   const Tensor<float> x({points.size()}, points);
   for (const detail::UnaryFunction& function : unary_functions()) {
     const Tensor<float> expected = unary_result(reference(), function, x);
-    for (const auto& contexts : cpu_contexts()) {
-      const Tensor<float> actual = unary_result(contexts.first, function, x);
+    for (const Context& context : devices_under_test()) {
+      const Tensor<float> actual = unary_result(context, function, x);
       for (std::size_t i = 0; i < x.size(); ++i) {
         // Far tails and hard zeros are held to the size of small inputs, not to their own.
         const float allowed = 2e-6F * std::abs(expected[i]) + 4e-7F * std::min(std::abs(x[i]), 1.0F);
@@ -63,8 +63,8 @@ TEST_CASE("unary functions are accurate at each magnitude", "[kernels]") {
                                 ? std::isnan(actual[i])
                                 : actual[i] == expected[i] || std::abs(actual[i] - expected[i]) <= allowed;
         if (!agrees)
-          FAIL(name_of(contexts.first) << ' ' << detail::name_of(function.kind) << '(' << x[i] << ") is " << actual[i]
-                                       << ", not " << expected[i]);
+          FAIL(name_of(context) << ' ' << detail::name_of(function.kind) << '(' << x[i] << ") is " << actual[i]
+                                << ", not " << expected[i]);
       }
     }
   }
@@ -119,9 +119,9 @@ TEMPLATE_TEST_CASE("reductions agree with the reference over any axes", "[kernel
 TEST_CASE("a long float sum does not drift", "[kernels]") {
   Tensor<float> tenths({1 << 20, 2});
   tenths.fill(0.1F);
-  const Context cpu;
-  CHECK(std::abs(mean(cpu, tenths).item() - 0.1F) < 1e-6F);
-  CHECK(std::abs(mean(cpu, tenths, 0)[1] - 0.1F) < 1e-6F);
+  const Context context = devices_under_test().back();
+  CHECK(std::abs(mean(context, tenths).item() - 0.1F) < 1e-6F);
+  CHECK(std::abs(mean(context, tenths, 0)[1] - 0.1F) < 1e-6F);
 }
 
 TEST_CASE("softmax agrees with the reference along any axis", "[kernels]") {

@@ -38,7 +38,7 @@ TEMPLATE_TEST_CASE("GEMM agrees with the reference around every tile edge", "[ke
   }
 }
 
-TEMPLATE_TEST_CASE("GEMM agrees with the reference across cache blocks, and on thin shapes", "[kernels]", float,
+TEMPLATE_TEST_CASE("GEMM agrees with the reference across cache blocks, and on thin shapes", "[kernels][deep]", float,
                    double) {
   Random random(11);
   for (const Shape& size : {Shape{270, 70, 20}, Shape{14, 130, 1100}, Shape{1, 333, 300}, Shape{333, 1, 300},
@@ -58,7 +58,7 @@ TEST_CASE("batches of GEMMs broadcast", "[kernels]") {
 TEST_CASE("GEMM takes leading dimensions and column-major order as views") {
   const float a[] = {1, 2, NAN, 3, 4, NAN};
   float c[] = {10, 20, -1, 30, 40, -1};
-  for (const Context& context : all_devices()) {
+  for (const Context& context : cpu_devices()) {
     const MatrixView<const float> rows(a, 2, 2, 3);
     gemm(context, rows, Matrix<float>::identity(2), MatrixView<float>(c, 2, 2, 1, 3), {2, 0});
     CHECK(Floats(c, c + 6) == Floats{2, 6, -1, 4, 8, -1});
@@ -68,7 +68,7 @@ TEST_CASE("GEMM takes leading dimensions and column-major order as views") {
 TEST_CASE("GEMM on half sums in float") {
   Tensor<half> row({1, 4096});
   row.fill(half(1));
-  for (const Context& context : all_devices()) CHECK(float(matmul(context, row, row.transpose()).item()) == 4096);
+  for (const Context& context : cpu_devices()) CHECK(float(matmul(context, row, row.transpose()).item()) == 4096);
 }
 
 }  // namespace

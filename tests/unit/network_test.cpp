@@ -129,7 +129,7 @@ Model difference_and_product() {
 }
 
 TEST_CASE("random networks give what their operations give one by one", "[kernels]") {
-  const std::vector<Context> devices = all_devices();
+  const std::vector<Context> devices = devices_under_test();
   for (unsigned seed = 0; seed < 100; ++seed) {
     const RandomNetwork random(seed, seed % 3 == 0 ? Layout::nhwc : Layout::nchw);
     const Context& context = devices[seed % devices.size()];

@@ -91,7 +91,7 @@ TEST_CASE("a large frame is shrunk on several threads", "[kernels]") {
 
 TEST_CASE("8-bit images are rounded, and saturate") {
   const Tensor<std::uint8_t> edge({1, 1, 1, 4}, {0, 0, 255, 255});
-  for (const Context& context : all_devices()) {
+  for (const Context& context : cpu_devices()) {
     CHECK(values_of(resize(context, edge, {1, 8})) == std::vector<std::uint8_t>{0, 0, 0, 64, 191, 255, 255, 255});
     const auto cubic = resize(context, edge, {1, 8}, {Interpolation::bicubic});
     CHECK(cubic[2] == 0);

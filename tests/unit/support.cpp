@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <tenon/core/environment.hpp>
 
 namespace test {
 namespace {
@@ -12,6 +13,37 @@ namespace {
 constexpr std::byte poison_byte{0xFF};  // a NaN in every floating-point type
 
 Tensor<double> as_doubles(const AnyView& tensor) { return cast<double>(reference(), tensor); }
+
+/// The next few variants in turn, so that each meets many cases. TENON_TEST_EVERY_VARIANT gives each all of them.
+std::vector<std::string> next_variants(const Context& gpu) {
+  static std::size_t turn = 0;
+  std::vector<std::string> all = gpu.backend().accelerator->variants();
+  if (!variable("TENON_TEST_EVERY_VARIANT").empty()) return all;
+  turn += 2;
+  return {all[turn % all.size()], all[(turn + 1) % all.size()]};
+}
+
+void check_on_gpu(const Context& gpu, const std::vector<AnyView>& inputs, const Guarded& output,
+                  const AnyTensor& expected, double tolerance, const Operation& operation) {
+  if (inputs[0].type() != DataType::float32 ||
+      (expected.type() != DataType::float32 && expected.type() != DataType::int64)) {
+    CHECK_ERROR(operation(gpu, output.view(), inputs), "use a cpu context");
+    return;
+  }
+  // Both APIs allow a few units in the last place for each division, and sums run in longer chains.
+  if (tolerance > 0) tolerance = std::max(tolerance, 2e-6);
+  std::vector<std::string> variants = next_variants(gpu);
+  variants.emplace_back();
+  for (const std::string& variant : variants) {
+    CAPTURE(gpu.device(), variant);
+    output.poison();
+    const std::string error = error_from([&] { operation(detail::with_variant(gpu, variant), output.view(), inputs); });
+    if (contains(error, "does not convert float32 to int64")) return;
+    REQUIRE(error == "(no error)");
+    REQUIRE(relative_error(output.view(), expected) <= tolerance);
+    REQUIRE(output.gaps_are_untouched());
+  }
+}
 
 }  // namespace
 
@@ -104,11 +136,27 @@ const std::vector<std::pair<Context, Context>>& cpu_contexts() {
   return contexts;
 }
 
-std::vector<Context> all_devices() {
+std::vector<Context> cpu_devices() {
   std::vector<Context> devices{reference()};
   for (const auto& contexts : cpu_contexts()) devices.push_back(contexts.first);
   return devices;
 }
+
+std::string variable(const char* name) { return detail::environment(name); }
+
+const std::optional<Context>& gpu_under_test() {
+  static const auto gpu = []() -> std::optional<Context> {
+    ContextOptions options{variable("TENON_TEST_GPU")};
+    options.tuning_seconds = 0;
+    if (options.device.empty()) return std::nullopt;
+    const Context context(options);
+    REQUIRE(contains(context.gpu_name(), variable("TENON_TEST_GPU_NAME")));
+    return context;
+  }();
+  return gpu;
+}
+
+std::vector<Context> devices_under_test() { return gpu_under_test() ? std::vector{*gpu_under_test()} : cpu_devices(); }
 
 std::string name_of(const Context& context) { return text(context.device(), ' ', context.isa()); }
 
@@ -148,6 +196,7 @@ void check_against_reference(Random& random, const std::vector<AnyView>& inputs,
   }
   const Guarded output(output_type, output_shape, random);
   INFO(strides << "to " << output_shape << " by " << output.view().strides());
+  if (gpu_under_test()) return check_on_gpu(*gpu_under_test(), views, output, expected, tolerance, operation);
   for (const auto& [serial, threaded] : cpu_contexts()) {
     INFO(name_of(serial));
     output.poison();

@@ -76,7 +76,12 @@ const Context& reference();
 /// A context on one thread and one on three, for each instruction set that this processor has.
 const std::vector<std::pair<Context, Context>>& cpu_contexts();
 /// The reference, and each instruction set.
-std::vector<Context> all_devices();
+std::vector<Context> cpu_devices();
+
+/// The GPU that TENON_TEST_GPU names. While it is set, the kernel tests run there in place of the CPU.
+const std::optional<Context>& gpu_under_test();
+std::vector<Context> devices_under_test();
+std::string variable(const char* name);
 std::string name_of(const Context& context);
 
 /// The largest difference, as a share of the largest expected magnitude. A NaN or an infinity that the
@@ -88,7 +93,7 @@ bool same_bits(const AnyView& a, const AnyView& b);
 using Operation = std::function<void(const Context&, const AnyMutableView& output, const std::vector<AnyView>& inputs)>;
 
 /// Each instruction set must agree with the reference, touch only its own memory, and give the same bits on
-/// any number of threads.
+/// any number of threads. A GPU must do the first two, in its usual way and in some of its variants.
 void check_against_reference(Random& random, const std::vector<AnyView>& inputs, DataType output_type,
                              const Shape& output_shape, double tolerance, const Operation& operation);
 

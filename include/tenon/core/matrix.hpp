@@ -40,6 +40,12 @@ class Matrix : public Tensor<T> {
   operator MatrixView<T>() & { return view(); }
   operator MatrixView<const T>() const& { return view(); }
 
+  /// A copy in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(context, view());
+  }
+
   // Views of a named matrix, and matrices of a temporary, as with Tensor.
   auto transpose() & { return view().transpose(); }
   auto transpose() const& { return view().transpose(); }

@@ -140,6 +140,12 @@ class Tensor {
     return std::move(*this);
   }
 
+  /// A copy in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(context, view());
+  }
+
   /// Equal shapes and equal elements.
   friend bool operator==(const Tensor& a, const Tensor& b) {
     return a.shape() == b.shape() && std::equal(a.begin(), a.end(), b.begin());

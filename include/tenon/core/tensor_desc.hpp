@@ -97,6 +97,15 @@ inline TensorDesc narrowed(TensorDesc desc, int axis, Index first, Index count, 
   return desc;
 }
 
+/// narrowed(), from the caller's numbers, which it checks.
+inline TensorDesc sliced(const TensorDesc& desc, Index axis, Index begin, Index end, Index step) {
+  const int resolved = resolve_axis(axis, desc.rank());
+  if (begin < 0 || begin > end || end > desc.shape[resolved] || step < 1)
+    fail("cannot slice ", begin, "..", end, " in steps of ", step, " from axis ", axis, " of ", desc.shape,
+         ": it needs 0 <= begin <= end <= ", desc.shape[resolved], " and a positive step");
+  return narrowed(desc, resolved, begin, begin == end ? 0 : (end - begin - 1) / step + 1, step);
+}
+
 /// Axis i of the result is axis `order[i]` of `desc`.
 inline TensorDesc permuted(const TensorDesc& desc, const Axes& order) {
   TensorDesc result = desc;
@@ -158,6 +167,14 @@ inline std::optional<TensorDesc> reshaped(const TensorDesc& desc, const Shape& s
     run /= shape[axis];
   }
   return result;
+}
+
+/// From the start of a tensor's memory to the end of its last element.
+inline Index span_bytes(const TensorDesc& desc) {
+  Index last = desc.offset;
+  for (int axis = 0; axis < desc.rank(); ++axis)
+    last += std::max<Index>((desc.shape[axis] - 1) * desc.strides[axis], 0);
+  return desc.elements() > 0 ? (last + 1) * element_size(desc.type) : 0;
 }
 
 /// Memory and its description: what typed tensors and views are erased to.

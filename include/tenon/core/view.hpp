@@ -54,12 +54,7 @@ class TensorView {
 
   /// Positions `begin` up to `end` along an axis, `step` apart.
   TensorView slice(Index axis, Index begin, Index end, Index step = 1) const {
-    const int resolved = detail::resolve_axis(axis, rank());
-    if (begin < 0 || begin > end || end > shape_[resolved] || step < 1)
-      detail::fail("cannot slice ", begin, "..", end, " in steps of ", step, " from axis ", axis, " of ", shape_,
-                   ": it needs 0 <= begin <= end <= ", shape_[resolved], " and a positive step");
-    const Index count = begin == end ? 0 : (end - begin - 1) / step + 1;
-    return described_by(detail::narrowed(desc(), resolved, begin, count, step));
+    return described_by(detail::sliced(desc(), axis, begin, end, step));
   }
   /// One position along an axis, which is dropped.
   TensorView select(Index axis, Index position) const {
@@ -77,6 +72,12 @@ class TensorView {
       detail::fail("a view of shape ", shape_, " with strides ", strides_, " cannot become ", shape,
                    " in place: copy it into a Tensor first");
     return described_by(*result);
+  }
+
+  /// A copy in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(context, TensorView<const T>(*this));
   }
 
  private:
@@ -122,6 +123,12 @@ class MatrixView : public TensorView<T> {
 
   Index rows() const { return this->shape()[0]; }
   Index cols() const { return this->shape()[1]; }
+
+  /// A copy in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(context, MatrixView<const T>(*this));
+  }
 
   MatrixView transpose() const { return TensorView<T>::transpose(); }
   MatrixView block(Index row, Index col, Index rows, Index cols) const {

@@ -61,14 +61,13 @@ class PackedInput {
     }
     const TensorDesc& desc = signature.inputs[input];
     Constant::FormKey key = recipe_.key;
-    key.insert(key.end(), {recipe_.pieces, recipe_.piece_elements, desc.offset});
-    key.insert(key.end(), desc.shape.begin(), desc.shape.end());
-    key.insert(key.end(), desc.strides.begin(), desc.strides.end());
+    key.insert(key.end(), {recipe_.pieces, recipe_.piece_elements});
+    Constant::add_to_key(key, desc);
     once_ = constant->packed(key, [&] {
       Buffer packed(recipe_.pieces * recipe_.piece_elements * to_index(sizeof(T)));
       pack(reinterpret_cast<const T*>(constant->elements().data()) + desc.offset, packed.as<T>(),
            Buffer(own.bytes()).data());
-      return packed;
+      return std::make_shared<Buffer>(std::move(packed));
     });
   }
 

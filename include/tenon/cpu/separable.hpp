@@ -143,20 +143,8 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ResizeOp& op, const Signature
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const PoolOp& op, const Signature& signature) {
-  const auto filter_along = [&](const WindowAxis& window, ImageAxis axis) {
-    const Index extent = signature.inputs[0].shape[axis];
-    AxisFilter filter;
-    filter.step = window.dilation;
-    std::vector<double> weights;
-    for (Index i = 0; i < signature.output.shape[axis]; ++i) {
-      const Index first = window.first_tap_from(i, 0), count = window.first_tap_from(i, extent) - first;
-      weights.assign(to_size(count), 1 / static_cast<double>(op.divisor(window, i, extent)));
-      filter.add(count > 0 ? window.position(i, first) : 0, weights);
-    }
-    return filter;
-  };
-  return prepare_separable(cpu, op, signature, op.kind == Pooling::max, filter_along(op.window.rows, row_axis),
-                           filter_along(op.window.columns, column_axis));
+  return prepare_separable(cpu, op, signature, op.kind == Pooling::max, op.filter(row_axis, signature),
+                           op.filter(column_axis, signature));
 }
 
 }  // namespace tenon::detail

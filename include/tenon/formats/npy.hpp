@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "tenon/core/any_tensor.hpp"
-#include "tenon/formats/file.hpp"
+#include "tenon/core/file.hpp"
 
 namespace tenon {
 namespace detail::npy {

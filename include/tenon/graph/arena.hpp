@@ -16,8 +16,10 @@ struct Lease {
 };
 
 /// Gives each lease an aligned offset, and returns the size of the arena. The largest go first, each into
-/// the lowest gap that is free for all of its life.
-inline Index place_in_arena(std::vector<Lease>& leases) {
+/// the lowest gap that is free for all of its life. None reaches across a multiple of `page_bytes`, so that a GPU can
+/// keep each page in a buffer of its own.
+inline Index place_in_arena(std::vector<Lease>& leases, Index alignment = memory_alignment,
+                            Index page_bytes = Index{1} << 62) {
   std::vector<Lease*> by_size, by_offset;
   for (Lease& lease : leases)
     if (lease.bytes > 0) by_size.push_back(&lease);
@@ -26,8 +28,9 @@ inline Index place_in_arena(std::vector<Lease>& leases) {
   for (Lease* lease : by_size) {
     for (const Lease* other : by_offset) {
       if (other->offset >= lease->offset + lease->bytes) break;
-      if (other->first_step <= lease->last_step && lease->first_step <= other->last_step)
-        lease->offset = std::max(lease->offset, round_up(other->offset + other->bytes, memory_alignment));
+      if (other->first_step > lease->last_step || lease->first_step > other->last_step) continue;
+      lease->offset = std::max(lease->offset, round_up(other->offset + other->bytes, alignment));
+      if (lease->offset % page_bytes + lease->bytes > page_bytes) lease->offset = round_up(lease->offset, page_bytes);
     }
     const auto lies_lower = [](const Lease* a, const Lease* b) { return a->offset < b->offset; };
     by_offset.insert(std::upper_bound(by_offset.begin(), by_offset.end(), lease, lies_lower), lease);

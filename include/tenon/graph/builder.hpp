@@ -34,7 +34,7 @@ class Builder {
   /// The memory may be null, if only the description is known.
   Operand input(const RawView& view) {
     input_memory_.push_back(view.base);
-    return add({Storage::Kind::input, 0, input_memory_.size() - 1}, view.desc);
+    return add({Storage::Kind::input, view.desc.dense_bytes(), input_memory_.size() - 1}, view.desc);
   }
 
   void output(const Operand& value, DataType type) {
@@ -62,7 +62,7 @@ class Builder {
       if (is_present(call.inputs[i])) inputs[i].storage = sources[i].storage;
       all_constant = all_constant && (!inputs[i] || is_constant(inputs[i]));
     }
-    const Operand result = allocate(arranged(call.result, order), all_constant);
+    const Operand result = allocate(call.result.arranged(order), all_constant);
     write(call.op, inputs, result.viewed_as(call.result.as_output(result.desc)));
     return result;
   }
@@ -93,15 +93,6 @@ class Builder {
   }
 
  private:
-  static TensorDesc arranged(const Result& result, const Axes& op_order) {
-    Axes order;
-    for (int axis = 0; axis < result.shape.rank(); ++axis)
-      if (std::find(result.axes.begin(), result.axes.end(), axis) == result.axes.end()) order.push_back(axis);
-    for (const Index axis : op_order)
-      if (axis < result.axes.rank() && result.axes[axis] != Result::new_axis) order.push_back(result.axes[axis]);
-    return dense(result.type, result.shape, order);
-  }
-
   Operand add(Storage storage, const TensorDesc& desc) {
     program_.storages.push_back(std::move(storage));
     return {program_.storages.size() - 1, desc};

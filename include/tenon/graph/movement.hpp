@@ -52,10 +52,8 @@ inline Operand gather(Builder& b, const Operand& x, const Operand& positions, In
   const int axis = resolve_axis(given_axis, x.rank());
   const Shape shape = spliced(x.shape(), axis, 1, positions.shape());
   if (b.is_constant(positions) && positions.desc.elements() == 1) {
-    const Index position = b.values_of<Index>(positions)[0], extent = x.shape()[axis];
-    if (position < -extent || position >= extent)
-      fail("index ", position, " is outside axis ", axis, " of ", x.shape());
-    return reshape(b, x.viewed_as(narrowed(x.desc, axis, position < 0 ? position + extent : position, 1)), shape);
+    const Index position = GatherOp{axis}.checked(b.values_of<Index>(positions)[0], x.shape());
+    return reshape(b, x.viewed_as(narrowed(x.desc, axis, position, 1)), shape);
   }
   const Operand list = reshape(b, b.cast(positions, DataType::int64), {positions.desc.elements()});
   return reshape(b, b.emit(describe_gather(x.desc, list.desc, axis), {x, list}, all_axes(x.rank())), shape);

@@ -2,21 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <variant>
 #include <vector>
 
-#include "tenon/ops/conv_transpose.hpp"
-#include "tenon/ops/copy.hpp"
-#include "tenon/ops/gather.hpp"
-#include "tenon/ops/gemm.hpp"
-#include "tenon/ops/pool.hpp"
-#include "tenon/ops/resize.hpp"
-#include "tenon/ops/softmax.hpp"
+#include "tenon/ops/any_op.hpp"
 
 namespace tenon::detail {
-
-using AnyOp = std::variant<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp,
-                           SoftmaxOp, GatherOp>;
 
 /// A piece of memory. Each of its elements is written at most once, before any step reads it.
 struct Storage {

@@ -50,7 +50,7 @@ inline Index check_channels(const TensorDesc& image, const TensorDesc& weights, 
          image.shape[channel_axis], ": check the layout and the groups");
   if (is_present(bias)) {
     expect_same_type("a convolution", image, bias);
-    if (bias.shape != Shape{outputs}) fail("the bias must be ", Shape{outputs}, ", not ", bias.shape);
+    if (bias.rank() != 1 || bias.shape[0] != outputs) fail("the bias must be ", Shape{outputs}, ", not ", bias.shape);
   }
   return outputs;
 }

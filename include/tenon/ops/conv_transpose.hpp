@@ -1,9 +1,11 @@
 // Transposed convolution: each input pixel spreads over a window of the output.
 #pragma once
 
+#include <numeric>
 #include <optional>
 
 #include "tenon/ops/conv.hpp"
+#include "tenon/ops/elementwise.hpp"
 
 namespace tenon {
 
@@ -49,6 +51,53 @@ inline Call<ConvTransposeOp> describe_conv_transpose(const ConvTransposeOptions&
   return {{window, options.activation.function()},
           {image, weights, bias},
           image_result(image, channels, size, options.layout)};
+}
+
+/// Outputs that lie a whole number of strides apart use the same taps. Each such phase is an ordinary
+/// convolution with those taps reversed, so no multiplication is spent on inserted zeros.
+/// This is one phase along one axis: outputs `phase`, `phase + stride`, and so on.
+struct TransposedPhase {
+  TransposedPhase(const WindowAxis& axis, Index phase, Index input_extent, Index output_extent)
+      : outputs(ceil_div(output_extent - phase, axis.stride)),
+        tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)) {
+    // Tap t carries input i to output i * stride + t * dilation - before.
+    const auto reach = [&](Index tap) { return phase + axis.before - tap * axis.dilation; };
+    for (last_tap = axis.size - 1; last_tap >= 0 && reach(last_tap) % axis.stride != 0;) --last_tap;
+    if (last_tap < 0) return;
+    window = {last_tap / tap_step + 1, 1, tap_step * axis.dilation / axis.stride, -reach(last_tap) / axis.stride};
+    window.after = outputs - 1 + window.span() - window.before - input_extent;
+  }
+
+  bool has_taps() const { return last_tap >= 0; }
+
+  Index outputs, tap_step, last_tap = -1;
+  WindowAxis window;  ///< its padding may be negative
+};
+
+/// Splits the work into phases. `convolve(op, weights, pixels)` gets each that has taps, and
+/// `fill(op, bias, pixels)` each that only the bias reaches. Its bias has the shape of the pixels.
+template <class Convolve, class Fill>
+void for_each_phase(const ConvTransposeOp& op, const TensorDesc& image, const TensorDesc& weights,
+                    const TensorDesc& bias, const TensorDesc& output, const Convolve& convolve, const Fill& fill) {
+  const WindowAxis &rows = op.window.rows, &columns = op.window.columns;
+  for (Index y = 0; y < std::min(rows.stride, output.shape[row_axis]); ++y) {
+    for (Index x = 0; x < std::min(columns.stride, output.shape[column_axis]); ++x) {
+      const TransposedPhase down(rows, y, image.shape[row_axis], output.shape[row_axis]);
+      const TransposedPhase across(columns, x, image.shape[column_axis], output.shape[column_axis]);
+      const TensorDesc pixels = narrowed(narrowed(output, row_axis, y, down.outputs, rows.stride), column_axis, x,
+                                         across.outputs, columns.stride);
+      if (!down.has_taps() || !across.has_taps()) {
+        fill(ElementwiseOp{Binary::none, op.activation}, broadcast_to(with_axis(with_axis(bias, 1), 1), pixels.shape),
+             pixels);
+        continue;
+      }
+      ConvOp phase{{}, op.activation};
+      phase.window.rows = down.window;
+      phase.window.columns = across.window;
+      const TensorDesc taps = narrowed(weights, tap_row_axis, down.last_tap, down.window.size, -down.tap_step);
+      convolve(phase, narrowed(taps, tap_column_axis, across.last_tap, across.window.size, -across.tap_step), pixels);
+    }
+  }
 }
 
 inline Index macs(const ConvTransposeOp& op, const Signature& signature) {

@@ -9,6 +9,13 @@ namespace tenon::detail {
 /// Inputs: the data, and a list of int64 positions. Negative ones count from the end.
 struct GatherOp {
   int axis = 0;
+
+  /// The position counted from the front.
+  Index checked(Index position, const Shape& data) const {
+    if (position < -data[axis] || position >= data[axis])
+      fail("index ", position, " is outside axis ", axis, " of ", data);
+    return position < 0 ? position + data[axis] : position;
+  }
 };
 
 inline Call<GatherOp> describe_gather(const TensorDesc& x, const TensorDesc& positions, Index axis) {
@@ -25,12 +32,10 @@ class PlainGather final : public Kernel {
   void execute(const Arguments& arguments) const override {
     const TensorDesc &data = signature_.inputs[0], &positions = signature_.inputs[1], &output = signature_.output;
     const TensorDesc from = without_axis(data, axis_), to = without_axis(output, axis_);
-    const Index extent = data.shape[axis_], size = element_size(data.type);
+    const Index size = element_size(data.type);
     for (Index i = 0; i < positions.shape[0]; ++i) {
       const Index position = arguments.input<std::int64_t>(1)[i * positions.strides[0]];
-      if (position < -extent || position >= extent)
-        fail("index ", position, " is outside axis ", axis_, " of ", data.shape);
-      const Index source = (position < 0 ? position + extent : position) * data.strides[axis_];
+      const Index source = GatherOp{axis_}.checked(position, data.shape) * data.strides[axis_];
       copy_elements(from, arguments.input<std::byte>(0) + source * size, to,
                     static_cast<std::byte*>(arguments.output) + i * output.strides[axis_] * size);
     }

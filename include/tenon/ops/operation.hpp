@@ -30,6 +30,7 @@ struct Signature {
   PerInput<TensorDesc> inputs;
   TensorDesc output;
   PerInput<const Constant*> constants{};  ///< the memory of those inputs that are the same in every run
+  bool runs_once = false;                 ///< so that tuning it would not pay
 };
 
 /// The memory for one run, to which the Signature's offsets and strides apply.
@@ -86,6 +87,16 @@ struct Result {
   Axes axes = all_axes(shape.rank());  ///< for each axis of the Op's output: its axis here, or `new_axis`
 
   static constexpr Index new_axis = -1;
+
+  /// Gapless, with the axes of the Op's output nested in `op_order`, outermost first.
+  TensorDesc arranged(const Axes& op_order) const {
+    Axes order;
+    for (int axis = 0; axis < shape.rank(); ++axis)
+      if (std::find(axes.begin(), axes.end(), axis) == axes.end()) order.push_back(axis);
+    for (const Index axis : op_order)
+      if (axis < axes.rank() && axes[axis] != Result::new_axis) order.push_back(axes[axis]);
+    return dense(type, shape, order);
+  }
 
   TensorDesc as_output(const TensorDesc& desc) const {
     TensorDesc output{desc.type, {}, {}, desc.offset};

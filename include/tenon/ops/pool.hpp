@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "tenon/ops/axis_filter.hpp"
 #include "tenon/ops/reduce.hpp"
 #include "tenon/ops/window.hpp"
 
@@ -31,6 +32,21 @@ struct PoolOp {
   Index divisor(const WindowAxis& axis, Index output, Index extent) const {
     const Index end = axis.first_tap_from(output, count_padding ? extent + axis.after : extent);
     return std::max<Index>(end - (count_padding ? 0 : axis.first_tap_from(output, 0)), 1);
+  }
+
+  /// The pooling along the rows or the columns alone. The weights are those of an average.
+  AxisFilter filter(ImageAxis axis, const Signature& signature) const {
+    const WindowAxis& along = axis == row_axis ? window.rows : window.columns;
+    const Index extent = signature.inputs[0].shape[axis];
+    AxisFilter result;
+    result.step = along.dilation;
+    std::vector<double> weights;
+    for (Index i = 0; i < signature.output.shape[axis]; ++i) {
+      const Index first = along.first_tap_from(i, 0), count = along.first_tap_from(i, extent) - first;
+      weights.assign(to_size(count), 1 / static_cast<double>(divisor(along, i, extent)));
+      result.add(count > 0 ? along.position(i, first) : 0, weights);
+    }
+    return result;
   }
 };
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "tenon/core/any_tensor.hpp"
-#include "tenon/runtime/context.hpp"
+#include "tenon/runtime/operands.hpp"
+#include "tenon/runtime/resident_call.hpp"
 
 namespace tenon::detail {
 
@@ -37,15 +37,6 @@ bool clobbers_input(const Call<Op>& call, const PerInput<const void*>& inputs, c
 }
 
 template <class Op>
-void run_once(const Device& device, const Op& op, const Signature& signature, Arguments arguments) {
-  if (!is_present(signature.output)) return;
-  const KernelPtr kernel = prepare(device, op, signature);
-  const SpareScratch::Loan scratch(device.spare_scratch, kernel->scratch_bytes());
-  arguments.scratch = scratch.data();
-  kernel->run(arguments);
-}
-
-template <class Op>
 DenseStorage run_call(const Context& context, const Call<Op>& call, const PerInput<const void*>& inputs) {
   DenseStorage result(call.result.type, call.result.shape);
   run_once(context.backend(), call.op, {call.inputs, call.result.as_output(result.raw().desc)},
@@ -53,10 +44,27 @@ DenseStorage run_call(const Context& context, const Call<Op>& call, const PerInp
   return result;
 }
 
-/// The one-call form. `describe` turns the descriptions of the inputs into a Call.
-template <class Describe, class... Views>
-DenseStorage compute(const Context& context, const Describe& describe, const Views&... inputs) {
-  return run_call(context, describe(PerInput<TensorDesc>{inputs.raw().desc...}), {inputs.data()...});
+/// Whether any is a device tensor. Where the types rule that out, a program holds no code for it.
+template <class... Views>
+constexpr bool may_be_resident = (std::is_same_v<Views, AnyInput> || ...);
+
+inline bool any_is_resident(std::initializer_list<AnyInput> inputs) {
+  return std::any_of(inputs.begin(), inputs.end(), [](const AnyInput& input) { return input.resident(); });
+}
+
+/// The one-call form, which gives an R. `describe` turns the descriptions of the inputs into a Call.
+template <class R, class Describe, class... Views>
+R compute(const Context& context, const Describe& describe, const Views&... inputs) {
+  using T = Element<R>;
+  const auto call = describe(PerInput<TensorDesc>{inputs.raw().desc...});
+  if constexpr (is_resident<R>) {
+    return DeviceTensor<T>(run_resident(context, call, {inputs...}));
+  } else {
+    if constexpr (may_be_resident<Views...>) {
+      if (any_is_resident({inputs...})) return Tensor<T>(run_resident(context, call, {inputs...}).to_host());
+    }
+    return Tensor<T>(run_call(context, call, {inputs.data()...}));
+  }
 }
 
 /// The form that writes into the caller's memory, which may overlap the inputs.
@@ -67,11 +75,14 @@ void compute_into(const Context& context, const AnyMutableView& output, const De
   const PerInput<const void*> memory{inputs.data()...};
   const RawView& target = output.raw();
   check_output(call.result, target.desc);
-  if (!clobbers_input(call, memory, target))
-    return run_once(context.backend(), call.op, {call.inputs, call.result.as_output(target.desc)},
-                    {memory, target.base});
-  const DenseStorage result = run_call(context, call, memory);
-  copy_elements(result.raw().desc, result.data(), target.desc, target.base);
+  const auto deliver = [&](const DenseStorage& result) {
+    copy_elements(result.raw().desc, result.data(), target.desc, target.base);
+  };
+  if constexpr (may_be_resident<Views...>) {
+    if (any_is_resident({inputs...})) return deliver(run_resident(context, call, {inputs...}).to_host());
+  }
+  if (clobbers_input(call, memory, target)) return deliver(run_call(context, call, memory));
+  run_once(context.backend(), call.op, {call.inputs, call.result.as_output(target.desc)}, {memory, target.base});
 }
 
 }  // namespace tenon::detail

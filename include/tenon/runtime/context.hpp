@@ -1,6 +1,7 @@
 // Where operations run.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -16,6 +17,19 @@ struct ContextOptions {
   int threads = 0;
   /// Caps the instruction set: scalar, sse2, avx2, avx512, vnni, neon or dotprod. If empty, TENON_ISA does.
   std::string isa = {};
+
+  // The rest are for GPUs.
+
+  /// Where compiled kernels and tuning results are kept. If empty, TENON_CACHE_DIR or the user's cache folder.
+  std::string cache_dir = {};
+  /// The most time that this context spends on timing kernel variants. 0 switches tuning off.
+  double tuning_seconds = 20;
+  /// Lets a layer that the GPU lacks run on the CPU. Network::plan() shows which do.
+  bool allow_cpu_fallback = false;
+  /// Hears a few words whenever a kernel is about to be compiled or tuned.
+  std::function<void(const std::string&)> on_progress = {};
+  /// The program's own vkGetInstanceProcAddr, to use in place of the system's loader.
+  void (*vulkan_entry)() = nullptr;
 };
 
 namespace detail {
@@ -37,18 +51,25 @@ class Context {
   Context(const Context&) = default;
   Context& operator=(const Context&) = default;
 
-  /// The device in use, which for "auto" is the one chosen.
+  /// The device in use, such as "cpu" or "vulkan:0". For "gpu" and "auto" it is the one chosen.
   const std::string& device() const { return device_->name; }
   int threads() const { return device_->threads; }
   /// The instruction set of the CPU kernels.
   const std::string& isa() const { return device_->isa; }
+  /// For a GPU, its name and kind. Otherwise empty.
+  const std::string& gpu_name() const { return device_->description; }
+  GpuActivity gpu_activity() const { return device_->accelerator ? device_->accelerator->activity() : GpuActivity(); }
+
+  /// Returns when all operations on device tensors are done.
+  void wait() const {
+    if (device_->accelerator) device_->accelerator->wait();
+  }
 
   /// For the library's own use.
+  explicit Context(std::shared_ptr<const detail::Device> device) : device_(std::move(device)) {}
   const detail::Device& backend() const { return *device_; }
 
  private:
-  explicit Context(std::shared_ptr<const detail::Device> device) : device_(std::move(device)) {}
-
   static const Context& shared() {
     // Never destroyed, since the destructors of a user's globals may still compute.
     static const Context* const context = new Context(detail::open_cpu({}));
@@ -58,9 +79,21 @@ class Context {
   std::shared_ptr<const detail::Device> device_;
 };
 
+namespace detail {
+
+/// For checking a GPU: the same device, taking one of Accelerator::variants() wherever it applies.
+inline Context with_variant(const Context& context, const std::string& variant) {
+  auto device = std::make_shared<Device>(context.backend());
+  device->accelerator = device->accelerator->forcing(variant);
+  return Context(std::shared_ptr<const Device>(std::move(device)));
+}
+
+}  // namespace detail
+
 struct DeviceInfo {
   std::string name;  ///< as Context takes it
   bool available = false;
+  std::string kind;         ///< cpu or, for a GPU, discrete, integrated or software
   std::string description;  ///< what it is, or why it cannot be used
 };
 

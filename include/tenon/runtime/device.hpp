@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "tenon/ops/operation.hpp"
+#include "tenon/ops/accelerator.hpp"
 
 namespace tenon::detail {
 
@@ -14,6 +14,11 @@ struct Cpu;
 /// Scratch that outlives a one-call operation, because fresh pages can cost more than the work on them.
 class SpareScratch {
  public:
+  SpareScratch() = default;
+  /// A copy starts empty.
+  SpareScratch(const SpareScratch&) {}
+  SpareScratch& operator=(const SpareScratch&) = delete;
+
   /// The spare memory or, while another thread has that, memory of its own.
   class Loan {
    public:
@@ -43,13 +48,32 @@ struct Device {
   std::string name;
   int threads = 1;
   std::string isa;
-  std::shared_ptr<const Cpu> cpu;  ///< null on the reference device
+  std::string description;
+  std::shared_ptr<const Cpu> cpu;  ///< null on the reference device, and on a GPU
   mutable SpareScratch spare_scratch;
+
+  // Only on a GPU. The function is a pointer, so that a program which opens none holds no part of this.
+  std::shared_ptr<Accelerator> accelerator;
+  KernelPtr (*prepare_with_transfers)(Accelerator&, const AnyOp&, const Signature&) = nullptr;
+  std::shared_ptr<const Device> helper;  ///< the CPU, which folds constants and converts inputs
+  bool allows_cpu_fallback = false;
+
+  const Device& host() const { return helper ? *helper : *this; }
 };
 
 /// Chooses the algorithm, packs the constants and sizes the scratch. The output has elements, and the
 /// device outlives the kernel. It is a template so that a program holds only the operations that it calls.
 template <class Op>
 KernelPtr prepare(const Device& device, const Op& op, const Signature& signature);
+
+template <class Op>
+void run_once(const Device& device, const Op& op, Signature signature, Arguments arguments) {
+  signature.runs_once = true;
+  if (!is_present(signature.output)) return;
+  const KernelPtr kernel = prepare(device, op, signature);
+  const SpareScratch::Loan scratch(device.spare_scratch, kernel->scratch_bytes());
+  arguments.scratch = scratch.data();
+  kernel->run(arguments);
+}
 
 }  // namespace tenon::detail

@@ -24,15 +24,15 @@ inline auto cast_to(DataType type) {
 /// Applies any Activation, with its parameters.
 template <class X>
 detail::Like<X> activate(const Context& context, const X& x, const Activation& activation) {
-  return Tensor<detail::Element<X>>(detail::compute(context, detail::unary_of(activation.function()), AnyView(x)));
+  return detail::compute<detail::Like<X>>(context, detail::unary_of(activation.function()), detail::input_of(x));
 }
 template <class X>
 detail::Like<X> activate(const X& x, const Activation& activation) {
-  return activate(Context(), x, activation);
+  return activate(detail::context_of(x), x, activation);
 }
 template <class X>
 void activate_into(const Context& context, const AnyMutableView& output, const X& x, const Activation& activation) {
-  detail::compute_into(context, output, detail::unary_of(activation.function()), AnyView(x));
+  detail::compute_into(context, output, detail::unary_of(activation.function()), detail::input_of(x));
 }
 template <class T = float>
 PreparedOp<T> prepare_activate(const Context& context, const Shape& shape, const Activation& activation) {
@@ -40,22 +40,22 @@ PreparedOp<T> prepare_activate(const Context& context, const Shape& shape, const
 }
 
 /// Defines name(x), name(context, x), name_into(context, output, x) and prepare_name<T>(context, shape).
-#define TENON_UNARY(name, function)                                                                      \
-  template <class X>                                                                                     \
-  detail::Like<X> name(const Context& context, const X& x) {                                             \
-    return Tensor<detail::Element<X>>(detail::compute(context, detail::unary_of(function), AnyView(x))); \
-  }                                                                                                      \
-  template <class X>                                                                                     \
-  detail::Like<X> name(const X& x) {                                                                     \
-    return tenon::name(Context(), x);                                                                    \
-  }                                                                                                      \
-  template <class X>                                                                                     \
-  void name##_into(const Context& context, const AnyMutableView& output, const X& x) {                   \
-    detail::compute_into(context, output, detail::unary_of(function), AnyView(x));                       \
-  }                                                                                                      \
-  template <class T = float>                                                                             \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& shape) {                             \
-    return PreparedOp<T>({context, detail::unary_of(function), detail::data_type_of<T>(), {shape}});     \
+#define TENON_UNARY(name, function)                                                                    \
+  template <class X>                                                                                   \
+  detail::Like<X> name(const Context& context, const X& x) {                                           \
+    return detail::compute<detail::Like<X>>(context, detail::unary_of(function), detail::input_of(x)); \
+  }                                                                                                    \
+  template <class X>                                                                                   \
+  detail::Like<X> name(const X& x) {                                                                   \
+    return tenon::name(detail::context_of(x), x);                                                      \
+  }                                                                                                    \
+  template <class X>                                                                                   \
+  void name##_into(const Context& context, const AnyMutableView& output, const X& x) {                 \
+    detail::compute_into(context, output, detail::unary_of(function), detail::input_of(x));            \
+  }                                                                                                    \
+  template <class T = float>                                                                           \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& shape) {                           \
+    return PreparedOp<T>({context, detail::unary_of(function), detail::data_type_of<T>(), {shape}});   \
   }
 
 TENON_UNARY(relu, Activation::relu().function())
@@ -73,25 +73,25 @@ TENON_UNARY(ceil, {detail::Unary::ceil})
 #undef TENON_UNARY
 
 /// The same four forms, for two operands.
-#define TENON_BINARY(name, kind)                                                                                    \
-  template <class A, class B>                                                                                       \
-  detail::LikeEither<A, B> name(const Context& context, const A& a, const B& b) {                                   \
-    using T = detail::PairElement<A, B>;                                                                            \
-    return Tensor<T>(                                                                                               \
-        detail::compute(context, detail::binary_of(kind), detail::ViewOrScalar<T>(a), detail::ViewOrScalar<T>(b))); \
-  }                                                                                                                 \
-  template <class A, class B>                                                                                       \
-  detail::LikeEither<A, B> name(const A& a, const B& b) {                                                           \
-    return tenon::name(Context(), a, b);                                                                            \
-  }                                                                                                                 \
-  template <class A, class B, class T = detail::PairElement<A, B>>                                                  \
-  void name##_into(const Context& context, const AnyMutableView& output, const A& a, const B& b) {                  \
-    detail::compute_into(context, output, detail::binary_of(kind), detail::ViewOrScalar<T>(a),                      \
-                         detail::ViewOrScalar<T>(b));                                                               \
-  }                                                                                                                 \
-  template <class T = float>                                                                                        \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& a, const Shape& b) {                            \
-    return PreparedOp<T>({context, detail::binary_of(kind), detail::data_type_of<T>(), {a, b}});                    \
+#define TENON_BINARY(name, kind)                                                                                      \
+  template <class A, class B>                                                                                         \
+  detail::LikeEither<A, B> name(const Context& context, const A& a, const B& b) {                                     \
+    using T = detail::PairElement<A, B>;                                                                              \
+    return detail::compute<detail::LikeEither<A, B>>(context, detail::binary_of(kind), detail::input_or_scalar<T>(a), \
+                                                     detail::input_or_scalar<T>(b));                                  \
+  }                                                                                                                   \
+  template <class A, class B>                                                                                         \
+  detail::LikeEither<A, B> name(const A& a, const B& b) {                                                             \
+    return tenon::name(detail::context_of(a, b), a, b);                                                               \
+  }                                                                                                                   \
+  template <class A, class B, class T = detail::PairElement<A, B>>                                                    \
+  void name##_into(const Context& context, const AnyMutableView& output, const A& a, const B& b) {                    \
+    detail::compute_into(context, output, detail::binary_of(kind), detail::input_or_scalar<T>(a),                     \
+                         detail::input_or_scalar<T>(b));                                                              \
+  }                                                                                                                   \
+  template <class T = float>                                                                                          \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& a, const Shape& b) {                              \
+    return PreparedOp<T>({context, detail::binary_of(kind), detail::data_type_of<T>(), {a, b}});                      \
   }
 
 TENON_BINARY(add, detail::Binary::add)
@@ -106,7 +106,7 @@ TENON_BINARY(pow, detail::Binary::power)
 /// Converts the elements to T. Reals are cut towards zero and saturate, NaN becomes 0, and integers wrap.
 template <class T>
 Tensor<T> cast(const Context& context, const AnyView& x) {
-  return Tensor<T>(detail::compute(context, detail::cast_to(detail::data_type_of<T>()), x));
+  return detail::compute<Tensor<T>>(context, detail::cast_to(detail::data_type_of<T>()), x);
 }
 template <class T>
 Tensor<T> cast(const AnyView& x) {
@@ -119,7 +119,7 @@ void copy_into(const Context& context, const AnyMutableView& output, const X& x)
   const auto describe = [&](const detail::PerInput<detail::TensorDesc>& in) {
     return detail::describe_cast(detail::broadcast_to(in[0], output.shape()), output.type());
   };
-  detail::compute_into(context, output, describe, AnyView(x));
+  detail::compute_into(context, output, describe, detail::input_of(x));
 }
 
 }  // namespace tenon

@@ -30,15 +30,15 @@ inline auto resize_to(const ResizeTarget& target, const ResizeOptions& options) 
 
 /// Defines name, name_into and prepare_name. The bias has one value for each output channel, or is `{}`.
 #define TENON_CONVOLUTION(name, Options)                                                                               \
-  template <class X, class T = detail::Element<X>>                                                                     \
-  Tensor<T> name(const Context& context, const X& image, const AnyView& weights, const AnyView& bias = {},             \
-                 const Options& options = {}) {                                                                        \
-    return Tensor<T>(detail::compute(context, detail::conv_of(options), AnyView(image), weights, bias));               \
+  template <class X, class R = detail::TensorFrom<X>>                                                                  \
+  R name(const Context& context, const X& image, const AnyInput& weights, const AnyInput& bias = {},                   \
+         const Options& options = {}) {                                                                                \
+    return detail::compute<R>(context, detail::conv_of(options), detail::input_of(image), weights, bias);              \
   }                                                                                                                    \
   template <class X>                                                                                                   \
-  void name##_into(const Context& context, const AnyMutableView& output, const X& image, const AnyView& weights,       \
-                   const AnyView& bias = {}, const Options& options = {}) {                                            \
-    detail::compute_into(context, output, detail::conv_of(options), AnyView(image), weights, bias);                    \
+  void name##_into(const Context& context, const AnyMutableView& output, const X& image, const AnyInput& weights,      \
+                   const AnyInput& bias = {}, const Options& options = {}) {                                           \
+    detail::compute_into(context, output, detail::conv_of(options), detail::input_of(image), weights, bias);           \
   }                                                                                                                    \
   template <class W, class T = detail::Element<W>>                                                                     \
   PreparedOp<T> prepare_##name(const Context& context, const Shape& image, const W& weights, const AnyView& bias = {}, \
@@ -54,14 +54,14 @@ TENON_CONVOLUTION(conv_transpose2d, ConvTransposeOptions)
 
 /// Defines name, name_into and prepare_name.
 #define TENON_POOLING(name, kind, Options)                                                                \
-  template <class X, class T = detail::Element<X>>                                                        \
-  Tensor<T> name(const Context& context, const X& image, const Options& options = {}) {                   \
-    return Tensor<T>(detail::compute(context, detail::pool_of(kind, options), AnyView(image)));           \
+  template <class X, class R = detail::TensorFrom<X>>                                                     \
+  R name(const Context& context, const X& image, const Options& options = {}) {                           \
+    return detail::compute<R>(context, detail::pool_of(kind, options), detail::input_of(image));          \
   }                                                                                                       \
   template <class X>                                                                                      \
   void name##_into(const Context& context, const AnyMutableView& output, const X& image,                  \
                    const Options& options = {}) {                                                         \
-    detail::compute_into(context, output, detail::pool_of(kind, options), AnyView(image));                \
+    detail::compute_into(context, output, detail::pool_of(kind, options), detail::input_of(image));       \
   }                                                                                                       \
   template <class T = float>                                                                              \
   PreparedOp<T> prepare_##name(const Context& context, const Shape& image, const Options& options = {}) { \
@@ -76,15 +76,14 @@ TENON_POOLING(global_average_pool, detail::Pooling::average, Layout)
 #undef TENON_POOLING
 
 /// To `{height, width}`, or by a Scale. Integer images are rounded to the nearest value.
-template <class X, class T = detail::Element<X>>
-Tensor<T> resize(const Context& context, const X& image, const ResizeTarget& target,
-                 const ResizeOptions& options = {}) {
-  return Tensor<T>(detail::compute(context, detail::resize_to(target, options), AnyView(image)));
+template <class X, class R = detail::TensorFrom<X>>
+R resize(const Context& context, const X& image, const ResizeTarget& target, const ResizeOptions& options = {}) {
+  return detail::compute<R>(context, detail::resize_to(target, options), detail::input_of(image));
 }
 template <class X>
 void resize_into(const Context& context, const AnyMutableView& output, const X& image, const ResizeTarget& target,
                  const ResizeOptions& options = {}) {
-  detail::compute_into(context, output, detail::resize_to(target, options), AnyView(image));
+  detail::compute_into(context, output, detail::resize_to(target, options), detail::input_of(image));
 }
 template <class T = float>
 PreparedOp<T> prepare_resize(const Context& context, const Shape& image, const ResizeTarget& target,

@@ -19,26 +19,27 @@ auto product_of(const GemmOptions& options) {
 }
 
 template <class A, class B>
-using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>>;
+using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>, A, B>;
 
 }  // namespace detail
 
 /// alpha * a * b
 template <class A, class B>
 detail::Product<A, B> matmul(const Context& context, const A& a, const B& b, const GemmOptions& options = {}) {
-  return Tensor<detail::Element<A>>(
-      detail::compute(context, detail::product_of<detail::Element<A>>(options), AnyView(a), AnyView(b)));
+  return detail::compute<detail::Product<A, B>>(context, detail::product_of<detail::Element<A>>(options),
+                                                detail::input_of(a), detail::input_of(b));
 }
 template <class A, class B>
 detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
-  return matmul(Context(), a, b, options);
+  return matmul(detail::context_of(a, b), a, b, options);
 }
 
 /// c = alpha * a * b + beta * c
 template <class A, class B>
 void matmul_into(const Context& context, const AnyMutableView& c, const A& a, const B& b,
                  const GemmOptions& options = {}) {
-  detail::compute_into(context, c, detail::product_of<detail::Element<A>>(options), AnyView(a), AnyView(b), c);
+  detail::compute_into(context, c, detail::product_of<detail::Element<A>>(options), detail::input_of(a),
+                       detail::input_of(b), c);
 }
 
 /// The same, with the operands in BLAS's order.

@@ -75,6 +75,7 @@ struct PlanSummary {
   struct Step {
     std::string name;                     ///< of its first layer
     std::vector<std::string> operations;  ///< the type of each layer
+    std::string last_layer;               ///< whose result it writes
     std::string device, algorithm;
     Shape output_shape;
     Index macs = 0, parameters = 0;
@@ -123,8 +124,8 @@ class Network {
   /// Plans for dense inputs of these shapes, by default the model's own, and says what will run where.
   TENON_SEAM PlanSummary plan(const std::vector<Shape>& input_shapes = {}) const;
 
-  /// For the library's own use.
-  detail::Engine& engine() const { return *engine_; }
+  /// The same for the plan that runs these very inputs.
+  TENON_SEAM PlanSummary plan_for(const std::vector<Input>& inputs) const;
 
  private:
   TENON_SEAM detail::DenseStorage run_single(const Input& input, DataType type) const;

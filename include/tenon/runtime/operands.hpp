@@ -3,9 +3,8 @@
 
 #include <type_traits>
 
-#include "tenon/core/any_tensor.hpp"
 #include "tenon/core/convert.hpp"
-#include "tenon/core/matrix.hpp"
+#include "tenon/runtime/device_tensor.hpp"
 
 namespace tenon::detail {
 
@@ -13,6 +12,8 @@ template <class T>
 T element_of(const Tensor<T>&);
 template <class T>
 std::remove_const_t<T> element_of(const TensorView<T>&);
+template <class T>
+T element_of(const DeviceTensor<T>&);
 
 /// The element type of a tensor, matrix or view. Anything else fails to substitute.
 template <class X>
@@ -27,13 +28,46 @@ template <class T>
 inline constexpr bool is_matrix<Matrix<T>> = true;
 template <class T>
 inline constexpr bool is_matrix<MatrixView<T>> = true;
+template <class T>
+inline constexpr bool is_matrix<DeviceMatrix<T>> = true;
 
-template <class T, bool AsMatrix>
-using Owning = std::conditional_t<AsMatrix, Matrix<T>, Tensor<T>>;
+template <class X>
+inline constexpr bool is_resident = false;
+template <class T>
+inline constexpr bool is_resident<DeviceTensor<T>> = true;
+template <class T>
+inline constexpr bool is_resident<DeviceMatrix<T>> = true;
+
+/// A result is on the device if any of its operands `From` is.
+template <class T, bool AsMatrix, class... From>
+using Owning =
+    std::conditional_t<(is_resident<From> || ...), std::conditional_t<AsMatrix, DeviceMatrix<T>, DeviceTensor<T>>,
+                       std::conditional_t<AsMatrix, Matrix<T>, Tensor<T>>>;
+
+/// The result of an operation that changes the shape.
+template <class X, class T = Element<X>>
+using TensorFrom = Owning<T, false, X>;
 
 /// The result of an operation that keeps the shape: a matrix stays a matrix.
-template <class X, class T = Element<X>>
-using Like = Owning<T, is_matrix<X>>;
+template <class X>
+using Like = Owning<Element<X>, is_matrix<X>, X>;
+
+template <class X>
+auto input_of(const X& x) {
+  return std::conditional_t<is_resident<X>, AnyInput, AnyView>(x);
+}
+
+/// Where an operation runs that was given no context: where its data is.
+template <class First, class... Rest>
+Context context_of([[maybe_unused]] const First& first, [[maybe_unused]] const Rest&... rest) {
+  if constexpr (is_resident<First>) {
+    return first.context();
+  } else if constexpr (sizeof...(rest) > 0) {
+    return context_of(rest...);
+  } else {
+    return {};
+  }
+}
 
 /// The element type of two operands, of which one may be a scalar.
 template <class A, class B>
@@ -41,32 +75,31 @@ using PairElement = std::enable_if_t<sizeof(Element<std::conditional_t<is_scalar
                                      Element<std::conditional_t<is_scalar<A>, B, A>>>;
 
 template <class A, class B>
-using LikeEither = Owning<PairElement<A, B>, is_matrix<A> || is_matrix<B>>;
+using LikeEither = Owning<PairElement<A, B>, is_matrix<A> || is_matrix<B>, A, B>;
 
-/// A view of a tensor, or of a scalar converted to T.
+/// A view of a scalar, converted to T.
 template <class T>
-class ViewOrScalar : public AnyView {
+class ScalarView : public AnyView {
  public:
   template <class X>
-  explicit ViewOrScalar(const X& operand) : AnyView(view_of(operand, &scalar_)) {
+  explicit ScalarView(X scalar) : AnyView(TensorView<T>(&value_, {})), value_(narrow<T>(+scalar)) {
     static_assert(!std::is_integral_v<T> || !std::is_floating_point_v<X>,
                   "this would drop the scalar's fraction: convert the tensor with tenon::cast<float>");
-    if constexpr (is_scalar<X>) scalar_ = narrow<T>(+operand);
   }
-  ViewOrScalar(const ViewOrScalar&) = delete;
-  ViewOrScalar& operator=(const ViewOrScalar&) = delete;
+  ScalarView(const ScalarView&) = delete;
+  ScalarView& operator=(const ScalarView&) = delete;
 
  private:
-  template <class X>
-  static AnyView view_of([[maybe_unused]] const X& operand, [[maybe_unused]] T* scalar) {
-    if constexpr (is_scalar<X>) {
-      return TensorView<T>(scalar, {});
-    } else {
-      return operand;
-    }
-  }
-
-  T scalar_{};
+  T value_;
 };
+
+template <class T, class X>
+auto input_or_scalar(const X& x) {
+  if constexpr (is_scalar<X>) {
+    return ScalarView<T>(x);
+  } else {
+    return input_of(x);
+  }
+}
 
 }  // namespace tenon::detail

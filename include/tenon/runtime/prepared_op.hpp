@@ -29,6 +29,13 @@ class PreparedCall {
       signature.output = call.result.as_output(signature.output);
       return prepare(device, call.op, signature);
     };
+    prepare_resident_ = [describe](Accelerator& accelerator, const PerInput<TensorDesc>& given, Signature signature) {
+      const auto call = describe(given);
+      const TensorDesc result = resident_arrangement(call);
+      signature.inputs = call.inputs;
+      signature.output = call.result.as_output(result);
+      return ResidentKernel{is_present(result) ? accelerator.prepare(call.op, signature) : nullptr, given, result};
+    };
     const TensorDesc output = dense(result_.type, result_.shape);
     if (accumulates_) given_[count_] = output;
     if (is_present(output)) prepare_for(given_, output);
@@ -40,28 +47,40 @@ class PreparedCall {
   const Result& result() const { return result_; }
   std::string algorithm() const { return kernel_ ? kernel_->algorithm() : "nothing to compute"; }
 
-  DenseStorage run(std::initializer_list<AnyView> inputs) {
+  DenseStorage run(std::initializer_list<AnyInput> inputs) {
     DenseStorage result(result_.type, result_.shape);
     if (accumulates_) std::fill_n(result.data(), result.bytes(), std::byte{});
     run_into(result.raw(), inputs);
     return result;
   }
 
-  void run_into(const RawView& output, std::initializer_list<AnyView> inputs) {
-    if (inputs.size() != varying_)
-      fail("this prepared operation takes ", counted(varying_, "input"), ", not ", inputs.size());
+  Resident run_resident(std::initializer_list<AnyInput> inputs) {
+    PerInput<TensorDesc> given = checked(inputs);
+    Accelerator* const accelerator = context_.backend().accelerator.get();
+    if (!accelerator) {
+      Resident result(context_, dense(result_.type, result_.shape));
+      if (accumulates_) std::fill_n(result.host->data(), result.host->size(), std::byte{});
+      run_into(result.raw(), inputs);
+      return result;
+    }
+    if (accumulates_) given[count_] = {};
+    if (!resident_.kernel || !std::equal(given.begin(), given.end(), resident_.given.begin(), same_places))
+      resident_ = prepare_resident_(*accelerator, given, with_constants({}));
+    PerInput<Region> regions;
+    for (std::size_t i = 0; i < varying_; ++i) regions[i] = all_of(inputs.begin()[i].resident()->memory);
+    Resident result(context_, resident_.result);
+    if (resident_.kernel) submit_once(*accelerator, resident_.kernel, regions, result);
+    return result;
+  }
+
+  void run_into(const RawView& output, std::initializer_list<AnyInput> inputs) {
+    PerInput<TensorDesc> given = checked(inputs);
     check_output(result_, output.desc);
-    PerInput<TensorDesc> given = given_;
     Arguments arguments;
     bool overlaps = false;
     for (std::size_t i = 0; i < varying_; ++i) {
-      const RawView& input = inputs.begin()[i].raw();
-      if (input.desc.type != given[i].type || input.desc.shape != given[i].shape)
-        fail("this operation was prepared for ", given[i].type, ' ', given[i].shape, ", but was given ",
-             input.desc.type, ' ', input.desc.shape, ": prepare another for that");
-      given[i] = input.desc;
-      arguments.inputs[i] = input.base;
-      overlaps = overlaps || may_overlap(input, output);
+      arguments.inputs[i] = inputs.begin()[i].data();
+      overlaps = overlaps || may_overlap(inputs.begin()[i].raw(), output);
     }
     if (!is_present(output.desc)) return;
     for (std::size_t i = varying_; i < count_; ++i) arguments.inputs[i] = constants_[i]->elements().data();
@@ -89,10 +108,36 @@ class PreparedCall {
     }
   };
 
-  void prepare_for(const PerInput<TensorDesc>& given, const TensorDesc& output) {
-    Signature signature{{}, output};
+  struct ResidentKernel {
+    DeviceKernelPtr kernel;
+    PerInput<TensorDesc> given;
+    TensorDesc result;
+  };
+
+  /// The descriptions of all inputs, with these as the ones that change.
+  PerInput<TensorDesc> checked(std::initializer_list<AnyInput> inputs) const {
+    if (inputs.size() != varying_)
+      fail("this prepared operation takes ", counted(varying_, "input"), ", not ", inputs.size());
+    PerInput<TensorDesc> given = given_;
+    for (std::size_t i = 0; i < varying_; ++i) {
+      const AnyInput& input = inputs.begin()[i];
+      const TensorDesc& desc = input.raw().desc;
+      if (desc.type != given[i].type || desc.shape != given[i].shape)
+        fail("this operation was prepared for ", given[i].type, ' ', given[i].shape, ", but was given ", desc.type, ' ',
+             desc.shape, ": prepare another for that");
+      if (input.resident()) input.resident()->expect_on(context_);
+      given[i] = desc;
+    }
+    return given;
+  }
+
+  Signature with_constants(Signature signature) const {
     for (std::size_t i = 0; i < max_inputs; ++i) signature.constants[i] = constants_[i].get();
-    kernel_ = prepare_(context_.backend(), given, signature);
+    return signature;
+  }
+
+  void prepare_for(const PerInput<TensorDesc>& given, const TensorDesc& output) {
+    kernel_ = prepare_(context_.backend(), given, with_constants({{}, output}));
     given_ = given;
     output_ = output;
     scratch_.reserve(kernel_->scratch_bytes());
@@ -108,6 +153,8 @@ class PreparedCall {
   TensorDesc output_;
   std::shared_ptr<const Kernel> kernel_;
   Workspace scratch_, detour_;
+  std::function<ResidentKernel(Accelerator&, const PerInput<TensorDesc>&, Signature)> prepare_resident_;
+  ResidentKernel resident_;
 };
 
 }  // namespace detail
@@ -126,10 +173,14 @@ class PreparedOp {
   PreparedOp(const PreparedOp&) = default;
   PreparedOp& operator=(const PreparedOp&) = default;
 
-  /// Allocates only the result.
+  /// Allocates only the result. Device tensors give a device tensor.
   template <class... Inputs>
-  Tensor<T> run(const Inputs&... inputs) {
-    return Tensor<T>(call_.run({AnyView(inputs)...}));
+  auto run(const Inputs&... inputs) {
+    if constexpr (sizeof...(inputs) > 0 && (detail::is_resident<Inputs> && ...)) {
+      return DeviceTensor<T>(call_.run_resident({inputs...}));
+    } else {
+      return Tensor<T>(call_.run({AnyView(inputs)...}));
+    }
   }
   /// Allocates nothing.
   template <class... Inputs>

@@ -35,18 +35,18 @@ using Reduced = std::conditional_t<Kind == Reduction::argmax, std::int64_t, T>;
 /// Defines name(x, axes, keep_dims) with and without a context, name_into and prepare_name.
 /// With `keep_dims`, reduced axes stay with extent 1, so that the result broadcasts against x.
 #define TENON_REDUCTION(name, kind)                                                                               \
-  template <class X, class Out = detail::Reduced<kind, detail::Element<X>>>                                       \
-  Tensor<Out> name(const Context& context, const X& x, const ReduceAxes& axes = {}, bool keep_dims = false) {     \
-    return Tensor<Out>(detail::compute(context, detail::reduction_of(kind, axes, keep_dims), AnyView(x)));        \
+  template <class X, class R = detail::TensorFrom<X, detail::Reduced<kind, detail::Element<X>>>>                  \
+  R name(const Context& context, const X& x, const ReduceAxes& axes = {}, bool keep_dims = false) {               \
+    return detail::compute<R>(context, detail::reduction_of(kind, axes, keep_dims), detail::input_of(x));         \
   }                                                                                                               \
-  template <class X, class Out = detail::Reduced<kind, detail::Element<X>>>                                       \
-  Tensor<Out> name(const X& x, const ReduceAxes& axes = {}, bool keep_dims = false) {                             \
-    return tenon::name(Context(), x, axes, keep_dims);                                                            \
+  template <class X, class R = detail::TensorFrom<X, detail::Reduced<kind, detail::Element<X>>>>                  \
+  R name(const X& x, const ReduceAxes& axes = {}, bool keep_dims = false) {                                       \
+    return tenon::name(detail::context_of(x), x, axes, keep_dims);                                                \
   }                                                                                                               \
   template <class X>                                                                                              \
   void name##_into(const Context& context, const AnyMutableView& output, const X& x, const ReduceAxes& axes = {}, \
                    bool keep_dims = false) {                                                                      \
-    detail::compute_into(context, output, detail::reduction_of(kind, axes, keep_dims), AnyView(x));               \
+    detail::compute_into(context, output, detail::reduction_of(kind, axes, keep_dims), detail::input_of(x));      \
   }                                                                                                               \
   template <class T = float, class Out = detail::Reduced<kind, T>>                                                \
   PreparedOp<Out> prepare_##name(const Context& context, const Shape& shape, const ReduceAxes& axes = {},         \
@@ -64,22 +64,22 @@ TENON_REDUCTION(argmax, detail::Reduction::argmax)
 #undef TENON_REDUCTION
 
 /// The same four forms, along one axis.
-#define TENON_SOFTMAX(name, logarithm)                                                                               \
-  template <class X>                                                                                                 \
-  detail::Like<X> name(const Context& context, const X& x, Index axis = -1) {                                        \
-    return Tensor<detail::Element<X>>(detail::compute(context, detail::softmax_along(axis, logarithm), AnyView(x))); \
-  }                                                                                                                  \
-  template <class X>                                                                                                 \
-  detail::Like<X> name(const X& x, Index axis = -1) {                                                                \
-    return tenon::name(Context(), x, axis);                                                                          \
-  }                                                                                                                  \
-  template <class X>                                                                                                 \
-  void name##_into(const Context& context, const AnyMutableView& output, const X& x, Index axis = -1) {              \
-    detail::compute_into(context, output, detail::softmax_along(axis, logarithm), AnyView(x));                       \
-  }                                                                                                                  \
-  template <class T = float>                                                                                         \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& shape, Index axis = -1) {                        \
-    return PreparedOp<T>({context, detail::softmax_along(axis, logarithm), detail::data_type_of<T>(), {shape}});     \
+#define TENON_SOFTMAX(name, logarithm)                                                                             \
+  template <class X>                                                                                               \
+  detail::Like<X> name(const Context& context, const X& x, Index axis = -1) {                                      \
+    return detail::compute<detail::Like<X>>(context, detail::softmax_along(axis, logarithm), detail::input_of(x)); \
+  }                                                                                                                \
+  template <class X>                                                                                               \
+  detail::Like<X> name(const X& x, Index axis = -1) {                                                              \
+    return tenon::name(detail::context_of(x), x, axis);                                                            \
+  }                                                                                                                \
+  template <class X>                                                                                               \
+  void name##_into(const Context& context, const AnyMutableView& output, const X& x, Index axis = -1) {            \
+    detail::compute_into(context, output, detail::softmax_along(axis, logarithm), detail::input_of(x));            \
+  }                                                                                                                \
+  template <class T = float>                                                                                       \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& shape, Index axis = -1) {                      \
+    return PreparedOp<T>({context, detail::softmax_along(axis, logarithm), detail::data_type_of<T>(), {shape}});   \
   }
 
 TENON_SOFTMAX(softmax, false)

@@ -1,7 +1,7 @@
 // Tells what a model file is from its contents, and hands it to the reader for that.
 #pragma once
 
-#include "tenon/formats/file.hpp"
+#include "tenon/core/file.hpp"
 #include "tenon/formats/load_model.hpp"
 
 #if TENON_HAS_EXCEPTIONS && __has_include(<protozero/pbf_reader.hpp>)

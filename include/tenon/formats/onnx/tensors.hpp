@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "tenon/core/convert.hpp"
+#include "tenon/core/file.hpp"
 #include "tenon/core/tensor.hpp"
-#include "tenon/formats/file.hpp"
 
 namespace tenon::detail::onnx {
 

@@ -1,52 +1,47 @@
-// Finds and opens devices.
+// Turns the name of a device into the device.
 #pragma once
 
-#include <cstdlib>
+#include "tenon/runtime/impl/cpu_device.hpp"
 
-#include "tenon/cpu/cpu.hpp"
-#include "tenon/runtime/context.hpp"
+#if TENON_HAS_EXCEPTIONS && !defined(TENON_NO_GPU) && __has_include(<CL/cl.h>)
+#define TENON_HAS_OPENCL 1
+#else
+#define TENON_HAS_OPENCL 0
+#endif
+#if TENON_HAS_EXCEPTIONS && !defined(TENON_NO_GPU) && __has_include(<vulkan/vulkan_core.h>)
+#define TENON_HAS_VULKAN 1
+#else
+#define TENON_HAS_VULKAN 0
+#endif
+
+namespace tenon::detail {
+
+inline std::string missing_back_end(const std::string& api) {
+  return text("this build leaves it out. Compile again with exceptions on, and with the headers of ",
+              api == "opencl" ? "OpenCL (opencl-c-headers)" : "Vulkan (libvulkan-dev)");
+}
+
+}  // namespace tenon::detail
+
+#if TENON_HAS_OPENCL || TENON_HAS_VULKAN
+#include "tenon/runtime/impl/gpu_device.hpp"
+#else
+namespace tenon::detail {
+
+inline void list_gpus(std::vector<DeviceInfo>& devices) {
+  for (const char* api : {"opencl", "vulkan"}) devices.push_back({api, false, "", missing_back_end(api)});
+}
+
+inline std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
+  fail("the device '", options.device, "' is not available: ", missing_back_end(options.device.substr(0, 6)));
+}
+
+}  // namespace tenon::detail
+#endif
 
 namespace tenon {
-namespace detail {
 
-inline std::string environment(const char* variable) {
-  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): the library never sets one
-  return value ? value : "";
-}
-
-inline void check_thread_count(int threads) {
-  if (threads < 0 || threads > ThreadPool::max_threads)
-    fail("cannot run on ", threads, " threads: ask for 1 to ", ThreadPool::max_threads, ", or 0 for the default");
-}
-
-inline std::string describe_cpu(const Device& device) {
-  std::string description = SystemFiles().processor_name();
-  description += text(description.empty() ? "" : ", ", device.isa, " kernels");
-  if (device.cpu->isa != best_isa()) description += text(" (TENON_ISA caps ", name_of(best_isa()), ")");
-  description += text(", ", device.threads, device.threads == 1 ? " thread" : " threads", " by default");
-#if defined(__arm__) && !TENON_NEON
-  description += ". This build leaves NEON unused: compile with -mfpu=neon-vfpv4";
-#endif
-#if !TENON_OPTIMIZED
-  description += ". This build is not optimised: compile with -O2, or link tenon::compiled";
-#endif
-  return description;
-}
-
-constexpr const char* no_gpu_back_end = "this version of Tenon has no GPU back end";
-
-TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
-  check_thread_count(options.threads);
-  const Isa isa = capped_isa(options.isa.empty() ? environment("TENON_ISA") : options.isa);
-  auto device = std::make_shared<Device>();
-  device->name = "cpu";
-  device->threads = options.threads > 0 ? options.threads : default_thread_count();
-  device->isa = name_of(isa);
-  device->cpu = std::make_shared<const Cpu>(isa, device->threads);
-  return device;
-}
-
-TENON_SEAM std::shared_ptr<const Device> open_device(const ContextOptions& options) {
+TENON_SEAM std::shared_ptr<const detail::Device> detail::open_device(const ContextOptions& options) {
   const std::string& name = options.device;
   if (name == "cpu" || name == "auto") return open_cpu(options);
   if (name == "reference") {
@@ -57,18 +52,15 @@ TENON_SEAM std::shared_ptr<const Device> open_device(const ContextOptions& optio
     return device;
   }
   const std::string api = name.substr(0, name.find(':'));
-  if (api == "opencl" || api == "vulkan" || name == "gpu")
-    fail("the device '", name, "' is not available: ", no_gpu_back_end, ". Use 'cpu'");
+  if (api == "opencl" || api == "vulkan" || name == "gpu") return open_gpu(options);
   fail("unknown device '", name, "': use cpu, reference, opencl, vulkan, gpu or auto");
 }
 
-}  // namespace detail
-
 TENON_SEAM std::vector<DeviceInfo> list_devices() {
-  return {{"cpu", true, detail::describe_cpu(*detail::open_cpu({}))},
-          {"reference", true, "plain loops in double precision, for checking results"},
-          {"opencl", false, detail::no_gpu_back_end},
-          {"vulkan", false, detail::no_gpu_back_end}};
+  std::vector<DeviceInfo> devices{{"cpu", true, "cpu", detail::describe_cpu(*detail::open_cpu({}))},
+                                  {"reference", true, "cpu", "plain loops in double precision, for checking results"}};
+  detail::list_gpus(devices);
+  return devices;
 }
 
 }  // namespace tenon

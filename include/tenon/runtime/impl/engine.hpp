@@ -15,9 +15,9 @@ class Engine {
    public:
     Run(Engine& engine, const Input* inputs, std::size_t count) : loan_(engine) {
       bind(engine.graph_.inputs, inputs, count);
+      if (engine.context_.backend().accelerator) request().close_gaps();
       plan_ = engine.plan_for(request().inputs);
       request().outputs.resize(plan_->outputs().size());
-      request().arena.reserve(plan_->arena_bytes());
     }
 
     const Plan& plan() const { return *plan_; }
@@ -29,9 +29,7 @@ class Engine {
       return output;
     }
 
-    void execute() {
-      for (std::size_t step = 0; step < plan_->steps(); ++step) plan_->run_step(step, request());
-    }
+    void execute() { plan_->schedule().run(request()); }
 
    private:
     /// Moving a node between lists allocates nothing, and cannot fail.
@@ -83,7 +81,7 @@ class Engine {
     const auto is_fixed = [](const TensorInfo& input) { return input.has_fixed_shape(); };
     if (!TENON_HAS_EXCEPTIONS || !std::all_of(graph_.inputs.begin(), graph_.inputs.end(), is_fixed)) return;
     std::size_t needs_values = 0;
-    if (const auto plan = plan_for_shapes({}, needs_values)) graph_.outputs = plan->summary(context.device()).outputs;
+    if (const auto plan = plan_for_shapes({}, needs_values)) graph_.outputs = plan->summary().outputs;
   }
 
   const Context& context() const { return context_; }

@@ -24,7 +24,9 @@ TENON_SEAM detail::DenseStorage Network::run_single(const Input& input, DataType
                  ": name its type, as in run<T>(input)");
   run.execute();
   if (output.type() == type) return output;
-  return detail::run_call(context(), describe_cast(output.raw().desc, type), {output.data()});
+  detail::DenseStorage widened(type, output.shape());
+  convert_elements(output.raw().desc, output.data(), widened.raw().desc, widened.data());
+  return widened;
 }
 
 TENON_SEAM void Network::run_into(const AnyMutableView* targets, std::size_t output_count, const Input* inputs,
@@ -53,13 +55,17 @@ TENON_SEAM void Network::run_into(const AnyMutableView* targets, std::size_t out
   run.execute();
 }
 
+TENON_SEAM PlanSummary Network::plan_for(const std::vector<Input>& given) const {
+  return detail::Engine::Run(*engine_, given.data(), given.size()).plan().summary();
+}
+
 TENON_SEAM PlanSummary Network::plan(const std::vector<Shape>& input_shapes) const {
   std::size_t needs_values = 0;
   const auto made = engine_->plan_for_shapes(input_shapes, needs_values);
   if (!made)
     detail::fail("the shapes inside this model depend on the values of input '", inputs()[needs_values].name,
                  "', so only a run can plan it");
-  return made->summary(context().device());
+  return made->summary();
 }
 
 }  // namespace tenon

@@ -4,9 +4,9 @@
 #include <cstring>
 #include <unordered_map>
 
-#include "tenon/graph/arena.hpp"
 #include "tenon/graph/compile.hpp"
 #include "tenon/runtime/call.hpp"
+#include "tenon/runtime/impl/schedule.hpp"
 #include "tenon/runtime/network.hpp"
 
 namespace tenon::detail {
@@ -36,20 +36,13 @@ class FoldedConstants {
   std::unordered_map<std::size_t, std::weak_ptr<const Constant>> by_hash_;
 };
 
-/// The memory of one run.
-struct Request {
-  std::vector<RawView> inputs;
-  std::vector<void*> outputs;
-  Buffer arena;
-};
-
 /// Immutable, so that any number of requests can run it at once.
 class Plan {
  public:
   Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants& folded)
       : graph_(graph) {
     Builder builder([&](const AnyOp& any, const Signature& signature, const Arguments& arguments) {
-      std::visit([&](const auto& op) { run_once(device, op, signature, arguments); }, any);
+      std::visit([&](const auto& op) { run_once(device.host(), op, signature, arguments); }, any);
     });
     lower_graph(builder, graph, inputs);
     optimize(builder);
@@ -61,13 +54,11 @@ class Plan {
     const auto own = std::count_if(graph.values.begin(), graph.values.end(), [](const auto& value) { return value; });
     for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
       if (storage->constant) storage->constant = folded.shared(storage->constant);
-    for (const Step& step : program_.steps) kernels_.push_back(prepare_step(device, step));
-    plan_arena();
+    schedule_.emplace(device, program_, [this](const Step& step) { return subject(step); });
   }
 
   const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
-  Index arena_bytes() const { return arena_bytes_; }
-  std::size_t steps() const { return kernels_.size(); }
+  const Schedule& schedule() const { return *schedule_; }
 
   bool suits(const std::vector<RawView>& inputs) const {
     for (std::size_t i = 0; i < inputs.size(); ++i)
@@ -76,23 +67,21 @@ class Plan {
                        [&](const auto& entry) { return same_values(inputs[entry.first], entry.second); });
   }
 
-  void run_step(std::size_t position, const Request& request) const {
-    const Step& step = program_.steps[position];
-    Arguments arguments{{}, memory_of(step.output, request), request.arena.data() + scratch_of(position).offset};
-    for (std::size_t i = 0; i < max_inputs; ++i) arguments.inputs[i] = memory_of(step.inputs[i], request);
-    blaming([&] { return subject(step); }, [&] { kernels_[position]->run(arguments); });
-  }
-
-  PlanSummary summary(const std::string& device) const {
-    PlanSummary summary{graph_.inputs, graph_.outputs, {}, arena_bytes_};
+  PlanSummary summary() const {
+    PlanSummary summary{graph_.inputs, graph_.outputs, {}, schedule_->working_bytes()};
     const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
       for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = {ports[i].name, descs[i].type, descs[i].shape};
     };
     settle(summary.inputs, inputs_);
     settle(summary.outputs, program_.outputs);
-    for (std::size_t position = 0; position < steps(); ++position) {
+    for (std::size_t position = 0; position < program_.steps.size(); ++position) {
       const Step& step = program_.steps[position];
-      PlanSummary::Step row{name_of(step), {}, device, kernels_[position]->algorithm(), step.output.shape()};
+      PlanSummary::Step row{name_of(step),
+                            {},
+                            step.layers.empty() ? "" : graph_.layers[step.layers.back()].name,
+                            schedule_->device_of(position),
+                            schedule_->algorithm_of(position),
+                            step.output.shape()};
       for (std::size_t i = 0; i < step.layers.size(); ++i)
         if (i == 0 || step.layers[i] != step.layers[i - 1])
           row.operations.push_back(graph_.layers[step.layers[i]].type);
@@ -131,49 +120,16 @@ class Plan {
     if (target.kind == Storage::Kind::output) return graph_.outputs[target.port].name;
     return graph_.inputs[source.port].name;
   }
-  std::string subject(const Step& step) const { return text("layer '", name_of(step), '\''); }
-
-  KernelPtr prepare_step(const Device& device, const Step& step) const {
-    const auto prepare_op = [&](const auto& op) { return prepare(device, op, program_.signature_of(step)); };
-    return blaming([&] { return subject(step); }, [&] { return std::visit(prepare_op, step.op); });
-  }
-
-  void plan_arena() {
-    leases_.resize(program_.storages.size());
-    for (std::size_t position = 0; position < steps(); ++position) {
-      const auto use = [&](const Operand& operand) {
-        if (!operand || program_.storages[operand.storage].kind != Storage::Kind::arena) return;
-        Lease& lease = leases_[operand.storage];
-        lease = {program_.storages[operand.storage].bytes, lease.bytes > 0 ? lease.first_step : position, position};
-      };
-      use(program_.steps[position].output);
-      for (const Operand& input : program_.steps[position].inputs) use(input);
-      leases_.push_back({kernels_[position]->scratch_bytes(), position, position});
-    }
-    arena_bytes_ = place_in_arena(leases_);
-  }
-
-  const Lease& scratch_of(std::size_t step) const { return leases_[program_.storages.size() + step]; }
-
-  void* memory_of(const Operand& operand, const Request& request) const {
-    if (!operand) return nullptr;
-    const Storage& storage = program_.storages[operand.storage];
-    switch (storage.kind) {
-      case Storage::Kind::input: return request.inputs[storage.port].base;
-      case Storage::Kind::output: return request.outputs[storage.port];
-      case Storage::Kind::constant: return storage.constant->elements().data();
-      case Storage::Kind::arena: break;
-    }
-    return request.arena.data() + leases_[operand.storage].offset;
+  std::string subject(const Step& step) const {
+    return text("layer '", name_of(step), '\'',
+                step.layers.empty() ? "" : " (" + graph_.layers[step.layers[0]].type + ')');
   }
 
   const Graph& graph_;
   std::vector<TensorDesc> inputs_;
   std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
   Program program_;
-  std::vector<KernelPtr> kernels_;
-  std::vector<Lease> leases_;  ///< for each storage, and then for each step's scratch
-  Index arena_bytes_ = 0;
+  std::optional<Schedule> schedule_;
 };
 
 }  // namespace tenon::detail

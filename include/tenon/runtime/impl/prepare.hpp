@@ -9,6 +9,7 @@ namespace tenon::detail {
 
 template <class Op>
 KernelPtr prepare(const Device& device, const Op& op, const Signature& signature) {
+  if (device.accelerator) return device.prepare_with_transfers(*device.accelerator, op, signature);
   return device.cpu ? prepare_cpu(*device.cpu, op, signature) : prepare_reference(op, signature);
 }
 

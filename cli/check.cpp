@@ -1,0 +1,192 @@
+// tenon check
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include "common.hpp"
+
+namespace cli {
+namespace {
+
+using tenon::Context;
+using tenon::Index;
+using tenon::Shape;
+using Tensor = tenon::Tensor<float>;
+
+// Shares of the largest expected magnitude. Both leave room for Winograd's method in float.
+constexpr double kernel_tolerance = 2e-4, layer_tolerance = 2e-3;
+
+double relative_error(const tenon::AnyView& actual, const tenon::AnyView& expected) {
+  if (actual.shape() != expected.shape()) return INFINITY;
+  const auto got = tenon::cast<double>(actual), wanted = tenon::cast<double>(expected);
+  double error = 0, largest = 1e-3;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    if (got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]))) continue;
+    if (!std::isfinite(got[i] - wanted[i])) return INFINITY;
+    error = std::max(error, std::abs(got[i] - wanted[i]));
+  }
+  for (const double value : wanted) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
+  return error / largest;
+}
+
+/// Stops at the first that differs.
+class Checker {
+ public:
+  Checker(const Context& context, double tolerance) : context_(context), tolerance_(tolerance) {}
+
+  void compare(const std::string& subject, const std::string& algorithm, const tenon::AnyView& actual,
+               const tenon::AnyView& expected) {
+    const double error = relative_error(actual, expected);
+    if (error > tolerance_)
+      fail(subject, " (", algorithm, ") differs from the reference on ", describe(context_), " by ", error,
+           " of its largest value, after ", checks_.size(), " that agree: update the driver, or use another device");
+    worst_ = std::max(worst_, error);
+    checks_.push_back({{"name", subject}, {"algorithm", algorithm}, {"error", error}});
+  }
+
+  void report(const SharedFlags& flags) const {
+    if (flags.json) return print({{"device", context_.device()}, {"checks", checks_}, {"largest_error", worst_}});
+    results() << "All " << checks_.size() << " checks agree with the reference on " << printable(describe(context_))
+              << ". The largest error is " << worst_ << " of the largest value.\n";
+  }
+
+ private:
+  Context context_;
+  double tolerance_, worst_ = 0;
+  Json checks_ = Json::array();
+};
+
+Tensor random(const Shape& shape) { return random_tensor(tenon::DataType::float32, shape).as<float>(); }
+
+struct Probe {
+  std::string name;
+  Shape input;
+  std::function<tenon::PreparedOp<float>(const Context&, const Shape&)> prepare;
+  std::string family = {};  ///< the start of the names of the variants that apply to it
+};
+
+Probe convolution(const char* name, const Shape& image, const Shape& weights, tenon::ConvOptions options,
+                  const char* family) {
+  options.layout = tenon::Layout::nhwc;
+  return {name, image,
+          [options, w = random(weights), bias = random({weights[0]})](const Context& on, const Shape& x) {
+            return prepare_conv2d(on, x, w, bias, options);
+          },
+          family};
+}
+
+/// Sizes that end partway through a tile, with several tiles each way.
+std::vector<Probe> probes() {
+  using tenon::Activation;
+  const Activation relu = Activation::relu();
+  const tenon::PoolOptions pooling{3, 2, 1, 1, false, false, tenon::Layout::nhwc};
+  std::vector<Probe> all{
+      {"matrix product",
+       {133, 52},
+       [b = random({52, 140})](const Context& on, const Shape& a) { return prepare_matmul(on, a, b); },
+       "tile"},
+      convolution("3x3 convolution", {1, 23, 13, 12}, {36, 12, 3, 3}, {{2, 1}, 1, 1, 1, relu}, "tile"),
+      convolution("grouped convolution", {2, 7, 6, 6}, {10, 3, 2, 2}, {1, 0, 2, 2}, "tile"),
+      convolution("Winograd convolution", {1, 9, 14, 20}, {24, 20, 3, 3}, {1, 1, 1, 1, relu}, "Winograd"),
+      convolution("depthwise convolution", {1, 9, 11, 24}, {24, 1, 3, 3}, {1, 1, 1, 24, relu}, "depthwise"),
+      convolution("dilated depthwise convolution", {1, 9, 11, 5}, {10, 1, 3, 2}, {2, 1, 2, 5}, "depthwise"),
+      {"transposed convolution",
+       {1, 8, 5, 6},
+       [w = random({8, 4, 3, 3})](const Context& on, const Shape& x) {
+         return prepare_conv_transpose2d(on, x, w, {}, {{2, 1}});
+       }},
+      {"max pooling",
+       {1, 11, 12, 8},
+       [=](const Context& on, const Shape& x) { return prepare_max_pool(on, x, pooling); }},
+      {"average pooling",
+       {1, 3, 30, 31},
+       [](const Context& on, const Shape& x) { return prepare_average_pool(on, x, {7}); }},
+      {"global pooling",
+       {2, 5, 9, 9},
+       [](const Context& on, const Shape& x) { return prepare_global_average_pool(on, x); }},
+      {"resize",
+       {1, 3, 9, 10},
+       [](const Context& on, const Shape& x) {
+         return prepare_resize(on, x, {14, 7});
+       }},
+      {"long sum", {20000, 2}, [](const Context& on, const Shape& x) { return prepare_sum(on, x, 0); }},
+      {"maximum", {7, 300}, [](const Context& on, const Shape& x) { return prepare_reduce_max(on, x, 1); }},
+      {"softmax", {5, 1000}, [](const Context& on, const Shape& x) { return prepare_softmax(on, x); }},
+  };
+  for (const Activation& activation :
+       {relu, Activation::swish(), Activation::hard_swish(), Activation::tanh(), Activation::gelu()})
+    all.push_back({name_of(activation.function().kind), {50, 20}, [=](const Context& on, const Shape& x) {
+                     return prepare_activate(on, x, activation);
+                   }});
+  return all;
+}
+
+void check_kernels(const Context& context, Checker& checker) {
+  const auto& gpu = context.backend().accelerator;
+  const Context reference("reference");
+  std::set<std::string> unchecked;
+  if (gpu)
+    for (const std::string& variant : gpu->variants()) unchecked.insert(variant);
+  const std::set<std::string> variants = unchecked;
+  for (const Probe& probe : probes()) {
+    const Tensor input = random(probe.input), expected = probe.prepare(reference, probe.input).run(input);
+    const auto check_on = [&](const Context& device) {
+      auto op = probe.prepare(device, probe.input);
+      show_progress("checking " + probe.name + ": " + op.algorithm());
+      checker.compare(probe.name, op.algorithm(), op.run(input), expected);
+      return op.algorithm();
+    };
+    check_on(context);
+    for (const std::string& variant : variants) {
+      const bool is_tile = variant.rfind("local", 0) == 0 || variant.rfind("register", 0) == 0;
+      if (probe.family.empty() || !(probe.family == "tile" ? is_tile : variant.rfind(probe.family, 0) == 0)) continue;
+      if (check_on(tenon::detail::with_variant(context, variant)).find(variant) != std::string::npos)
+        unchecked.erase(variant);
+    }
+  }
+  for (const std::string& variant : unchecked)
+    note("Skipped " + variant + ": this device cannot run it, so it is never used.");
+}
+
+/// Asks for the result of each step, which leaves the fusion of layers as it is in a real run.
+void check_layers(const Context& context, const CheckArguments& arguments, Checker& checker) {
+  const tenon::Model model = tenon::load_model(arguments.model);
+  const tenon::PlanSummary plan = tenon::Network(context, model).plan(input_shapes(model.inputs(), arguments.shapes));
+  tenon::detail::Graph graph = model.graph();
+  std::vector<std::string> algorithms;
+  graph.outputs.clear();
+  graph.output_values.clear();
+  for (const tenon::detail::Graph::Layer& layer : graph.layers) {
+    const auto step = std::find_if(plan.steps.rbegin(), plan.steps.rend(),
+                                   [&](const auto& one) { return one.last_layer == layer.name; });
+    if (step == plan.steps.rend() || layer.outputs[0] == tenon::detail::Graph::no_value) continue;
+    graph.outputs.push_back({text("layer '", layer.name, '\''), tenon::DataType::float32, std::nullopt});
+    graph.output_values.push_back(layer.outputs[0]);
+    algorithms.push_back(step->algorithm);
+  }
+  for (std::size_t i = 0; i < model.outputs().size(); ++i) {
+    graph.outputs.push_back({text("output '", model.outputs()[i].name, '\''), model.outputs()[i].type, std::nullopt});
+    graph.output_values.push_back(model.graph().output_values[i]);
+    algorithms.emplace_back("as it is returned");
+  }
+
+  std::vector<tenon::AnyTensor> tensors;
+  for (const tenon::TensorInfo& input : plan.inputs) tensors.push_back(random_tensor(input.type, *input.shape));
+  const std::vector<tenon::Input> inputs(tensors.begin(), tensors.end());
+  const tenon::Outputs actual = tenon::Network(context, tenon::Model(graph)).run(inputs);
+  show_progress("running the reference, which is slow");
+  const tenon::Outputs expected = tenon::Network(Context("reference"), tenon::Model(graph)).run(inputs);
+  for (std::size_t i = 0; i < actual.size(); ++i)
+    checker.compare(graph.outputs[i].name, algorithms[i], actual[i], expected[i]);
+}
+
+}  // namespace
+
+void check(const SharedFlags& flags, const CheckArguments& arguments) {
+  const Context context = open_context(flags);
+  Checker checker(context, arguments.model.empty() ? kernel_tolerance : layer_tolerance);
+  arguments.model.empty() ? check_kernels(context, checker) : check_layers(context, arguments, checker);
+  checker.report(flags);
+}
+
+}  // namespace cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+namespace tenon::detail {
+
+/// Empty if it is not set.
+inline std::string environment(const char* variable) {
+  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe): the library never sets one
+  return value ? value : "";
+}
+
+}  // namespace tenon::detail

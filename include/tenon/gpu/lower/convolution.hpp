@@ -1,0 +1,59 @@
+// What the convolution kernels share.
+#pragma once
+
+#include "tenon/gpu/lower/product.hpp"
+
+namespace tenon::detail::gpu {
+
+/// A ConvOp with its tensors. The image and the residual are on the device.
+struct Convolution {
+  ConvOp op;
+  Place image, weights, bias, residual, output;
+
+  Index groups() const { return weights.desc.shape[group_axis]; }
+  Index inputs() const { return weights.desc.shape[input_axis]; }
+  Index outputs() const { return weights.desc.shape[output_axis]; }
+  Index macs() const { return output.desc.elements() * inputs() * op.window.taps(); }
+  bool ends_in_quads() const {
+    return lies_in_quads(output.desc, channel_axis) && (!residual || lies_in_quads(residual.desc, channel_axis));
+  }
+
+  std::string name(const char* kind) const {
+    return text(kind, ' ', image.desc.shape, " to ", output.desc.shape, " by ", op.window.rows.size, 'x',
+                op.window.columns.size);
+  }
+
+  /// The bias as a Piece that follows `offset` elements of weights, in `batches` rows of whole quads.
+  Piece bias_piece(Index offset, Index batches) const {
+    const Index columns = bias.desc.shape[0] / batches;
+    TensorDesc place = dense(DataType::float32, {batches, round_up(columns, 4)});
+    place.offset = offset;
+    return {bias.viewed_as(*reshaped(bias.desc, {batches, columns})), place};
+  }
+};
+
+/// An image as a batch of images, one for each group of its channels.
+inline Place in_groups(const Place& image, Index groups) {
+  if (!image) return image;
+  const Shape split = spliced(image.desc.shape, channel_axis, 1, {groups, image.desc.shape[channel_axis] / groups});
+  return image.viewed_as(permuted(*reshaped(image.desc, split), {1, 0, 2, 3, 4}));
+}
+
+inline Place image_in_quads(Task& task, const Place& image) {
+  return lies_in_quads(image.desc, channel_axis) ? image : staged(task, image, in_quads(image.desc.shape));
+}
+
+/// Weights and bias in one memory, since a kernel has no buffer to spare.
+struct PackedWeights {
+  Place weights, bias;
+
+  PackedWeights(Task& task, const Convolution& conv, const Piece& taps, Index batches) {
+    std::vector<Piece> pieces{taps};
+    if (conv.bias) pieces.push_back(conv.bias_piece(taps.place.elements(), batches));
+    weights =
+        packed(task, pieces, dense(DataType::float32, {pieces.back().place.offset + pieces.back().place.elements()}));
+    if (conv.bias) bias = weights.viewed_as(pieces.back().place);
+  }
+};
+
+}  // namespace tenon::detail::gpu

@@ -1,0 +1,55 @@
+// Element-wise operations on the GPU.
+#pragma once
+
+#include "tenon/gpu/lower/copy.hpp"
+
+namespace tenon::detail::gpu {
+
+// The kernels know these enumerations by position.
+static_assert(static_cast<int>(Unary::clamp) == 1 && static_cast<int>(Unary::ceil) == 21);
+static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::prelu) == 8);
+
+inline std::int32_t activation_constant(const UnaryFunction& function) {
+  return static_cast<std::int32_t>(function.only_clamps() ? Unary::clamp : function.kind);
+}
+
+inline ActivationSettings settings_of(const UnaryFunction& function) {
+  if (function.only_clamps()) return {function.lowest<float>(), function.highest<float>(), 0, 0};
+  return {0, 0, static_cast<float>(function.alpha), static_cast<float>(function.beta)};
+}
+
+inline void launch_elementwise(Task& task, const ElementwiseOp& op, const Place& first, const Place& second,
+                               const Place& output) {
+  const Place a = uploaded(task, first), b = second ? uploaded(task, second) : a;
+  const LoopNest<3> nest({&output.desc, &a.desc, &b.desc});
+  ElementwiseParameters p{{},
+                          settings_of(op.unary),
+                          word(output.desc.offset),
+                          word(a.desc.offset),
+                          word(b.desc.offset),
+                          static_cast<std::int32_t>(op.binary)};
+  const Index offsets[] = {output.desc.offset, a.desc.offset, b.desc.offset};
+  bool wide = nest[0].extent % 4 == 0;
+  for (std::size_t t = 0; t < 3; ++t) {
+    Index misaligned = offsets[t];
+    for (std::size_t level = 1; level < nest.depth(); ++level) misaligned |= nest[level].strides[t];
+    wide = wide && (nest[0].strides[t] == 0 || (nest[0].strides[t] == 1 && misaligned % 4 == 0));
+  }
+  for (std::size_t level = 0; level < std::size(p.loops); ++level) {
+    const Index unit = wide && level == 0 ? 4 : 1;
+    const auto& strides = nest[level].strides;
+    p.loops[level] = {word(nest[level].extent / unit), word(strides[0] * unit), word(strides[1] * unit),
+                      word(strides[2] * unit)};
+  }
+  const Index elements = output.desc.elements();
+  task.launch(task.shader(Source::elementwise, {activation_constant(op.unary), compiled_depth(nest.depth()), wide,
+                                                op.binary == Binary::power}),
+              p, {a, b, Place(), output}, elements / (wide ? 4 : 1), 16 * elements);
+  task.note("element-wise");
+}
+
+inline void lower(Task& task, const ElementwiseOp& op) {
+  launch_elementwise(task, op, task.input(0), task.input(1), task.output());
+}
+
+}  // namespace tenon::detail::gpu

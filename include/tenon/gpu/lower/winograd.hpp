@@ -1,0 +1,98 @@
+// 3x3 convolution by Winograd's method on the GPU: a transform, a batch of products, and a transform back.
+#pragma once
+
+#include "tenon/gpu/lower/convolution.hpp"
+
+namespace tenon::detail::gpu {
+
+inline std::string winograd_name(Index side) { return text("Winograd F(", side, ",3)"); }
+
+inline bool suits_winograd(const Task& task, const Convolution& conv) {
+  const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  return suits(conv.op.window.rows) && suits(conv.op.window.columns) && conv.groups() == 1 &&
+         std::min(conv.inputs(), conv.outputs()) >= 16 && task.constant_of(conv.weights) &&
+         (!conv.bias || task.constant_of(conv.bias));
+}
+
+/// How much each of three taps adds to one position. It must match the points of the kernels.
+inline std::array<float, 3> winograd_factors(Index side, Index position) {
+  if (position == 0) return {1, 0, 0};
+  if (position == side + 1) return {0, 0, 1};
+  const float point = (position % 2 == 1 ? 1.0F : -1.0F) * (side == 2 ? 1 : position < 3 ? 0.707106781F : 1.41421356F);
+  const float scale = side == 2 ? 0.5F : position < 3 ? -2.0F / 3 : 1.0F / 6;
+  return {scale, scale * point, scale * point * point};
+}
+
+/// [positions, inputs, outputs], both in whole quads, followed by the bias.
+inline Place winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
+  const Index span = side + 2, length = transformed.strides[0];
+  const TensorDesc by_tap =
+      permuted(conv.weights.desc, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis});
+  std::vector<Piece> pieces{{conv.weights.viewed_as(by_tap),
+                             dense(DataType::float32, {1, 3, 3, transformed.shape[1], transformed.shape[2]})}};
+  if (conv.bias) pieces.push_back(conv.bias_piece(transformed.elements(), 1));
+  return packed_constants(task, pieces, dense(DataType::float32, {transformed.elements() + transformed.shape[2]}), side,
+                          [&](std::byte* bytes) {
+                            std::vector<float> taps(to_size(9 * length)), rows(to_size(3 * length));
+                            write_on_host(task, pieces[0], reinterpret_cast<std::byte*>(taps.data()));
+                            if (conv.bias) write_on_host(task, pieces[1], bytes);
+                            const auto combine = [side](Index position, const float* three, Index count, float* out) {
+                              const std::array<float, 3> f = winograd_factors(side, position);
+                              for (Index i = 0; i < count; ++i)
+                                out[i] = f[0] * three[i] + f[1] * three[count + i] + f[2] * three[2 * count + i];
+                            };
+                            for (Index y = 0; y < span; ++y) {
+                              combine(y, taps.data(), 3 * length, rows.data());
+                              for (Index x = 0; x < span; ++x)
+                                combine(x, rows.data(), length,
+                                        reinterpret_cast<float*>(bytes) + (y * span + x) * length);
+                            }
+                          });
+}
+
+inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
+  const Shape& shape = conv.output.desc.shape;
+  const Index down = ceil_div(shape[row_axis], side), across = ceil_div(shape[column_axis], side),
+              tiles = shape[batch_axis] * down * across;
+  const Index positions = (side + 2) * (side + 2), inputs = round_up(conv.inputs(), 4),
+              outputs = round_up(conv.outputs(), 4);
+  const Place image = image_in_quads(task, conv.image);
+  const Place spread = task.temporary(dense(DataType::float32, {positions, tiles, inputs}));
+  const Place products = task.temporary(dense(DataType::float32, {positions, tiles, outputs}));
+  const bool finishes_itself = conv.ends_in_quads();
+  const Place result = finishes_itself ? conv.output : task.temporary(in_quads(shape)),
+              residual = finishes_itself ? conv.residual : Place();
+  const UnaryFunction activation = finishes_itself ? conv.op.activation : UnaryFunction();
+  const TensorDesc transformed = dense(DataType::float32, {positions, inputs, outputs});
+  if (std::max(task.scratch_bytes(), transformed.dense_bytes() + 4 * outputs) > task.gpu().hardware.max_buffer_bytes)
+    return false;
+  const Place weights = winograd_weights(task, conv, side, transformed).viewed_as(transformed);
+
+  WinogradParameters p{place_of(image.desc),
+                       place_of(residual.desc),
+                       settings_of(activation),
+                       word(across),
+                       word(down),
+                       word(tiles),
+                       word(inputs / 4),
+                       word(conv.op.window.rows.before),
+                       word(conv.op.window.columns.before),
+                       bool(residual),
+                       conv.bias ? word(transformed.elements()) : -1};
+  task.note(winograd_name(side));
+  task.launch(task.shader(Source::winograd_input, {activation_constant({}), word(side)}), p,
+              {image, Place(), Place(), spread}, tiles * inputs / 4, 16 * spread.desc.elements());
+  launch_product(
+      task,
+      {spread.viewed_as(as_images(spread.desc)), {}, weights, {products.viewed_as(as_images(products.desc)), {}, {}}});
+  p.pixels = place_of(result.desc);
+  p.quads = word(outputs / 4);
+  task.launch(task.shader(Source::winograd_output, {activation_constant(activation), word(side)}), p,
+              {products, weights, residual, result}, tiles * outputs / 4, 16 * products.desc.elements());
+  if (!finishes_itself)
+    launch_finish(task, {in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation}, result,
+                  1);
+  return true;
+}
+
+}  // namespace tenon::detail::gpu

@@ -1,0 +1,138 @@
+// An operation as a list of kernel launches, which are not yet bound to memory.
+#pragma once
+
+#include "tenon/gpu/gpu.hpp"
+
+namespace tenon::detail::gpu {
+
+/// A tensor in one of a task's slots: an argument, a piece of its scratch, or memory of its own.
+struct Place {
+  static constexpr std::size_t nowhere = ~std::size_t{0};
+
+  std::size_t slot = nowhere;
+  TensorDesc desc;
+
+  explicit operator bool() const { return slot != nowhere; }
+  Place viewed_as(const TensorDesc& view) const { return {slot, view}; }
+};
+
+/// The most turns that one thread may spend in a loop. Mesa's software driver silently stops a thread at 65,535 in all.
+constexpr Index longest_loop = 16384;
+
+inline std::int32_t word(Index value) { return static_cast<std::int32_t>(value); }
+
+class Task {
+ public:
+  /// With a `forced` variant, it is taken wherever it applies. That is for checking it.
+  Task(Gpu& gpu, const Signature& signature, std::string forced = "")
+      : gpu_(&gpu), signature_(signature), forced_(std::move(forced)) {}
+
+  Gpu& gpu() const { return *gpu_; }
+  const Signature& signature() const { return signature_; }
+  const std::string& forced() const { return forced_; }
+  Index scratch_bytes() const { return scratch_bytes_; }
+  const std::string& algorithm() const { return algorithm_; }
+
+  /// A constant is still in host memory: see uploaded().
+  Place input(std::size_t position) const {
+    return is_present(signature_.inputs[position]) ? Place{position, signature_.inputs[position]} : Place();
+  }
+  Place output() const { return {output_slot, signature_.output}; }
+  const Constant* constant_of(const Place& place) const {
+    return place.slot < max_inputs ? signature_.constants[place.slot] : nullptr;
+  }
+
+  Place temporary(const TensorDesc& desc) {
+    const Index bytes = round_up(span_bytes(desc), region_alignment);
+    own_.push_back({nullptr, std::exchange(scratch_bytes_, scratch_bytes_ + bytes), bytes});
+    return {output_slot + own_.size(), desc};
+  }
+  Place adopt(const MemoryPtr& memory, const TensorDesc& desc) {
+    own_.push_back(all_of(memory));
+    return {output_slot + own_.size(), desc};
+  }
+  MemoryPtr upload(const void* data, Index bytes) const {
+    MemoryPtr memory = gpu_->allocate_exactly(bytes);
+    gpu_->driver->write(data, {memory, 0, bytes});
+    return memory;
+  }
+
+  void note(const std::string& algorithm) {
+    if (algorithm_.find(algorithm) == std::string::npos) algorithm_ += (algorithm_.empty() ? "" : " + ") + algorithm;
+  }
+
+  /// A kernel with the largest work-group that it can have, up to the usual one.
+  ShaderPtr shader(Source source, Constants constants) const {
+    for (constants.insert(constants.begin(), gpu_->usual_group_size());; constants[0] /= 2)
+      if (ShaderPtr made = gpu_->shader(source, constants); made->fits || constants[0] == 1) return made;
+  }
+
+  /// `work` is in multiply-adds, or their like.
+  template <class Struct>
+  void launch(const ShaderPtr& shader, const Struct& parameters, const std::array<Place, buffer_count>& places,
+              Index threads, Index work) {
+    if (threads > INT32_MAX / 2)
+      fail("this operation is too large for one GPU kernel: use smaller tensors, or the CPU");
+    Launch added{shader, Parameters(parameters), {}, ceil_div(threads, shader->group_size), work};
+    for (std::size_t i = 0; i < buffer_count; ++i) added.slots[i] = places[i].slot;
+    launches_.push_back(added);
+  }
+
+  /// Appends its dispatches. `pending` is the work since the last one that ended a submission.
+  void bind(const BoundKernel& memory, std::vector<Dispatch>& dispatches, Index& pending) const {
+    // Drivers reset a GPU that is busy with one submission for a second or two. This is a fraction of that on
+    // the slowest of each kind.
+    const Index most_work = gpu_->hardware.kind == Kind::discrete ? Index{1} << 34 : Index{1} << 30;
+    constexpr Index most_groups = 65535;
+    for (const Launch& launch : launches_) {
+      Dispatch dispatch{launch.shader, {}, launch.parameters};
+      for (std::size_t i = 0; i < buffer_count; ++i) dispatch.buffers[i] = region_of(launch.slots[i], memory);
+      const Index group_work = ceil_div(std::max<Index>(launch.work, 1), launch.groups);
+      const Index slice = even_part(launch.groups, std::clamp<Index>(most_work / group_work, 1, most_groups));
+      for (Index first = 0; first < launch.groups; first += slice) {
+        dispatch.first_group = word(first);
+        dispatch.groups = word(std::min(slice, launch.groups - first));
+        pending += dispatch.groups * group_work;
+        dispatch.ends_submission = pending >= most_work / 2;
+        if (dispatch.ends_submission) pending = 0;
+        dispatches.push_back(dispatch);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t output_slot = max_inputs;
+
+  struct Launch {
+    ShaderPtr shader;
+    Parameters parameters;
+    std::array<std::size_t, buffer_count> slots;
+    Index groups, work;
+  };
+
+  Region region_of(std::size_t slot, const BoundKernel& memory) const {
+    if (slot == Place::nowhere) return gpu_->placeholder();
+    if (slot <= output_slot) return slot == output_slot ? memory.output : memory.inputs[slot];
+    const Region& own = own_[slot - output_slot - 1];
+    return own.memory ? own : Region{memory.scratch.memory, memory.scratch.offset + own.offset, own.bytes};
+  }
+
+  Gpu* gpu_;
+  Signature signature_;
+  std::string forced_, algorithm_;
+  std::vector<Region> own_;  ///< with no memory, a piece of the scratch
+  Index scratch_bytes_ = 0;
+  std::vector<Launch> launches_;
+};
+
+/// Records tasks, each with its memory, one after the other.
+template <class TaskOf>
+RecordingPtr record_tasks(Gpu& gpu, const std::vector<BoundKernel>& kernels, const TaskOf& task_of) {
+  std::vector<Dispatch> dispatches;
+  Index pending = 0;
+  for (const BoundKernel& kernel : kernels) task_of(kernel).bind(kernel, dispatches, pending);
+  dispatches.back().ends_submission = true;
+  return gpu.driver->record(std::move(dispatches));
+}
+
+}  // namespace tenon::detail::gpu

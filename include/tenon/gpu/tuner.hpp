@@ -1,0 +1,112 @@
+// Picks among the ways to run a layer by timing them on the user's device, and remembers the winner.
+#pragma once
+
+#include "tenon/gpu/task.hpp"
+
+namespace tenon::detail::gpu {
+
+struct Variant {
+  std::string name;
+  /// Adds its launches, or returns false if it turns out not to fit the device.
+  std::function<bool(Task&)> add_to;
+};
+
+class Tuner {
+ public:
+  /// `layer` holds all that the choice depends on. The variants come with the likeliest winners first.
+  Tuner(Task& task, std::string layer, const std::vector<Variant>& variants)
+      : task_(task), gpu_(task.gpu()), layer_(std::move(layer)), variants_(variants) {}
+
+  /// Adds the best variant to the task. `work` is the layer's multiply-adds.
+  void choose(Index work) {
+    const bool pays = work >= least_work && gpu_.settings.tuning_seconds > 0;
+    const std::string wanted = !task_.forced().empty() ? task_.forced() : pays ? best_known() : "";
+    for (const bool any : {false, true})
+      for (const Variant& variant : variants_)
+        if (Task trial = task_; (any || variant.name == wanted) && variant.add_to(trial))
+          return static_cast<void>(task_ = trial);
+    fail("no kernel for this operation fits the limits of ", gpu_.hardware.name,
+         ": use smaller tensors, or another device");
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr Index least_work = 4'000'000;  // below this, starting a kernel takes longer than running it
+  static constexpr std::size_t most_timed = 7;
+
+  static double seconds_since(Clock::time_point start) {
+    return std::chrono::duration<double>(Clock::now() - start).count();
+  }
+
+  std::string best_known() {
+    const std::string key = text(gpu_.identity(), "tuning ", layer_);
+    std::string& choice = gpu_.choices[layer_];
+    if (choice.empty()) choice = gpu_.cache.load(key);
+    // A layer that the time did not reach is noted as such, so that the next process does not tune in its turn.
+    const std::string untuned = text("untuned in ", gpu_.settings.tuning_seconds, " s");
+    const bool is_settled = choice == untuned || (!choice.empty() && choice.rfind("untuned", 0) != 0);
+    if (is_settled || task_.signature().runs_once) return choice;
+    choice = gpu_.seconds_tuned < gpu_.settings.tuning_seconds ? fastest() : untuned;
+    gpu_.cache.store(key, choice);
+    return choice;
+  }
+
+  std::string fastest() {
+    gpu_.report(text("tuning ", layer_, " (", std::lround(gpu_.seconds_tuned), " of at most ",
+                     gpu_.settings.tuning_seconds, " s)"));
+    ++gpu_.activity.layers_tuned;
+    const BoundKernel memory = trial_memory();
+    const Clock::time_point start = Clock::now();
+    const double spent_before = gpu_.seconds_tuned;  // a variant may tune its own parts, which is part of this time
+    std::string best;
+    double best_seconds = 0;
+    for (std::size_t i = 0;
+         i < std::min(variants_.size(), most_timed) && gpu_.seconds_tuned < gpu_.settings.tuning_seconds; ++i) {
+      if (Task trial = task_; variants_[i].add_to(trial)) {
+        const double seconds = time(trial, memory);
+        if (best.empty() || seconds < 0.97 * best_seconds)
+          std::tie(best, best_seconds) = std::pair(variants_[i].name, seconds);
+      }
+      gpu_.seconds_tuned = spent_before + seconds_since(start);
+    }
+    return best;
+  }
+
+  BoundKernel trial_memory() const {
+    BoundKernel memory;
+    for (std::size_t i = 0; i < max_inputs; ++i) {
+      const Index bytes = span_bytes(task_.signature().inputs[i]);
+      if (bytes == 0 || task_.signature().constants[i]) continue;
+      memory.inputs[i] = {gpu_.allocate(bytes), 0, bytes};
+      gpu_.driver->write(std::vector<float>(to_size(bytes / 4), 0.37F).data(), memory.inputs[i]);
+    }
+    memory.output = all_of(gpu_.allocate(span_bytes(task_.signature().output)));
+    return memory;
+  }
+
+  double time(const Task& trial, BoundKernel memory) const {
+    memory.scratch = all_of(gpu_.allocate(trial.scratch_bytes()));
+    const auto least_time = [&](std::size_t repeats, int turns) {
+      const RecordingPtr recording =
+          record_tasks(gpu_, std::vector(repeats, memory), [&](const auto&) -> const Task& { return trial; });
+      double least = unbounded<double>();
+      for (int turn = 0; turn < turns; ++turn) {
+        const Clock::time_point start = Clock::now();
+        gpu_.driver->submit(recording);
+        gpu_.driver->wait();
+        least = std::min(least, seconds_since(start) / static_cast<double>(repeats));
+      }
+      return least;
+    };
+    const double rough = least_time(1, 2);  // the first run may compile
+    // A short kernel is repeated, or the wait for it would be most of what is measured.
+    return rough > 0.02 ? rough : least_time(rough < 0.001 ? 8 : 1, 3);
+  }
+
+  Task& task_;
+  Gpu& gpu_;
+  std::string layer_;
+  const std::vector<Variant>& variants_;
+};
+
+}  // namespace tenon::detail::gpu

@@ -1,0 +1,238 @@
+// One Vulkan device, with one queue. Every kernel has the same layout: four buffers, its parameters in a
+// uniform buffer, and its first work-group as a push constant.
+#pragma once
+
+#include "tenon/gpu/generated/spirv.hpp"
+#include "tenon/gpu/memory_pool.hpp"
+#include "tenon/gpu/vulkan/device.hpp"
+
+namespace tenon::detail::gpu::vulkan {
+
+class VulkanDriver final : public Driver {
+ public:
+  VulkanDriver(const DevicePtr& device, const Hardware& hardware)
+      : device_(device), vk_(device->vk), maps_memory_(hardware.unified_memory), transfer_(device) {
+    VkDescriptorSetLayoutBinding bindings[binding_count];
+    for (std::uint32_t i = 0; i < binding_count; ++i)
+      bindings[i] = {i, type_of(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
+    auto set = info<VkDescriptorSetLayoutCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO);
+    set.bindingCount = binding_count;
+    set.pBindings = bindings;
+    set_layout_ = {device, vk_.vkCreateDescriptorSetLayout, set, vk_.vkDestroyDescriptorSetLayout,
+                   "opening the device"};
+    const VkPushConstantRange first_group{VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof(std::int32_t)};
+    auto layout = info<VkPipelineLayoutCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO);
+    layout.setLayoutCount = layout.pushConstantRangeCount = 1;
+    layout.pSetLayouts = &set_layout_.get();
+    layout.pPushConstantRanges = &first_group;
+    layout_ = {device, vk_.vkCreatePipelineLayout, layout, vk_.vkDestroyPipelineLayout, "opening the device"};
+  }
+  ~VulkanDriver() override {
+    if (!ExitWatch::has_begun()) vk_.vkQueueWaitIdle(device_->queue);
+  }
+
+  MemoryPtr allocate(Index bytes) override {
+    return std::make_shared<VulkanMemory>(device_, bytes, maps_memory_ ? Placement::shared : Placement::device);
+  }
+
+  void write(const void* from, const Region& to) override {
+    const auto* source = static_cast<const std::byte*>(from);
+    if (maps_memory_) return static_cast<void>(std::copy_n(source, to.bytes, idle_memory_of(to)));
+    for (Index done = 0; done < to.bytes; done += most_staged) {
+      const Region staged = staging(to.bytes - done);
+      std::copy_n(source + done, staged.bytes, idle_memory_of(staged));
+      copy(staged, {to.memory, to.offset + done, staged.bytes});
+    }
+  }
+
+  void read(const Region& from, void* to) override {
+    auto* target = static_cast<std::byte*>(to);
+    if (maps_memory_) return static_cast<void>(std::copy_n(idle_memory_of(from), from.bytes, target));
+    for (Index done = 0; done < from.bytes; done += most_staged) {
+      const Region staged = staging(from.bytes - done);
+      copy({from.memory, from.offset + done, staged.bytes}, staged);
+      std::copy_n(idle_memory_of(staged), staged.bytes, target + done);
+    }
+  }
+
+  std::string source_text(Source source) const override {
+    const SpirvModule& module = spirv_modules[static_cast<int>(source)];
+    return {reinterpret_cast<const char*>(module.words), module.bytes};
+  }
+
+  /// The binary is a pipeline cache with this one pipeline in it. A driver ignores one that is not its own.
+  Compiled compile(Source source, const Constants& constants, const std::string& binary) override {
+    constexpr const char* doing = "compiling a kernel";
+    auto code = info<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
+    code.pCode = spirv_modules[static_cast<int>(source)].words;
+    code.codeSize = spirv_modules[static_cast<int>(source)].bytes;
+    const Owned<VkShaderModule> module(device_, vk_.vkCreateShaderModule, code, vk_.vkDestroyShaderModule, doing);
+    auto contents = info<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
+    contents.initialDataSize = binary.size();
+    contents.pInitialData = binary.data();
+    const Owned<VkPipelineCache> cache(device_, vk_.vkCreatePipelineCache, contents, vk_.vkDestroyPipelineCache, doing);
+
+    constexpr std::uint32_t word = sizeof(std::int32_t), group_size_again = 15;  // see the prelude
+    Constants values = constants;
+    values.push_back(constants[0]);
+    std::vector<VkSpecializationMapEntry> entries;
+    for (std::uint32_t i = 0; i < values.size(); ++i)
+      entries.push_back({i < constants.size() ? i : group_size_again, i * word, word});
+    const VkSpecializationInfo specialization{static_cast<std::uint32_t>(entries.size()), entries.data(),
+                                              values.size() * word, values.data()};
+    auto create = info<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
+    create.stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                    nullptr,
+                    0,
+                    VK_SHADER_STAGE_COMPUTE_BIT,
+                    module.get(),
+                    "main",
+                    &specialization};
+    create.layout = layout_.get();
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    if (const VkResult status =
+            vk_.vkCreateComputePipelines(device_->handle, cache.get(), 1, &create, nullptr, &pipeline))
+      fail("the Vulkan driver could not compile the kernel '", source_names[static_cast<int>(source)], "' (error ",
+           static_cast<int>(status), "): update the driver, or use another device");
+    auto shader = std::make_shared<VulkanShader>();
+    shader->pipeline = {device_, pipeline, vk_.vkDestroyPipeline};
+    shader->group_size = constants[0];
+    return {shader, !binary.empty(), binary.empty() ? contents_of(cache) : ""};
+  }
+
+  RecordingPtr record(std::vector<Dispatch> dispatches) override {
+    auto recording = std::make_shared<VulkanRecording>(device_, std::move(dispatches));
+    const auto count = static_cast<std::uint32_t>(recording->dispatches.size());
+    recording->parameters =
+        parameter_pool_.take(count * Parameters::capacity, [&](Index bytes) { return host_memory(bytes); });
+    const VkDescriptorPoolSize sizes[] = {{type_of(0), count * (binding_count - 1)},
+                                          {type_of(binding_count - 1), count}};
+    auto pool = info<VkDescriptorPoolCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO);
+    pool.maxSets = count;
+    pool.poolSizeCount = 2;
+    pool.pPoolSizes = sizes;
+    recording->sets = {device_, vk_.vkCreateDescriptorPool, pool, vk_.vkDestroyDescriptorPool, "recording commands"};
+
+    VkCommandBuffer commands = VK_NULL_HANDLE;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const Dispatch& dispatch = recording->dispatches[i];
+      if (commands) {
+        recording->commands.barrier_between_kernels();
+      } else {
+        commands = recording->commands.begin();
+      }
+      const Region parameters{recording->parameters, i * Parameters::capacity, Parameters::capacity};
+      std::copy_n(dispatch.parameters.bytes, parameters.bytes,
+                  VulkanMemory::of(parameters.memory).mapped() + parameters.offset);
+      VkDescriptorSet set = describe(recording->sets.get(), dispatch, parameters);
+      vk_.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                            static_cast<const VulkanShader&>(*dispatch.shader).pipeline.get());
+      vk_.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_.get(), 0, 1, &set, 0, nullptr);
+      vk_.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof dispatch.first_group,
+                             &dispatch.first_group);
+      vk_.vkCmdDispatch(commands, static_cast<std::uint32_t>(dispatch.groups), 1, 1);
+      if (!dispatch.ends_submission) continue;
+      recording->commands.end();
+      commands = VK_NULL_HANDLE;
+    }
+    return recording;
+  }
+
+  void submit(const RecordingPtr& recording) override {
+    if (in_use_.size() >= most_in_use || std::find(in_use_.begin(), in_use_.end(), recording) != in_use_.end()) wait();
+    in_use_.push_back(recording);
+    static_cast<const VulkanRecording&>(*recording).commands.submit();
+  }
+
+  void wait() override {
+    if (in_use_.empty()) return;
+    check(vk_.vkQueueWaitIdle(device_->queue), "waiting for its work");
+    in_use_.clear();
+    transfer_.reset();
+  }
+
+ private:
+  static constexpr std::uint32_t binding_count = buffer_count + 1;
+  static constexpr Index most_staged = 16 << 20;
+  static constexpr std::size_t most_in_use = 16;
+
+  struct VulkanShader : Shader {
+    Owned<VkPipeline> pipeline;
+  };
+  struct VulkanRecording : DeviceObject {
+    VulkanRecording(const DevicePtr& device, std::vector<Dispatch> list)
+        : dispatches(std::move(list)), commands(device) {}
+    std::vector<Dispatch> dispatches;
+    MemoryPtr parameters;
+    Owned<VkDescriptorPool> sets;
+    Commands commands;
+  };
+
+  static VkDescriptorType type_of(std::uint32_t binding) {
+    return binding < buffer_count ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
+  }
+
+  MemoryPtr host_memory(Index bytes) const { return std::make_shared<VulkanMemory>(device_, bytes, Placement::host); }
+
+  std::byte* idle_memory_of(const Region& region) {
+    wait();
+    return VulkanMemory::of(region.memory).mapped() + region.offset;
+  }
+
+  Region staging(Index wanted) {
+    const Index bytes = std::min(wanted, most_staged);
+    if (!staging_ || staging_->bytes < bytes) staging_ = host_memory(std::min(2 * bytes, most_staged));
+    return {staging_, 0, bytes};
+  }
+
+  void copy(const Region& from, const Region& to) {
+    const VkBufferCopy range{static_cast<VkDeviceSize>(from.offset), static_cast<VkDeviceSize>(to.offset),
+                             static_cast<VkDeviceSize>(to.bytes)};
+    vk_.vkCmdCopyBuffer(transfer_.begin(), VulkanMemory::of(from.memory).buffer(), VulkanMemory::of(to.memory).buffer(),
+                        1, &range);
+    transfer_.end();
+    in_use_.insert(in_use_.end(), {from.memory, to.memory});
+    transfer_.submit_last();
+  }
+
+  std::string contents_of(const Owned<VkPipelineCache>& cache) const {
+    std::size_t size = 0;
+    if (vk_.vkGetPipelineCacheData(device_->handle, cache.get(), &size, nullptr) != VK_SUCCESS) return "";
+    std::string contents(size, '\0');
+    return vk_.vkGetPipelineCacheData(device_->handle, cache.get(), &size, contents.data()) == VK_SUCCESS
+               ? contents.substr(0, size)
+               : "";
+  }
+
+  VkDescriptorSet describe(VkDescriptorPool pool, const Dispatch& dispatch, const Region& parameters) const {
+    auto allocate = info<VkDescriptorSetAllocateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO);
+    allocate.descriptorPool = pool;
+    allocate.descriptorSetCount = 1;
+    allocate.pSetLayouts = &set_layout_.get();
+    VkDescriptorSet set = VK_NULL_HANDLE;
+    check(vk_.vkAllocateDescriptorSets(device_->handle, &allocate, &set), "recording commands");
+    VkDescriptorBufferInfo ranges[binding_count];
+    VkWriteDescriptorSet writes[binding_count];
+    for (std::uint32_t i = 0; i < binding_count; ++i) {
+      const Region& region = i < buffer_count ? dispatch.buffers[i] : parameters;
+      ranges[i] = {VulkanMemory::of(region.memory).buffer(), static_cast<VkDeviceSize>(region.offset),
+                   static_cast<VkDeviceSize>(region.bytes)};
+      writes[i] = {
+          VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, i, 0, 1, type_of(i), nullptr, &ranges[i], nullptr};
+    }
+    vk_.vkUpdateDescriptorSets(device_->handle, binding_count, writes, 0, nullptr);
+    return set;
+  }
+
+  DevicePtr device_;
+  const Instance& vk_;
+  bool maps_memory_;
+  Owned<VkDescriptorSetLayout> set_layout_;
+  Owned<VkPipelineLayout> layout_;
+  MemoryPool parameter_pool_;
+  MemoryPtr staging_;
+  Commands transfer_;
+  std::vector<std::shared_ptr<DeviceObject>> in_use_;  ///< by work that may still be running
+};
+
+}  // namespace tenon::detail::gpu::vulkan

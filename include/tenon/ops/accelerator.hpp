@@ -1,0 +1,106 @@
+// A device with memory of its own, as the runtime sees it. Describe and prepare are as on the CPU. Then kernels
+// are bound to memory and recorded, and the recording is submitted any number of times.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tenon/ops/any_op.hpp"
+
+namespace tenon {
+
+/// What a context has asked of its GPU so far.
+struct GpuActivity {
+  Index kernels_compiled = 0, kernels_from_cache = 0, layers_tuned = 0;
+  Index uploads = 0, downloads = 0;  ///< of tensors, not counting weights
+  Index recordings = 0, submissions = 0;
+};
+
+namespace detail {
+
+/// Things that only their own back end can look into.
+struct DeviceObject {
+  DeviceObject() = default;
+  DeviceObject(const DeviceObject&) = delete;
+  DeviceObject& operator=(const DeviceObject&) = delete;
+  virtual ~DeviceObject() = default;
+};
+
+struct DeviceMemory : DeviceObject {
+  Index bytes = 0;
+};
+using MemoryPtr = std::shared_ptr<DeviceMemory>;
+
+/// The most that any driver asks of the start of a Region.
+constexpr Index region_alignment = 256;
+
+struct Region {
+  MemoryPtr memory;
+  Index offset = 0, bytes = 0;
+};
+
+inline Region all_of(const MemoryPtr& memory) { return {memory, 0, memory ? memory->bytes : 0}; }
+
+struct DeviceKernel : DeviceObject {
+  Index scratch_bytes = 0;
+  std::string algorithm;
+};
+using DeviceKernelPtr = std::shared_ptr<const DeviceKernel>;
+
+/// A kernel with its memory. It has its own copy of each constant input, so those need none.
+struct BoundKernel {
+  DeviceKernelPtr kernel;
+  PerInput<Region> inputs;
+  Region output, scratch;
+};
+
+/// It keeps all that it refers to alive.
+using RecordingPtr = std::shared_ptr<DeviceObject>;
+
+/// Work runs in the order of the calls, which may come from any threads.
+class Accelerator : public DeviceObject {
+ public:
+  virtual Index max_buffer_bytes() const = 0;
+  virtual GpuActivity activity() const = 0;
+
+  /// With any contents.
+  virtual MemoryPtr allocate(Index bytes) = 0;
+  virtual void upload(const void* from, const Region& to) = 0;
+  virtual void download(const Region& from, void* to) = 0;
+
+  /// Why it cannot run this, or nothing if it can.
+  virtual std::string why_not(const AnyOp& op, const Signature& signature) const = 0;
+  virtual DeviceKernelPtr prepare(const AnyOp& op, const Signature& signature) = 0;
+  virtual RecordingPtr record(const std::vector<BoundKernel>& kernels) = 0;
+  /// May return before the work is done.
+  virtual void submit(const RecordingPtr& recording) = 0;
+  virtual void wait() = 0;
+
+  /// For checking a device: the names of its kernel variants, and the same device taking one wherever it applies.
+  virtual std::vector<std::string> variants() const = 0;
+  virtual std::shared_ptr<Accelerator> forcing(const std::string& variant) const = 0;
+};
+
+/// How the elements of a view travel to a device: each once, with no gaps, in the order in which they lie.
+struct Parcel {
+  explicit Parcel(const TensorDesc& view) : distinct(view) {
+    for (int axis = 0; axis < view.rank(); ++axis)
+      if (view.strides[axis] == 0) distinct.shape[axis] = std::min<Index>(view.shape[axis], 1);
+    packed = dense(view.type, distinct.shape, memory_order(view));
+  }
+
+  /// Whether the view's own memory already is the parcel.
+  bool is_in_place() const { return same_places({distinct.type, distinct.shape, distinct.strides}, packed); }
+  /// The parcel's bytes, for a view whose first element is at `first`. `spare` is used unless it is in place.
+  const void* pack(const void* first, void* spare) const {
+    if (is_in_place()) return first;
+    copy_elements(distinct, first, packed, spare);
+    return spare;
+  }
+
+  TensorDesc distinct, packed;
+};
+
+}  // namespace detail
+}  // namespace tenon

@@ -1,0 +1,139 @@
+// Tensors that stay on a device between operations.
+#pragma once
+
+#include "tenon/core/any_tensor.hpp"
+#include "tenon/core/matrix.hpp"
+#include "tenon/runtime/context.hpp"
+
+namespace tenon {
+namespace detail {
+
+/// DeviceTensor without the element type.
+struct Resident {
+  /// With any contents.
+  Resident(const Context& owner, const TensorDesc& gapless) : context(owner), desc(gapless) {
+    if (accelerator()) {
+      memory = accelerator()->allocate(desc.dense_bytes());
+    } else {
+      host = std::make_shared<Buffer>(desc.dense_bytes());
+    }
+  }
+
+  static Resident copy_of(const Context& context, const RawView& view) {
+    Resident copy(context, dense(view.desc.type, view.desc.shape));
+    if (copy.host) {
+      if (is_present(view.desc)) copy_elements(view.desc, view.base, copy.desc, copy.host->data());
+    } else {
+      copy.accelerator()->upload(is_dense(view.desc) ? view.base : DenseStorage(view).data(),
+                                 {copy.memory, 0, copy.desc.dense_bytes()});
+    }
+    return copy;
+  }
+
+  Accelerator* accelerator() const { return context.backend().accelerator.get(); }
+  RawView raw() const { return {host ? host->data() : nullptr, desc}; }
+
+  DenseStorage to_host() const {
+    if (host || !is_present(desc)) return DenseStorage(raw());
+    const Index span = span_bytes(desc) - desc.byte_offset();
+    DenseStorage fetched(desc.type, is_dense(desc) ? desc.shape : Shape{span / element_size(desc.type)});
+    accelerator()->download({memory, desc.byte_offset(), span}, fetched.data());
+    if (is_dense(desc)) return fetched;
+    return DenseStorage(RawView{fetched.data(), {desc.type, desc.shape, desc.strides}});
+  }
+
+  /// Memory is never moved behind the caller's back.
+  void expect_on(const Context& other) const {
+    if (accelerator() != other.backend().accelerator.get())
+      fail("this tensor is on ", context.device(), ", but the operation runs on another context, of ", other.device(),
+           ": move it with to_host() and to()");
+  }
+
+  Context context;
+  MemoryPtr memory;              ///< on a GPU
+  std::shared_ptr<Buffer> host;  ///< on any other device
+  TensorDesc desc;
+};
+
+}  // namespace detail
+
+/// A tensor in a device's own memory, made by `tensor.to(context)`. Operations on it run there, and leave their
+/// results there, so a chain of them pays for one upload and one download. They may still be running when the
+/// call returns. Its elements never change, so copies and views share them.
+template <class T>
+class DeviceTensor {
+ public:
+  using value_type = T;
+
+  /// For the library's own use.
+  explicit DeviceTensor(const detail::Resident& resident) : resident_(resident) {}
+  const detail::Resident& resident() const { return resident_; }
+
+  const Context& context() const { return resident_.context; }
+  const Shape& shape() const { return resident_.desc.shape; }
+  int rank() const { return shape().rank(); }
+  std::size_t size() const { return detail::to_size(shape().elements()); }
+
+  /// Waits for the elements, and downloads them.
+  Tensor<T> to_host() const { return Tensor<T>(resident_.to_host()); }
+
+  DeviceTensor slice(Index axis, Index begin, Index end, Index step = 1) const {
+    return described_by(detail::sliced(resident_.desc, axis, begin, end, step));
+  }
+  DeviceTensor permute(const Axes& order) const { return described_by(detail::permuted(resident_.desc, order)); }
+  DeviceTensor transpose() const { return described_by(detail::transposed(resident_.desc)); }
+  /// One extent may be -1. A view whose strides cannot express the shape is copied, on the device.
+  DeviceTensor reshape(const Shape& target) const;
+
+ private:
+  DeviceTensor described_by(const detail::TensorDesc& desc) const {
+    DeviceTensor view = *this;
+    view.resident_.desc = desc;
+    return view;
+  }
+
+  detail::Resident resident_;
+};
+
+/// A device tensor with two dimensions, for which `*` is the matrix product.
+template <class T>
+class DeviceMatrix : public DeviceTensor<T> {
+ public:
+  DeviceMatrix(const DeviceTensor<T>& tensor) : DeviceTensor<T>(tensor) { detail::matrix_shape(tensor.shape()); }
+
+  Index rows() const { return this->shape()[0]; }
+  Index cols() const { return this->shape()[1]; }
+  Matrix<T> to_host() const { return DeviceTensor<T>::to_host(); }
+  DeviceMatrix transpose() const { return DeviceTensor<T>::transpose(); }
+};
+
+/// What `to(context)` does.
+template <class T>
+DeviceTensor<T> to_device(const Context& context, const TensorView<const T>& view) {
+  return DeviceTensor<T>(detail::Resident::copy_of(context, detail::erase_type(view)));
+}
+template <class T>
+DeviceMatrix<T> to_device(const Context& context, const MatrixView<const T>& view) {
+  return to_device(context, static_cast<const TensorView<const T>&>(view));
+}
+
+/// A parameter type that takes any tensor or view, on the host or on a device. `{}` means none.
+class AnyInput {
+ public:
+  AnyInput() = default;
+  template <class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
+  AnyInput(const X& tensor) : raw_(AnyView(tensor).raw()) {}
+  template <class T>
+  AnyInput(const DeviceTensor<T>& tensor) : raw_(tensor.resident().raw()), resident_(&tensor.resident()) {}
+
+  /// For the library's own use. On a GPU there is no data().
+  const detail::RawView& raw() const { return raw_; }
+  const void* data() const { return raw_.base; }
+  const detail::Resident* resident() const { return resident_; }
+
+ private:
+  detail::RawView raw_;
+  const detail::Resident* resident_ = nullptr;
+};
+
+}  // namespace tenon

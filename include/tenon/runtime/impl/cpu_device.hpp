@@ -1,0 +1,40 @@
+// Opens the CPU.
+#pragma once
+
+#include "tenon/core/environment.hpp"
+#include "tenon/cpu/cpu.hpp"
+#include "tenon/runtime/context.hpp"
+
+namespace tenon::detail {
+
+inline void check_thread_count(int threads) {
+  if (threads < 0 || threads > ThreadPool::max_threads)
+    fail("cannot run on ", threads, " threads: ask for 1 to ", ThreadPool::max_threads, ", or 0 for the default");
+}
+
+inline std::string describe_cpu(const Device& device) {
+  std::string description = SystemFiles().processor_name();
+  description += text(description.empty() ? "" : ", ", device.isa, " kernels");
+  if (device.cpu->isa != best_isa()) description += text(" (TENON_ISA caps ", name_of(best_isa()), ")");
+  description += text(", ", device.threads, device.threads == 1 ? " thread" : " threads", " by default");
+#if defined(__arm__) && !TENON_NEON
+  description += ". This build leaves NEON unused: compile with -mfpu=neon-vfpv4";
+#endif
+#if !TENON_OPTIMIZED
+  description += ". This build is not optimised: compile with -O2, or link tenon::compiled";
+#endif
+  return description;
+}
+
+TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
+  check_thread_count(options.threads);
+  const Isa isa = capped_isa(options.isa.empty() ? environment("TENON_ISA") : options.isa);
+  auto device = std::make_shared<Device>();
+  device->name = "cpu";
+  device->threads = options.threads > 0 ? options.threads : default_thread_count();
+  device->isa = name_of(isa);
+  device->cpu = std::make_shared<const Cpu>(isa, device->threads);
+  return device;
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,96 @@
+// Finds and opens GPUs, through whichever APIs this build has the headers of.
+#pragma once
+
+#include "tenon/gpu/accelerator.hpp"
+#include "tenon/gpu/exit_watch.hpp"
+#include "tenon/runtime/context.hpp"
+#include "tenon/runtime/impl/transfers.hpp"
+
+#if TENON_HAS_OPENCL
+#include "tenon/gpu/opencl/survey.hpp"
+#endif
+#if TENON_HAS_VULKAN
+#include "tenon/gpu/vulkan/survey.hpp"
+#endif
+
+namespace tenon::detail {
+
+inline gpu::Survey survey_of(const std::string& api, [[maybe_unused]] const ContextOptions& options) {
+#if TENON_HAS_OPENCL
+  if (api == "opencl") return gpu::opencl::survey();
+#endif
+#if TENON_HAS_VULKAN
+  if (api == "vulkan") return gpu::vulkan::survey(options.vulkan_entry);
+#endif
+  return {{}, "", missing_back_end(api)};
+}
+
+inline std::string describe_gpu(const gpu::Hardware& hardware, const std::string& library) {
+  return text(hardware.name, "; ", hardware.driver, ", through ", library, "; work-groups of ", hardware.max_group_size,
+              ", ", hardware.local_bytes >> 10, " KB of local memory, buffers of ", hardware.max_buffer_bytes >> 20,
+              " MB", hardware.unified_memory ? ", unified memory" : "");
+}
+
+inline void list_gpus(std::vector<DeviceInfo>& devices) {
+  for (const char* api : {"opencl", "vulkan"}) {
+    const gpu::Survey survey = survey_of(api, {});
+    if (survey.devices.empty()) devices.push_back({api, false, "", survey.problem});
+    for (std::size_t i = 0; i < survey.devices.size(); ++i) {
+      const gpu::Hardware& hardware = survey.devices[i].hardware;
+      devices.push_back({text(api, ':', i), true, name_of(hardware.kind), describe_gpu(hardware, survey.library)});
+    }
+  }
+}
+
+/// For "gpu", or an API with an optional index. Returns the full name of the device too.
+inline std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptions& options) {
+  const std::string& request = options.device;
+  std::optional<std::pair<std::string, gpu::Candidate>> best;
+  std::vector<std::string> others, problems;
+  for (const std::string api : {"vulkan", "opencl"}) {  // between equals Vulkan wins, as it replays its commands
+    if (request != "gpu" && request.rfind(api, 0) != 0) continue;
+    const gpu::Survey survey = survey_of(api, options);
+    if (survey.devices.empty()) problems.push_back(request == "gpu" ? api + ": " + survey.problem : survey.problem);
+    for (std::size_t i = 0; i < survey.devices.size(); ++i) {
+      const std::string name = text(api, ':', i);
+      const gpu::Hardware& hardware = survey.devices[i].hardware;
+      const bool is_meant = request == "gpu" ? hardware.kind != gpu::Kind::software : request == api || request == name;
+      if (!is_meant) others.push_back(text(name, " (", hardware.name, ", ", name_of(hardware.kind), ')'));
+      if (is_meant && (!best || hardware.kind < best->second.hardware.kind)) best.emplace(name, survey.devices[i]);
+    }
+  }
+  if (best) return *best;
+  std::string reasons = others.empty() ? ""
+                                       : text(request == "gpu" ? "it never means a software driver, and " : "",
+                                              "there is only ", comma_separated(others));
+  for (const std::string& problem : problems) reasons += (reasons.empty() ? "" : ". ") + problem;
+  fail("the device '", request, "' is not available: ", reasons);
+}
+
+inline std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
+  if (!(options.tuning_seconds >= 0))
+    fail("the time for tuning cannot be ", options.tuning_seconds, " seconds: give 0 or more");
+  const std::shared_ptr<const Device> cpu = open_cpu(options);
+  auto [name, candidate] = choose_gpu(options);
+  // For drivers whose mapped memory is faulty or slow.
+  if (environment("TENON_GPU_MAPPING") == "off") candidate.hardware.unified_memory = false;
+  const gpu::Hardware& hardware = candidate.hardware;
+  const gpu::Settings settings{options.cache_dir.empty() ? gpu::default_cache_folder() : options.cache_dir,
+                               options.tuning_seconds, options.on_progress};
+  const auto accelerator =
+      std::make_shared<gpu::GpuAccelerator>(std::make_shared<gpu::Gpu>(hardware, candidate.open(hardware), settings));
+  gpu::ExitWatch::add(accelerator, hardware.driver);
+
+  auto device = std::make_shared<Device>();
+  device->name = name;
+  device->threads = cpu->threads;
+  device->isa = cpu->isa;
+  device->description = text(hardware.name, ", ", name_of(hardware.kind));
+  device->accelerator = accelerator;
+  device->prepare_with_transfers = prepare_with_transfers;
+  device->helper = cpu;
+  device->allows_cpu_fallback = options.allow_cpu_fallback;
+  return device;
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,58 @@
+// The dialect of the kernels, in GLSL for Vulkan 1.0. opencl.h explains each word.
+#extension GL_EXT_control_flow_attributes : require
+
+#define float4 vec4
+#define int4 ivec4
+#define fabs abs
+
+#define CONSTANT(number, name) layout(constant_id = number) const int name = 1;
+layout(local_size_x_id = 0) in;
+// The same size under a second number: glslang cannot size arrays by the first.
+CONSTANT(15, GROUP_SIZE)
+
+#define STRUCT(name) struct name
+#define PARAMETERS(name) layout(std140, binding = 4) uniform Parameters { name p; };
+layout(push_constant) uniform Slice { int first_group; };
+
+// Each buffer is declared once for each width and type of access.
+#define BUFFER(number, access, name)                                                   \
+  layout(std430, binding = number) access buffer name##_a { float name##_f[]; };       \
+  layout(std430, binding = number) access buffer name##_b { vec4 name##_f4[]; };       \
+  layout(std430, binding = number) access buffer name##_c { int name##_i[]; };         \
+  layout(std430, binding = number) access buffer name##_d { ivec4 name##_i4[]; };
+BUFFER(0, readonly, in0)
+BUFFER(1, readonly, in1)
+BUFFER(2, readonly, in2)
+BUFFER(3, writeonly, out0)
+
+#define USES_BUFFERS
+#define BUFFERS
+#define FUNCTION
+
+#define KERNEL
+#define SHARED shared
+#define BEGIN void main() {
+#define END }
+
+#define GROUP_ID (int(gl_WorkGroupID.x) + first_group)
+#define LOCAL_ID int(gl_LocalInvocationID.x)
+#define BARRIER() barrier()
+#define UNROLL [[unroll]]
+
+#define LOAD(from, at) from##_f[at]
+#define LOAD4(from, at) from##_f4[(at) >> 2]
+#define LOAD_INT(from, at) from##_i[at]
+#define LOAD_INT4(from, at) from##_i4[(at) >> 2]
+#define STORE(at, value) out0_f[at] = (value)
+#define STORE4(at, value) out0_f4[(at) >> 2] = (value)
+#define STORE_INT(at, value) out0_i[at] = (value)
+#define STORE_INT4(at, value) out0_i4[(at) >> 2] = (value)
+
+#define FLOAT4(x, y, z, w) vec4(x, y, z, w)
+#define SPLAT(x) vec4(x)
+#define SPLAT_INT(x) ivec4(x)
+#define TO_FLOAT(x) float(x)
+#define TO_INT(x) int(x)
+#define BITS_OF(x) floatBitsToInt(x)
+#define FROM_BITS(x) intBitsToFloat(x)
+#define EXACT precise

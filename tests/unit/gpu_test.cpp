@@ -1,0 +1,290 @@
+// What is particular to a GPU. These run on the one that TENON_TEST_GPU names, and only when asked for by tag.
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <fstream>
+#include <tenon/gpu/library.hpp>
+#include <thread>
+
+#include "onnx_writer.hpp"
+#include "support.hpp"
+
+namespace test {
+namespace {
+
+const Context& gpu() {
+  REQUIRE(gpu_under_test());
+  return *gpu_under_test();
+}
+
+bool is_vulkan() { return contains(gpu().device(), "vulkan"); }
+
+ContextOptions options_with_cache(const std::string& folder, double tuning_seconds = 0) {
+  return {gpu().device(), 1, "", folder, tuning_seconds};
+}
+
+/// Sets an environment variable while it lives.
+class Setting {
+ public:
+  Setting(const char* name, const std::string& value) : name_(name) {
+    setenv(name, value.c_str(), 1);
+  }                                // NOLINT(concurrency-mt-unsafe)
+  ~Setting() { unsetenv(name_); }  // NOLINT(concurrency-mt-unsafe)
+  Setting(const Setting&) = delete;
+  Setting& operator=(const Setting&) = delete;
+
+ private:
+  const char* name_;
+};
+
+/// While it lives, new contexts go through tests/fake_driver.
+class FakeDriver {
+ public:
+  FakeDriver() : library_(is_vulkan() ? "TENON_VULKAN_LIBRARY" : "TENON_OPENCL_LIBRARY", path()) {}
+  ~FakeDriver() { set_fault(""); }
+  FakeDriver(const FakeDriver&) = delete;
+  FakeDriver& operator=(const FakeDriver&) = delete;
+
+  static std::string path() {
+    return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "libfake-driver.so";
+  }
+  static void* symbol(const char* name) { return dlsym(dlopen(path().c_str(), RTLD_NOW), name); }
+  void set_fault(const char* kind) const { set_fault_(kind); }
+
+ private:
+  Setting library_;
+  void (*set_fault_)(const char*) = reinterpret_cast<void (*)(const char*)>(symbol("set_fault"));
+};
+
+Model small_network(const Shape& image) {
+  Random random(90);
+  Model model;
+  auto x = model.conv2d(model.input("image", image), random.tensor({8, 3, 3, 3}), random.tensor({8}), {1, 1});
+  x = model.add(x, model.relu(model.max_pool(model.relu(x), {3, 1, 1})));
+  model.output("scores", model.dense(model.flatten(model.global_average_pool(x)), random.tensor({8, 4})));
+  return model;
+}
+
+bool multiplies_rightly(const Context& context) {
+  const auto a = Random(91).tensor({12, 12});
+  return relative_error(matmul(context, a, a), matmul(reference(), a, a)) < 1e-5;
+}
+
+TEST_CASE("a chain of operations pays for one upload and one download", "[.gpu]") {
+  Random random(92);
+  const Matrix<float> pixels = random.tensor({5, 20}), first = random.tensor({20, 9}), second = random.tensor({9, 3});
+  const Matrix<float> expected = softmax(relu(pixels * first) * second);
+  for (const Context& context : {gpu(), Context("cpu")}) {
+    const auto w1 = first.to(context), w2 = second.to(context);
+    const GpuActivity before = context.gpu_activity();
+    const Matrix<float> scores = softmax(relu(pixels.to(context) * w1) * w2).to_host();
+    CHECK(relative_error(scores, expected) < 1e-5);
+    const Index transfers = context.device() == "cpu" ? 0 : 1;
+    CHECK(context.gpu_activity().uploads - before.uploads == transfers);
+    CHECK(context.gpu_activity().downloads - before.downloads == transfers);
+  }
+}
+
+TEST_CASE("device tensors have views, and mix with host tensors and scalars", "[.gpu]") {
+  Random random(93);
+  const auto x = random.tensor({1, 4, 6, 6}), weights = random.tensor({8, 4, 3, 3}), bias = random.tensor({8});
+  const auto there = x.to(gpu());
+  CHECK(same_bits(there.slice(2, 1, 5, 2).transpose().to_host(), x.slice(2, 1, 5, 2).transpose()));
+  CHECK(same_bits(there.transpose().reshape({4, -1}).to_host(), Tensor<float>(x.transpose()).reshape({4, -1})));
+  CHECK(relative_error((2 * there - x / 4).to_host(), 1.75 * x) < 1e-6);
+  CHECK(same_bits(argmax(there, 1).to_host(), argmax(x, 1)));
+  CHECK(same_bits(Tensor<float>({0, 3}).to(gpu()).to_host(), Tensor<float>({0, 3})));
+
+  const Tensor<float> expected = max_pool(reference(), conv2d(reference(), x, weights, bias));
+  CHECK(relative_error(max_pool(gpu(), conv2d(gpu(), there, weights.to(gpu()), bias)).to_host(), expected) < 1e-5);
+  CHECK(relative_error(max_pool(gpu(), prepare_conv2d(gpu(), x.shape(), weights, bias).run(there)).to_host(),
+                       expected) < 1e-5);
+  Tensor<float> into(x.shape());
+  negate_into(gpu(), into, there);
+  CHECK(into == -x);
+
+  CHECK_ERROR(relu(Context("cpu"), there), "move it with to_host()");
+  CHECK_ERROR(there + x.to(Context("cpu")), "another context");
+  CHECK_ERROR(matmul(gpu(), Matrix<double>(2, 2), Matrix<double>(2, 2)), "only in float32, not float64");
+}
+
+TEST_CASE("a network is recorded once, and each run is one upload, submission and download", "[.gpu]") {
+  const Model model = small_network({1, 3, -1, -1});
+  const Network network(gpu(), model);
+  for (const Index side : {9, 14, 9}) {
+    const auto frame = Random(94).tensor({1, side + 2, side, 3});
+    const auto image = frame.slice(1, 1, side + 1).permute({0, 3, 1, 2});
+    network.run(image);
+    const GpuActivity before = gpu().gpu_activity();
+    CHECK(relative_error(network.run(image), Network(reference(), model).run(image)) < 1e-5);
+    const GpuActivity after = gpu().gpu_activity();
+    CHECK(Shape{after.uploads - before.uploads, after.submissions - before.submissions,
+                after.downloads - before.downloads, after.recordings - before.recordings} == Shape{1, 1, 1, 0});
+  }
+  for (const PlanSummary::Step& step : network.plan({{1, 3, 9, 9}}).steps) CHECK(step.device == gpu().device());
+}
+
+TEST_CASE("a layer that the GPU lacks runs on the CPU only when that is allowed", "[.gpu]") {
+  using namespace onnx;  // NOLINT(google-build-using-namespace)
+  const std::string bytes =
+      file(input("x", {4}) + input("i", {2}, int64) + node("Neg", {"x"}, "a") + node("Gather", {"a", "i"}, "b") +
+           node("Abs", {"b"}, "c") + node("Concat", {"b", "c"}, "d", attribute("axis", {0})) +
+           node("Add", {"d", "x"}, "y") + output("y"));
+  const Model model = load_model(bytes.data(), bytes.size());
+  CHECK_ERROR(Network(gpu(), model), "layer 'b' (Gather): a GPU takes only constant indices");
+  ContextOptions options{gpu().device()};
+  options.allow_cpu_fallback = true;
+  const Network network(Context(options), model);
+  const auto y = network.run({Tensor<float>({4}, {1, 2, 3, 4}), Tensor<Index>({2}, {3, 0})})[0].as<float>();
+  CHECK(values_of(y) == Floats{-3, 1, 7, 5});
+  for (const PlanSummary::Step& step : network.plan().steps)
+    CHECK(step.device == (step.name == "b" ? "cpu" : gpu().device()));
+}
+
+TEST_CASE("constant indices and half-precision edges need no permission", "[.gpu]") {
+  using namespace onnx;  // NOLINT(google-build-using-namespace)
+  const std::string bytes = file(input("x", {2, 3}, float16) + weights("i", Tensor<Index>({2}, {-1, 0})) +
+                                 node("Gather", {"x", "i"}, "y", attribute("axis", {1})) + output("y", float16));
+  const Network network(gpu(), load_model(bytes.data(), bytes.size()));
+  CHECK(values_of(network.run(cast<half>(Tensor<float>({2, 3}, {1, 2, 3, 4, 5, 6})))) == Floats{3, 1, 6, 4});
+}
+
+TEST_CASE("work beyond 65,535 groups and beyond a software driver's loop limit is complete", "[.gpu][large]") {
+  const Tensor<float> many = Random(95).tensor({9'000'001});
+  CHECK(negate(gpu(), many) == -many);
+  Tensor<float> ones({1, 600'000});
+  ones.fill(1);
+  CHECK(matmul(gpu(), ones, ones.transpose()).item() == 600'000);
+  CHECK(sum(gpu(), ones).item() == 600'000);
+}
+
+TEST_CASE("a second context compiles and tunes nothing, and a damaged cache does no harm", "[.gpu][large]") {
+  const TemporaryFolder folder;
+  const auto a = Random(96).tensor({160, 160});
+  const auto activity_of_a_run = [&](const std::string& cache) {
+    ContextOptions options = options_with_cache(cache, 1e-6);  // time for one variant
+    int reports = 0;
+    options.on_progress = [&](const std::string&) { ++reports; };
+    const Context context(options);
+    CHECK(relative_error(prepare_matmul(context, a.shape(), a).run(a), matmul(a, a)) < 1e-5);
+    const GpuActivity activity = context.gpu_activity();
+    CHECK(reports == activity.kernels_compiled + activity.layers_tuned);
+    return activity;
+  };
+  const std::string cache = folder.path() + "/new/cache";
+  const GpuActivity first = activity_of_a_run(cache), second = activity_of_a_run(cache);
+  CHECK((first.kernels_compiled > 0 && first.layers_tuned == 1));
+  CHECK((second.kernels_compiled == 0 && second.layers_tuned == 0 && second.kernels_from_cache > 0));
+
+  for (const auto& entry : std::filesystem::directory_iterator(cache))
+    std::fstream(entry.path(), std::ios::in | std::ios::out | std::ios::binary).seekp(-3, std::ios::end).put('!');
+  CHECK(activity_of_a_run(cache).kernels_from_cache == 0);
+  CHECK(activity_of_a_run(cache).kernels_compiled == 0);
+  CHECK(activity_of_a_run(folder.write("a file", "") + "/cannot be made").kernels_compiled > 0);
+}
+
+TEST_CASE("tuning can be switched off", "[.gpu]") {
+  prepare_matmul(gpu(), {400, 400}, {400, 400});
+  CHECK(gpu().gpu_activity().layers_tuned == 0);
+}
+
+TEST_CASE("a GPU works from several threads, and is made, used and destroyed on different ones", "[.gpu]") {
+  const Model model = small_network({1, 3, 8, 8});
+  const auto image = Random(97).tensor({1, 3, 8, 8});
+  const Tensor<float> expected = Network(reference(), model).run(image);
+  const std::string name = gpu().device();
+  std::optional<Network> network;
+  std::thread([&] { network.emplace(Context(name), model); }).join();
+  std::atomic<int> right{0};
+  std::vector<std::thread> threads(3);
+  for (std::thread& thread : threads)
+    thread = std::thread([&] {
+      for (int round = 0; round < 5; ++round) right += relative_error(network->run(image), expected) < 1e-5;
+    });
+  for (std::thread& thread : threads) thread.join();
+  std::thread([&] { network.reset(); }).join();
+  CHECK(right == 15);
+}
+
+TEST_CASE("a user's globals may hold a GPU, with work in flight, until the program ends", "[.gpu]") {
+  static std::optional<Network> network;  // destroyed after the driver's own statics
+  static std::optional<DeviceTensor<float>> unread;
+  const Context context(gpu().device());
+  network.emplace(context, small_network({1, 3, 8, 8}));
+  unread = relu(Tensor<float>({1000}).to(context));
+  CHECK(network->run(Tensor<float>({1, 3, 8, 8})).size() == 4);
+}
+
+TEST_CASE("a failing driver gives errors, and a new context then works", "[.gpu][fake]") {
+  const FakeDriver driver;
+  const TemporaryFolder folder;
+  for (const auto& [fault, expected] :
+       {std::pair("compile", "could not compile the kernel"), std::pair("allocate", "ran out of memory"),
+        std::pair("lose", "the device may be lost")}) {
+    const Context context(options_with_cache(folder.path()));
+    driver.set_fault(fault);
+    CHECK_ERROR(multiplies_rightly(context), expected);
+    driver.set_fault("");
+    CHECK(multiplies_rightly(Context(options_with_cache(folder.path()))));
+  }
+}
+
+TEST_CASE("an arena spans several buffers, and a tensor that fits none is refused", "[.gpu][fake]") {
+  const FakeDriver driver;
+  driver.set_fault("shrink");
+  const Context context(options_with_cache(""));
+  const Model model = small_network({1, 3, -1, -1});
+  const auto image = Random(98).tensor({1, 3, 150, 150});
+  const Network network(context, model);
+  CHECK(network.plan({image.shape()}).arena_bytes > 2 << 20);
+  CHECK(relative_error(network.run(image), Network(model).run(image)) < 1e-4);
+  CHECK_ERROR(network.run(Tensor<float>({1, 3, 200, 200})), "buffers hold 1048576");
+  CHECK_ERROR(Tensor<float>({300'000}).to(context), "buffers hold 1048576");
+}
+
+TEST_CASE("'gpu' takes hardware, which has its own defaults and staged transfers", "[.gpu][fake][large]") {
+  const FakeDriver driver;
+  if (contains(gpu().gpu_name(), "software")) CHECK_ERROR(Context("gpu"), "never means a software driver");
+  driver.set_fault("pose");
+  const Context context({"gpu", 1, "", "", 0});
+  CHECK(contains(context.gpu_name(), "discrete"));
+  CHECK(contains(prepare_matmul(context, {2048, 2048}, {2048, 2048}).algorithm(), "local"));
+  const Model model = small_network({1, 3, 20, 20});
+  const auto image = Random(99).tensor({1, 3, 20, 20});
+  CHECK(relative_error(Network(context, model).run(image), Network(model).run(image)) < 1e-4);
+  const auto larger_than_staging = Random(99).tensor({5'000'001});
+  CHECK(larger_than_staging.to(context).to_host() == larger_than_staging);
+}
+
+TEST_CASE("a missing device says what there is, what was tried and what to do", "[.gpu][fake]") {
+  const std::string api = gpu().device().substr(0, 6);
+  CHECK_ERROR(Context(api + ":99"), "there is only " + api + ":0");
+  const char* const name = is_vulkan() ? "TENON_VULKAN_LIBRARY" : "TENON_OPENCL_LIBRARY";
+  const Setting absent(name, "/nowhere/driver.so");
+  CHECK_ERROR(Context(api), text("tried only /nowhere/driver.so (not found), as ", name, " asks"));
+  if (!is_vulkan()) return;
+  ContextOptions options{api};
+  options.vulkan_entry = reinterpret_cast<void (*)()>(FakeDriver::symbol("vkGetInstanceProcAddr"));
+  CHECK(multiplies_rightly(Context(options)));
+}
+
+TEST_CASE("a vendor library with no symlink is found in its own folder", "[.gpu][fake]") {
+  const TemporaryFolder root;
+  root.write("usr/lib/aarch64-linux-gnu/libOpenCL.so.1", "not a library");
+  root.write("usr/lib64/libOpenCL.so.9", "not one either");
+  detail::gpu::Search search{
+      "TENON_UNSET", {"libabsent.so.1"}, {"libOpenCL.so"}, "Install it", [](const detail::gpu::Library&) {
+        return std::vector<detail::gpu::Candidate>(1);
+      }};
+  const std::string problem = search.run(root.path()).problem;
+  CAPTURE(problem);
+  for (const char* part : {"libabsent.so.1 (not found)", "aarch64-linux-gnu/libOpenCL.so.1 (",
+                           "Install it, or name the library in TENON_UNSET"})
+    CHECK(contains(problem, part));
+  const std::string vendor = root.write("usr/lib64/mwv207/libOpenCL.so.3.0.0", "");
+  std::filesystem::copy_file(FakeDriver::path(), vendor, std::filesystem::copy_options::overwrite_existing);
+  CHECK(search.run(root.path()).library == vendor);
+}
+
+}  // namespace
+}  // namespace test

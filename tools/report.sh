@@ -1,0 +1,35 @@
+#!/bin/sh
+# Checks and times every device of this machine, on single operations and on the models beside this script or
+# given as arguments. Writes report.txt into the current folder. tools/pack_report.sh puts it with its programs.
+set -u
+here=$(dirname "$0")
+for model in "$here"/models/*; do
+  [ -f "$model" ] && set -- "$@" "$model"
+done
+failures=0
+: >report.txt || exit 1
+
+# A step that fails is part of the report, and the rest still run.
+step() {
+  title=$1
+  shift
+  echo "$title" >&2
+  printf '\n## %s\n\n' "$title" >>report.txt
+  "$@" >>report.txt 2>&1 && return
+  echo "FAILED with status $?" >>report.txt
+  failures=$((failures + 1))
+}
+
+step "Machine" uname -srm
+step "Version" "$here/tenon" --version
+step "Devices" "$here/tenon" devices
+for device in ${TENON_REPORT_DEVICES:-$("$here/tenon" devices | awk '$2 == "yes" && $1 != "reference" { print $1 }')}; do
+  step "$device: kernels against the reference" "$here/tenon" check --device "$device"
+  step "$device: operations" "$here/time-ops" "$device"
+  for model; do
+    step "$device: $(basename "$model") against the reference" "$here/tenon" check "$model" --device "$device"
+    step "$device: $(basename "$model")" "$here/tenon" bench "$model" --device "$device"
+  done
+done
+echo "Wrote report.txt. Steps that failed: $failures" >&2
+[ "$failures" = 0 ]
