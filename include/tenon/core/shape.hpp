@@ -31,7 +31,8 @@ class Shape {
   static constexpr int max_rank = 8;
 
   Shape() = default;
-  Shape(std::initializer_list<detail::AnyInteger> extents) {
+  // Out of line, since there are hundreds of these. Inlined, they also trip a false warning in GCC 12.
+  TENON_NOINLINE Shape(std::initializer_list<detail::AnyInteger> extents) {
     for (const auto extent : extents) push_back(extent.value);
   }
   template <class... Ts, detail::IfIntegers<Ts...> = 0>
