@@ -11,7 +11,7 @@ namespace {
 using tenon::Context;
 using tenon::Index;
 using tenon::Shape;
-using Tensor = tenon::Tensor<float>;
+using tenon::Tensor;
 
 // Shares of the largest expected magnitude. Both leave room for Winograd's method in float.
 constexpr double kernel_tolerance = 2e-4, layer_tolerance = 2e-3;
@@ -56,7 +56,7 @@ class Checker {
   Json checks_ = Json::array();
 };
 
-Tensor random(const Shape& shape) { return random_tensor(tenon::DataType::float32, shape).as<float>(); }
+Tensor<float> random(const Shape& shape) { return random_tensor(tenon::DataType::float32, shape).as<float>(); }
 
 struct Probe {
   std::string name;
@@ -129,7 +129,7 @@ void check_kernels(const Context& context, Checker& checker) {
     for (const std::string& variant : gpu->variants()) unchecked.insert(variant);
   const std::set<std::string> variants = unchecked;
   for (const Probe& probe : probes()) {
-    const Tensor input = random(probe.input), expected = probe.prepare(reference, probe.input).run(input);
+    const Tensor<float> input = random(probe.input), expected = probe.prepare(reference, probe.input).run(input);
     const auto check_on = [&](const Context& device) {
       auto op = probe.prepare(device, probe.input);
       show_progress("checking " + probe.name + ": " + op.algorithm());

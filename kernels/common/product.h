@@ -28,7 +28,7 @@ STRUCT(ProductParameters) {
 PARAMETERS(ProductParameters)
 
 STRUCT(Block) {
-  int row, quad;     // of this thread; its others follow at steps of DOWN and ACROSS
+  int row, column;   // of this thread, the column in quads; its others follow at steps of DOWN and ACROSS
   int first_row;     // of the work-group
   int first_quad;
   int batch, layer;  // a layer is one split of one batch
@@ -39,7 +39,7 @@ FUNCTION Block block_of(USES_BUFFERS int group, int thread) {
   Block block;
   block.first_quad = group % p.groups_across * ACROSS * QUADS;
   block.first_row = group / p.groups_across % p.groups_down * DOWN * ROWS;
-  block.quad = block.first_quad + thread % ACROSS;
+  block.column = block.first_quad + thread % ACROSS;
   block.row = block.first_row + thread / ACROSS;
   block.layer = group / p.groups_across / p.groups_down;
   block.batch = block.layer % p.batches;
@@ -71,10 +71,10 @@ FUNCTION Corner corner_of(USES_BUFFERS int batch, int given_row) {
   sum += (a).z * (b2);                     \
   sum += (a).w * (b3)
 
-FUNCTION void write_quad(USES_BUFFERS Block block, int row, int quad, float4 sum) {
-  if (row >= p.rows || quad >= p.quads) return;
-  if (p.bias_offset >= 0) sum += LOAD4(in1, p.bias_offset + (block.batch * p.quads + quad) * 4);
+FUNCTION void write_quad(USES_BUFFERS Block block, int row, int column, float4 sum) {
+  if (row >= p.rows || column >= p.quads) return;
+  if (p.bias_offset >= 0) sum += LOAD4(in1, p.bias_offset + (block.batch * p.quads + column) * 4);
   sum *= p.alpha;
-  if (p.adds != 0) sum += p.beta * LOAD4(in2, p.addend_offset + block.batch * p.addend_batch + row * p.addend_row + quad * 4);
-  STORE4(p.out_offset + block.layer * p.out_batch + row * p.out_row + quad * 4, activate4(sum, p.activation));
+  if (p.adds != 0) sum += p.beta * LOAD4(in2, p.addend_offset + block.batch * p.addend_batch + row * p.addend_row + column * 4);
+  STORE4(p.out_offset + block.layer * p.out_batch + row * p.out_row + column * 4, activate4(sum, p.activation));
 }

@@ -27,8 +27,8 @@ ContextOptions options_with_cache(const std::string& folder, double tuning_secon
 class Setting {
  public:
   Setting(const char* name, const std::string& value) : name_(name) {
-    setenv(name, value.c_str(), 1);
-  }                                // NOLINT(concurrency-mt-unsafe)
+    setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
+  }
   ~Setting() { unsetenv(name_); }  // NOLINT(concurrency-mt-unsafe)
   Setting(const Setting&) = delete;
   Setting& operator=(const Setting&) = delete;

@@ -375,7 +375,7 @@ int groups_across, groups_down;
 };
 PARAMETERS(ProductParameters)
 STRUCT(Block) {
-int row, quad;
+int row, column;
 int first_row;
 int first_quad;
 int batch, layer;
@@ -385,7 +385,7 @@ FUNCTION Block block_of(USES_BUFFERS int group, int thread) {
 Block block;
 block.first_quad = group % p.groups_across * ACROSS * QUADS;
 block.first_row = group / p.groups_across % p.groups_down * DOWN * ROWS;
-block.quad = block.first_quad + thread % ACROSS;
+block.column = block.first_quad + thread % ACROSS;
 block.row = block.first_row + thread / ACROSS;
 block.layer = group / p.groups_across / p.groups_down;
 block.batch = block.layer % p.batches;
@@ -410,12 +410,12 @@ sum += (a).x * (b0); \
 sum += (a).y * (b1); \
 sum += (a).z * (b2); \
 sum += (a).w * (b3)
-FUNCTION void write_quad(USES_BUFFERS Block block, int row, int quad, float4 sum) {
-if (row >= p.rows || quad >= p.quads) return;
-if (p.bias_offset >= 0) sum += LOAD4(in1, p.bias_offset + (block.batch * p.quads + quad) * 4);
+FUNCTION void write_quad(USES_BUFFERS Block block, int row, int column, float4 sum) {
+if (row >= p.rows || column >= p.quads) return;
+if (p.bias_offset >= 0) sum += LOAD4(in1, p.bias_offset + (block.batch * p.quads + column) * 4);
 sum *= p.alpha;
-if (p.adds != 0) sum += p.beta * LOAD4(in2, p.addend_offset + block.batch * p.addend_batch + row * p.addend_row + quad * 4);
-STORE4(p.out_offset + block.layer * p.out_batch + row * p.out_row + quad * 4, activate4(sum, p.activation));
+if (p.adds != 0) sum += p.beta * LOAD4(in2, p.addend_offset + block.batch * p.addend_batch + row * p.addend_row + column * 4);
+STORE4(p.out_offset + block.layer * p.out_batch + row * p.out_row + column * 4, activate4(sum, p.activation));
 }
 )";
 
@@ -463,7 +463,7 @@ FOR(i, A_LOADS) a_slab[thread + i * GROUP_SIZE] = next_a[i];
 FOR(i, B_LOADS) b_slab[thread + i * GROUP_SIZE] = next_b[i];
 BARRIER();
 }
-FOR(r, ROWS) FOR(q, QUADS) write_quad(BUFFERS block, block.row + r * DOWN, block.quad + q * ACROSS, sums[r * QUADS + q]);
+FOR(r, ROWS) FOR(q, QUADS) write_quad(BUFFERS block, block.row + r * DOWN, block.column + q * ACROSS, sums[r * QUADS + q]);
 END
 )";
 
@@ -471,12 +471,12 @@ inline constexpr char product_in_registers_kernel[] = R"(
 KERNEL
 BEGIN
 const Block block = block_of(BUFFERS GROUP_ID, LOCAL_ID);
-if (block.row >= p.rows || block.quad >= p.quads) return;
+if (block.row >= p.rows || block.column >= p.quads) return;
 Corner corners[ROWS];
 int columns[QUADS];
 float4 sums[ROWS * QUADS];
 FOR(r, ROWS) corners[r] = corner_of(BUFFERS block.batch, block.row + r * DOWN);
-FOR(q, QUADS) columns[q] = p.b_offset + block.batch * p.b_batch + min(block.quad + q * ACROSS, p.quads - 1) * 4;
+FOR(q, QUADS) columns[q] = p.b_offset + block.batch * p.b_batch + min(block.column + q * ACROSS, p.quads - 1) * 4;
 FOR(i, ROWS * QUADS) sums[i] = SPLAT(0.0f);
 for (int tap = block.begin / p.tap_depth; tap * p.tap_depth < block.end; ++tap) {
 const int down = tap / p.window.columns * p.window.dilation_y, right = tap % p.window.columns * p.window.dilation_x;
@@ -496,7 +496,7 @@ FOR(q, QUADS) { ACCUMULATE(sums[r * QUADS + q], a, b[q], b[QUADS + q], b[2 * QUA
 }
 }
 }
-FOR(r, ROWS) FOR(q, QUADS) write_quad(BUFFERS block, block.row + r * DOWN, block.quad + q * ACROSS, sums[r * QUADS + q]);
+FOR(r, ROWS) FOR(q, QUADS) write_quad(BUFFERS block, block.row + r * DOWN, block.column + q * ACROSS, sums[r * QUADS + q]);
 END
 )";
 
