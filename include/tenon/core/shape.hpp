@@ -31,7 +31,7 @@ class Shape {
   static constexpr int max_rank = 8;
 
   Shape() = default;
-  // Out of line, since there are hundreds of these. Inlined, they also trip a false warning in GCC 12.
+  // Out of line, since there are hundreds of these.
   TENON_NOINLINE Shape(std::initializer_list<detail::AnyInteger> extents) {
     for (const auto extent : extents) push_back(extent.value);
   }
@@ -48,7 +48,15 @@ class Shape {
   /// The rank again, as a container gives it. For the product of the extents, see elements().
   std::size_t size() const { return static_cast<std::size_t>(rank_); }
   Index& operator[](detail::AnyInteger axis) { return extents_[detail::to_size(axis.value)]; }
+// At -O3, GCC 12 takes a temporary Shape for uninitialised here. Every constructor sets all of it.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
   Index operator[](detail::AnyInteger axis) const { return extents_[detail::to_size(axis.value)]; }
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
   const Index* begin() const { return extents_.data(); }
   const Index* end() const { return extents_.data() + rank_; }
 
