@@ -51,9 +51,9 @@ def test_face_detectors_match_onnx_runtime(tenon, models, name, shape):
         np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-4 * np.abs(expected).max() + 1e-7)
 
 
-def test_a_half_precision_classifier_names_the_parrot(tenon, models):
+def test_a_half_precision_classifier_names_the_parrot(tenon, models, device):
     labels = models / "labels/imagenet_labels.txt"
-    flags = ("--labels", labels, "--mean", "123,117,104", "--std", "1")  # it comes from Caffe
+    flags = ("--labels", labels, "--mean", "123,117,104", "--std", "1", "--device", device)  # it comes from Caffe
     report = tenon.json("classify", models / "onnx/SqueezeNet_fp16.onnx", models / "photos/parrot.jpg", *flags)
     assert report["classes"][0]["label"] == "macaw"
 

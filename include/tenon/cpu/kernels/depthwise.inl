@@ -6,10 +6,11 @@ template <int Width, int Stride>
 void depthwise_row(const DepthwiseRow& row) {
   constexpr int lanes = Floats::lanes, pixels = depthwise_pixels;
   const Floats low = Floats::broadcast(row.low), high = Floats::broadcast(row.high);
-  const Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
-  const Index out_stride = row.out_stride;
+  // Not const: GCC 7 crashes on those when a generic lambda captures them.
+  Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
+  Index out_stride = row.out_stride;
   for (Index x = 0; x < row.width; x += pixels) {
-    const Index left = row.width - x;
+    Index left = row.width - x;
     for_each_vector<float>(row.channels, [&](Index channel, auto access) TENON_INLINE_LAMBDA {
       Floats sums[pixels];
       const Floats bias = row.bias ? access.load(row.bias + channel) : Floats::broadcast(0);

@@ -51,7 +51,7 @@ template <class T, class Function>
 TENON_INLINE void zip_rows(const ElementRows<T>& block, const Function& function) {
   // An operand that repeats along the row is read from a vector's worth of copies, at a position masked to 0.
   T a_copies[to_size(Vec<T>::lanes)], b_copies[to_size(Vec<T>::lanes)];
-  const Index a_mask = block.a.repeats ? 0 : -1, b_mask = block.b.repeats ? 0 : -1;
+  Index a_mask = block.a.repeats ? 0 : -1, b_mask = block.b.repeats ? 0 : -1;  // not const, for GCC 7
   for (Index row = 0; row < block.rows; ++row) {
     const T *a = block.a.first + row * block.a.row_stride, *b = block.b.first + row * block.b.row_stride;
     if (a_mask == 0) Vec<T>::broadcast(*std::exchange(a, +a_copies)).store(a_copies);

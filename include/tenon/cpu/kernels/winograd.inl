@@ -99,8 +99,8 @@ template <int Side>
 void winograd_output(const WinogradOutput& tile) {
   const Floats low = splat(tile.low), high = splat(tile.high);
   const float* const products = tile.products;
-  const Index stride = tile.products_stride;
-  const bool adds = tile.adds;
+  Index stride = tile.products_stride;  // not const, for GCC 7: see depthwise.inl
+  bool adds = tile.adds;
   for_each_vector<float>(tile.channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
     const Floats bias = tile.bias ? access.load(tile.bias + at) : splat(0);
     transform_square<Side + 2, Side>(

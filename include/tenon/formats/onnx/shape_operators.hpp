@@ -63,8 +63,7 @@ inline Operand range(const Use& use) {
 
 inline Operand cast(const Use& use) {
   if (use.integer("to") == bool_code) fail("casting to bool is not supported");
-  const DataType type = element_type(use.integer("to"));
-  return use.b.cast(use.b.cast(use.input(), type), working_type(type));
+  return use.b.cast(use.input(), working_type(element_type(use.integer("to"))));
 }
 
 inline Operand reshape(const Use& use) {

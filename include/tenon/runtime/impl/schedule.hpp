@@ -51,6 +51,9 @@ class Schedule {
       sides_[gpu].bytes = place_in_arena(sides_[gpu].leases, region_alignment, accelerator_->max_buffer_bytes());
   }
 
+  Schedule(const Schedule&) = delete;
+  Schedule& operator=(const Schedule&) = delete;
+
   Index working_bytes() const { return sides_[host].bytes + sides_[gpu].bytes; }
   const std::string& device_of(std::size_t step) const {
     return kernels_[step].on_gpu ? device_.name : device_.host().name;
