@@ -65,7 +65,7 @@ inline void check(cl_int status, const char* doing) {
 template <class Query>
 std::string query_text(const Query& query) {
   std::size_t size = 0;
-  if (query(0, nullptr, &size) != CL_SUCCESS) return "";
+  if (query(size, nullptr, &size) != CL_SUCCESS) return "";
   std::string result(size, '\0');
   if (query(size, result.data(), nullptr) != CL_SUCCESS) return "";
   return result.substr(0, result.find_last_not_of(" \n\0", std::string::npos, 3) + 1);
