@@ -66,7 +66,7 @@ TENON_INLINE void zip_rows(const ElementRows<T>& block, const Function& function
 template <class T>
 void apply_binary(Binary kind, const ElementRows<T>& block) {
   using V = Vec<T>;
-#define TENON_OF_A_B(expression) zip_rows(block, [](V a, V b) TENON_INLINE_LAMBDA { return (expression); })
+#define TENON_OF_A_B(expression) zip_rows(block, [&](V a, V b) TENON_INLINE_LAMBDA { return (expression); })
   switch (kind) {
     case Binary::add: return TENON_OF_A_B(a + b);
     case Binary::subtract: return TENON_OF_A_B(a - b);

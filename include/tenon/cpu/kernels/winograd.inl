@@ -79,7 +79,7 @@ TENON_INLINE void transform_square(const Transform& transform, const Load& load,
 template <int Side>
 void winograd_weights(const float* taps, Index length, float* out) {
   for (Index at = 0; at < length; at += Floats::lanes)
-    transform_square<3, Side + 2>([](const Floats* g, Floats* result)
+    transform_square<3, Side + 2>([&](const Floats* g, Floats* result)
                                       TENON_INLINE_LAMBDA { Winograd<Side>::weights(g, result); },
                                   [&](int i) TENON_INLINE_LAMBDA { return Floats::load(taps + i * length + at); },
                                   [&](int i, Floats value) TENON_INLINE_LAMBDA { value.store(out + i * length + at); });
@@ -89,7 +89,7 @@ template <int Side>
 void winograd_input(const float* const* pixels, Index channels, float* out, Index out_stride) {
   for_each_vector<float>(channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
     transform_square<Side + 2, Side + 2>(
-        [](const Floats* d, Floats* result) TENON_INLINE_LAMBDA { Winograd<Side>::input(d, result); },
+        [&](const Floats* d, Floats* result) TENON_INLINE_LAMBDA { Winograd<Side>::input(d, result); },
         [&](int i) TENON_INLINE_LAMBDA { return access.load(pixels[i] + at); },
         [&](int i, Floats value) TENON_INLINE_LAMBDA { value.store(out + i * out_stride + at); });
   });
@@ -104,7 +104,7 @@ void winograd_output(const WinogradOutput& tile) {
   for_each_vector<float>(tile.channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
     const Floats bias = tile.bias ? access.load(tile.bias + at) : splat(0);
     transform_square<Side + 2, Side>(
-        [](const Floats* m, Floats* result) TENON_INLINE_LAMBDA { Winograd<Side>::output(m, result); },
+        [&](const Floats* m, Floats* result) TENON_INLINE_LAMBDA { Winograd<Side>::output(m, result); },
         [&](int i) TENON_INLINE_LAMBDA { return Floats::load(products + i * stride + at); },
         [&](int i, Floats value) TENON_INLINE_LAMBDA {
           if (!tile.pixels[i]) return;

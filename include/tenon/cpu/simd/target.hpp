@@ -1,7 +1,8 @@
 // Compiles a stretch of code for an instruction set that the build's flags do not name.
 //
 // Everything that touches a Vec must be defined inside the stretch. Passing one by value through an
-// outside function, such as std::transform, gives wrong values in an unoptimised build.
+// outside function, such as std::transform, gives wrong values in an unoptimised build. A lambda that takes
+// one needs a capture list: without, GCC 7 adds a plain function for it outside the instruction set.
 #pragma once
 
 #include "tenon/cpu/isa.hpp"
