@@ -1,8 +1,10 @@
-// Times two pieces of work in turns, so that both meet the same noise.
+// Times pieces of work in turns, so that all meet the same noise.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
+#include <thread>
 #include <vector>
 
 namespace bench {
@@ -20,21 +22,33 @@ inline double median(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-/// Medians. A ratio above 1 means that ours is faster.
-struct Contest {
-  double our_seconds, their_seconds, ratio;
-};
-
-template <class Ours, class Theirs>
-Contest in_turns(int turns, const Ours& ours, const Theirs& theirs) {
-  const int repeats = 1 + static_cast<int>(0.01 / seconds_for(1, theirs));
-  std::vector<double> our_times, their_times, ratios;
-  for (int turn = 0; turn < turns; ++turn) {
-    our_times.push_back(seconds_for(repeats, ours));
-    their_times.push_back(seconds_for(repeats, theirs));
-    ratios.push_back(their_times.back() / our_times.back());
+/// The seconds that each piece of work took in each turn.
+class Turns {
+ public:
+  /// `rest` comes before each piece, for the workers of the one before to stop spinning.
+  Turns(int turns, const std::vector<std::function<void()>>& pieces, std::chrono::milliseconds rest = {})
+      : seconds_(pieces.size()) {
+    std::vector<int> repeats;
+    repeats.reserve(pieces.size());
+    for (const auto& work : pieces) repeats.push_back(1 + static_cast<int>(0.01 / seconds_for(2, work)));
+    for (int turn = 0; turn < turns; ++turn) {
+      for (std::size_t i = 0; i < pieces.size(); ++i) {
+        std::this_thread::sleep_for(rest);
+        seconds_[i].push_back(seconds_for(repeats[i], pieces[i]));
+      }
+    }
   }
-  return {median(our_times), median(their_times), median(ratios)};
-}
+
+  double seconds(std::size_t piece) const { return median(seconds_[piece]); }
+  /// The median of its time over that of the first piece. Above 1 means that the first is faster.
+  double ratio(std::size_t piece) const {
+    std::vector<double> ratios = seconds_[piece];
+    for (std::size_t turn = 0; turn < ratios.size(); ++turn) ratios[turn] /= seconds_[0][turn];
+    return median(ratios);
+  }
+
+ private:
+  std::vector<std::vector<double>> seconds_;
+};
 
 }  // namespace bench

@@ -98,16 +98,15 @@ class Comparison {
   template <class Theirs, class... Inputs>
   void compare(const std::string& name, Size macs, tenon::PreparedOp<float> op, cl_mem their_result,
                const Theirs& theirs, const Inputs&... inputs) {
-    const auto contest = bench::in_turns(
-        5, [&] { op.run(inputs...), gpu_.wait(); }, [&] { peer_.finish(theirs()); });
+    const bench::Turns turns(5, {[&] { op.run(inputs...), gpu_.wait(); }, [&] { peer_.finish(theirs()); }});
     const Tensor<float> expected = peer_.download(their_result, op.output_shape());
     expect(reduce_max(abs(op.run(inputs...).to_host() - expected)).item() <= 2e-4F * reduce_max(abs(expected)).item(),
            "the results differ");
     const double giga_operations = 2e-9 * static_cast<double>(macs);
-    std::printf("| %s | %.1f | %.1f | %.2f |\n", name.c_str(), giga_operations / contest.our_seconds,
-                giga_operations / contest.their_seconds, contest.ratio);
+    std::printf("| %s | %.1f | %.1f | %.2f |\n", name.c_str(), giga_operations / turns.seconds(0),
+                giga_operations / turns.seconds(1), turns.ratio(1));
     static_cast<void>(std::fflush(stdout));
-    log_ratios_ += std::log(contest.ratio);
+    log_ratios_ += std::log(turns.ratio(1));
     ++count_;
   }
 

@@ -79,6 +79,7 @@ struct PlanSummary {
     std::string device, algorithm;
     Shape output_shape;
     Index macs = 0, parameters = 0;
+    Index bytes = 0;  ///< of its inputs, parameters and output together
   };
 
   std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
@@ -126,6 +127,9 @@ class Network {
 
   /// The same for the plan that runs these very inputs.
   TENON_SEAM PlanSummary plan_for(const std::vector<Input>& inputs) const;
+
+  /// For the library's own use: runs once, and gives the seconds that each step took on the CPU.
+  TENON_SEAM std::vector<double> time_steps(const std::vector<Input>& inputs) const;
 
  private:
   TENON_SEAM detail::DenseStorage run_single(const Input& input, DataType type) const;

@@ -59,6 +59,16 @@ TENON_SEAM PlanSummary Network::plan_for(const std::vector<Input>& given) const 
   return detail::Engine::Run(*engine_, given.data(), given.size()).plan().summary();
 }
 
+TENON_SEAM std::vector<double> Network::time_steps(const std::vector<Input>& given) const {
+  detail::Engine::Run run(*engine_, given.data(), given.size());
+  std::vector<detail::DenseStorage> results;
+  results.reserve(outputs().size());
+  for (std::size_t port = 0; port < outputs().size(); ++port) results.push_back(run.allocate_output(port));
+  std::vector<double> seconds(run.plan().schedule().steps());
+  run.plan().schedule().run(run.request(), seconds.data());
+  return seconds;
+}
+
 TENON_SEAM PlanSummary Network::plan(const std::vector<Shape>& input_shapes) const {
   std::size_t needs_values = 0;
   const auto made = engine_->plan_for_shapes(input_shapes, needs_values);

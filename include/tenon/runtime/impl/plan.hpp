@@ -86,8 +86,11 @@ class Plan {
         if (i == 0 || step.layers[i] != step.layers[i - 1])
           row.operations.push_back(graph_.layers[step.layers[i]].type);
       row.macs = std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
-      for (const Operand& input : step.inputs)
+      row.bytes = step.output.desc.dense_bytes();
+      for (const Operand& input : step.inputs) {
+        if (input) row.bytes += distinct_elements(input.desc) * element_size(input.type());
         if (program_.constant_of(input)) row.parameters += distinct_elements(input.desc);
+      }
       summary.steps.push_back(std::move(row));
     }
     return summary;

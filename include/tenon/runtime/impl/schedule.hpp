@@ -4,6 +4,7 @@
 // input, one submission, and one download for each output.
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "tenon/graph/arena.hpp"
@@ -54,6 +55,7 @@ class Schedule {
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
+  std::size_t steps() const { return kernels_.size(); }
   Index working_bytes() const { return sides_[host].bytes + sides_[gpu].bytes; }
   const std::string& device_of(std::size_t step) const {
     return kernels_[step].on_gpu ? device_.name : device_.host().name;
@@ -62,13 +64,16 @@ class Schedule {
     return kernels_[step].on_gpu ? kernels_[step].on_gpu->algorithm : kernels_[step].on_host->algorithm();
   }
 
-  void run(Request& request) const {
+  /// If there is a `step_seconds`, it gets the time of each step on the host.
+  void run(Request& request, double* step_seconds = nullptr) const {
     request.arena.reserve(sides_[host].bytes);
     if (accelerator_ && request.recorded_for != token_) record(request);
     for (std::size_t position = 0; position < stages_.size(); ++position) {
       const auto [kind, first, end] = stages_[position];
       switch (kind) {
-        case Stage::host_step: run_on_host(first, request); break;
+        case Stage::host_step:
+          step_seconds ? time_on_host(first, request, step_seconds[first]) : run_on_host(first, request);
+          break;
         case Stage::gpu_steps: accelerator_->submit(request.recordings[position]); break;
         case Stage::upload: accelerator_->upload(memory_of(first, request), region_of(first, request)); break;
         case Stage::download: accelerator_->download(region_of(first, request), memory_of(first, request)); break;
@@ -182,6 +187,12 @@ class Schedule {
                         request.arena.data() + sides_[host].leases[program_.storages.size() + position].offset};
     for (std::size_t i = 0; i < max_inputs; ++i) arguments.inputs[i] = memory_of(step.inputs[i].storage, request);
     blaming([&] { return subject_(step); }, [&] { kernels_[position].on_host->run(arguments); });
+  }
+
+  void time_on_host(std::size_t position, const Request& request, double& seconds) const {
+    const auto start = std::chrono::steady_clock::now();
+    run_on_host(position, request);
+    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
   void record(Request& request) const {

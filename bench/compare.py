@@ -1,0 +1,138 @@
+#!/usr/bin/env python3
+"""Time ONNX models in Tenon and its peers, in turns, after checking that their outputs agree. Prints Markdown.
+
+TENON_ISA caps Tenon, and ONEDNN_MAX_CPU_ISA caps OpenVINO.
+"""
+
+import argparse
+import statistics
+import sys
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from chart import draw_chart
+from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonContext
+from turns import TOLERANCE, median_ms
+
+Times = dict[str, list[float]]  # for each contestant, the milliseconds of each turn
+
+
+@dataclass
+class Result:
+    model: str
+    times: Times
+
+    def ms(self, name: str) -> float:
+        return statistics.median(self.times[name])
+
+    def ratio(self, name: str) -> float:
+        """Above 1 means that Tenon is faster."""
+        return statistics.median(a / b for a, b in zip(self.times[name], self.times[Tenon.name], strict=True))
+
+    def lowest_ratio(self) -> float:
+        return min(self.ratio(name) for name in self.times if name != Tenon.name)
+
+
+def make_job(model: Path, threads: int, cache: Path) -> tuple[Job, np.ndarray]:
+    """With a random image, and the output that ONNX Runtime gives for it."""
+    oracle = onnxruntime.InferenceSession(model)
+    (port,) = oracle.get_inputs()
+    image = np.random.default_rng(0).standard_normal(port.shape, np.float32)
+    (expected,) = oracle.run(None, {port.name: image})
+    return Job(model, image, expected.shape, threads, cache / model.stem), expected
+
+
+def open_checked(kind: type[Runtime], job: Job, expected: np.ndarray) -> Runtime | None:
+    try:
+        runtime = kind(job)
+        output = runtime.output().ravel()
+        if output.size != expected.size or not np.abs(output - expected.ravel()).max() <= TOLERANCE * np.abs(expected).max():
+            raise NotApplicableError("its output differs")
+        return runtime
+    except NotApplicableError as reason:
+        if kind is Tenon:
+            raise SystemExit(f"Tenon on {job.model}: {reason}") from None
+        if str(reason):
+            print(f"{kind.name} is left out for {job.model.stem}: {reason}", file=sys.stderr)
+        return None
+
+
+def in_turns(pieces: Mapping[str, Callable[[], object]], turns: int, seconds: float, threads: int) -> Times:
+    times: Times = {name: [] for name in pieces}
+    for _ in range(turns):
+        for name, work in pieces.items():
+            time.sleep(0.03 if threads > 1 else 0)  # until the last one's workers stop spinning
+            times[name].append(median_ms(work, seconds))
+    return times
+
+
+def measure_limits(context: TenonContext) -> tuple[float, float]:
+    """Operations and bytes a second."""
+    values = np.random.default_rng(0).standard_normal(64 << 20, np.float32)
+    peak = context.multiply_add() / median_ms(context.multiply_add, 0.5) * 1000
+    return peak, values.nbytes / median_ms(lambda: context.read(values), 0.5) * 1000
+
+
+def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:
+    kinds = [kind for kind in kinds if any(kind.name in result.times for result in results)]
+    print(f"| Model | Tenon | {' | '.join(kind.title() for kind in kinds)} | Ratio to the fastest |")
+    print("|---|" + "--:|" * (len(kinds) + 2))
+    for result in results:
+        cells = [
+            f"{result.ms(kind.name):.2f} ({result.ratio(kind.name):.2f})" if kind.name in result.times else "none"
+            for kind in kinds
+        ]
+        print(f"| {result.model} | {result.ms(Tenon.name):.2f} | {' | '.join(cells)} | {result.lowest_ratio():.2f} |")
+    ratios = [[result.ratio(kind.name) for result in results if kind.name in result.times] for kind in kinds]
+    means = [statistics.geometric_mean(column) for column in (*ratios, map(Result.lowest_ratio, results))]
+    print(f"| Geometric mean | | {' | '.join(f'{mean:.2f}' for mean in means)} |\n")
+
+
+def print_profile(tenon: Tenon, peak: float, bandwidth: float) -> None:
+    """A step's limit is the longer of its arithmetic at the peak and its bytes at the speed of memory."""
+    print("| Step | Algorithm | Output | ms | GFLOP/s | GB/s | Of its limit |\n|---|---|---|--:|--:|--:|--:|")
+    for step in tenon.profile(21):
+        operations, seconds = 2 * step["macs"], step["seconds"]
+        limit = max(operations / peak, step["bytes"] / bandwidth)
+        rates = f"{operations / seconds / 1e9:.0f} | {step['bytes'] / seconds / 1e9:.1f} | {limit / seconds:.0%}"
+        print(f"| {step['name']} | {step['algorithm']} | {step['shape']} | {seconds * 1000:.3f} | {rates} |")
+    print()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path, help="with one NCHW image in and one tensor out")
+    parser.add_argument("--peers", default=",".join(PEERS), help="by default %(default)s")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--turns", type=int, default=9)
+    parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")
+    parser.add_argument("--cache", type=Path, default=Path("build/bench/converted"), help="for the peers' formats")
+    parser.add_argument("--chart", type=Path, metavar="FILE.svg")
+    parser.add_argument("--profile", action="store_true", help="hold each of Tenon's steps against its limit")
+    args = parser.parse_args()
+
+    context = TenonContext(args.threads)
+    peak, bandwidth = measure_limits(context)
+    print(f"Tenon on {context.isa}, threads: {args.threads}. ", end="")
+    print(f"Peak: {peak / 1e9:.0f} GFLOP/s. Memory: {bandwidth / 1e9:.1f} GB/s. Times are in ms, with ratios.\n")
+    kinds = [PEERS[name] for name in args.peers.split(",")]
+    results = []
+    for model in args.models:
+        job, expected = make_job(model, args.threads, args.cache)
+        runtimes = [runtime for kind in (Tenon, *kinds) if (runtime := open_checked(kind, job, expected))]
+        times = in_turns({runtime.name: runtime.run for runtime in runtimes}, args.turns, args.seconds, args.threads)
+        results.append(Result(model.stem, times))
+        if args.profile and isinstance(runtimes[0], Tenon):
+            print_profile(runtimes[0], peak, bandwidth)
+    print_table(results, kinds)
+    if args.chart:
+        speeds = {result.model: {name: 1 / result.ratio(name) for name in result.times} for result in results}
+        draw_chart(speeds, f"Speed beside Tenon's: {context.isa}, threads: {args.threads}", args.chart)
+
+
+if __name__ == "__main__":
+    main()
