@@ -50,7 +50,10 @@ def open_checked(kind: type[Runtime], job: Job, expected: np.ndarray) -> Runtime
     try:
         runtime = kind(job)
         output = runtime.output().ravel()
-        if output.size != expected.size or not np.abs(output - expected.ravel()).max() <= TOLERANCE * np.abs(expected).max():
+        if (
+            output.size != expected.size
+            or not np.abs(output - expected.ravel()).max() <= TOLERANCE * np.abs(expected).max()
+        ):
             raise NotApplicableError("its output differs")
         return runtime
     except NotApplicableError as reason:

@@ -87,7 +87,9 @@ class Converter:
     def convert(self, node: Any, settings: dict[str, Any]) -> None:
         kind, names = node.op_type, node.input
         if kind == "Constant" or (kind == "Identity" and names[0] in self.constants):
-            self.constants[node.output[0]] = self.constants[names[0]] if names else numpy_helper.to_array(settings["value"])
+            self.constants[node.output[0]] = (
+                self.constants[names[0]] if names else numpy_helper.to_array(settings["value"])
+            )
             return
         if kind in ("Relu", "Clip"):
             return self.clamp(node)

@@ -14,6 +14,7 @@ struct SharedFlags {
   bool json = false;
   std::optional<double> tuning_seconds;
   bool allow_cpu_fallback = false;
+  std::uint64_t memory_budget = 0;
 };
 
 struct RunArguments {

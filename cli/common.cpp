@@ -27,6 +27,7 @@ tenon::Context open_context(const SharedFlags& flags) {
   tenon::ContextOptions options{flags.device, flags.threads};
   options.tuning_seconds = flags.tuning_seconds.value_or(options.tuning_seconds);
   options.allow_cpu_fallback = flags.allow_cpu_fallback;
+  options.memory_budget = static_cast<tenon::Index>(flags.memory_budget);
   options.on_progress = show_progress;
   const tenon::Context context(options);
   if (flags.precision != "fp32")

@@ -23,6 +23,10 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* description, 
       ->add_option("--tuning-seconds", flags.tuning_seconds,
                    "The most time to spend on tuning GPU kernels; 0 for none, by default 20")
       ->check(CLI::Range(0.0, 86400.0));
+  command
+      ->add_option("--memory-budget", flags.memory_budget,
+                   "The most memory for a network on the CPU, as in 128MB; it gives up some speed to fit")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false));
   command->add_flag("--allow-cpu-fallback", flags.allow_cpu_fallback, "Run the layers that a GPU lacks on the CPU");
   command->add_flag("--json", flags.json, "Print the result as JSON");
   return command;

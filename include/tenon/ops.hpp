@@ -15,6 +15,7 @@
 #include "tenon/cpu/softmax.hpp"
 #include "tenon/runtime/impl/devices.hpp"
 #include "tenon/runtime/impl/prepare.hpp"
+#include "tenon/runtime/impl/small_product.hpp"
 #endif
 
 #include "tenon/core/restore_macros.inl"

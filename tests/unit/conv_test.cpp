@@ -75,6 +75,7 @@ TEST_CASE("dense and grouped convolutions agree with the reference", "[kernels]"
   }
   CHECK(contains(algorithms, gpu_under_test() ? "local" : "1x1 GEMM"));
   CHECK(contains(algorithms, gpu_under_test() ? "implicit GEMM, register" : "indirect GEMM"));
+  CHECK((gpu_under_test() || contains(algorithms, "direct;")));
 }
 
 TEST_CASE("deep convolutions agree with the reference across cache blocks", "[kernels][deep]") {
@@ -82,6 +83,8 @@ TEST_CASE("deep convolutions agree with the reference across cache blocks", "[ke
   for (int round = 0; round < 2; ++round) {
     check_conv(random, {1, 1030, 70, {3, 5}, 1});
     check_conv(random, {1, 130, 33, {7, 7}, 3, {2, 1}});
+    if (round == 0) check_conv(random, {1, 530, 70, {16, 16}, 3, {1, 1}});  // Winograd tiles too large for the cache
+    check_conv(random, {1, 1100, 70, {5, 5}, {1, 7}, {1, {0, 3}}});
     check_conv(random, {1, 3, 17, {40, 37}, 7, {2, 3}});
   }
 }
@@ -97,6 +100,37 @@ TEST_CASE("depthwise convolutions agree with the reference", "[kernels]") {
     algorithms += check_conv(random, layer);
   }
   CHECK(contains(algorithms, "depthwise"));
+}
+
+TEST_CASE("convolutions in small groups agree with the reference", "[kernels]") {
+  Random random(25);
+  std::string algorithms;
+  for (int round = 0; round < 24; ++round) {
+    const Index size = random.among<Index>({2, 4, 8});
+    ConvCase layer{random.among<Index>({1, 2}), size, size, {random.between(3, 6), random.between(3, 17)}, 3};
+    layer.options = {random.between(1, 2), random_padding(random, 2), 1, random.between(2, 7)};
+    algorithms += check_conv(random, layer);
+  }
+  const bool shuffles = !gpu_under_test() && contains(Context().isa(), "avx");
+  CHECK(contains(algorithms, "small groups") == shuffles);
+}
+
+TEST_CASE("Winograd convolutions of 5 by 5 and of one line agree with the reference", "[kernels]") {
+  Random random(26);
+  std::string algorithms;
+  for (int round = 0; round < 21; ++round) {
+    const Index taps = 3 + round % 3 * 2;
+    const Size2 kernel = round < 3 ? Size2(5) : round % 2 == 0 ? Size2(taps, 1) : Size2(1, taps);
+    ConvCase layer{random.among<Index>({1, 1, 2}),
+                   31 + random.near_tile_edge(20),
+                   31 + random.near_tile_edge(36),
+                   {random.between(7, 9), random.between(7, 9)},
+                   kernel};
+    layer.options.padding = random.one_in(2) ? Padding::same() : random_padding(random, kernel);
+    algorithms += check_conv(random, layer);
+  }
+  for (const char* form : {"Winograd F(2,5)", "1-D Winograd F(4,3)", "1-D Winograd F(4,5)", "1-D Winograd F(4,7)"})
+    CHECK((gpu_under_test() || contains(algorithms, form)));
 }
 
 TEST_CASE("Winograd convolutions agree with the reference", "[kernels]") {

@@ -42,7 +42,8 @@ TEMPLATE_TEST_CASE("GEMM agrees with the reference across cache blocks, and on t
                    double) {
   Random random(11);
   for (const Shape& size : {Shape{270, 70, 20}, Shape{14, 130, 1100}, Shape{1, 333, 300}, Shape{333, 1, 300},
-                            Shape{3, 515, 190}, Shape{1, 1, 5000}, Shape{300, 300, 1}, Shape{9, 512, 160}})
+                            Shape{3, 515, 190}, Shape{1, 1, 5000}, Shape{300, 300, 1}, Shape{9, 512, 160},
+                            Shape{9, 517, 60}, Shape{40, 7, 300}, Shape{1, 1100, 9}, Shape{30, 600, 530}})
     for (int round = 0; round < 3; ++round) check_gemm<TestType>(random, {}, {}, size[0], size[1], size[2]);
 }
 
@@ -52,6 +53,18 @@ TEST_CASE("batches of GEMMs broadcast", "[kernels]") {
     const Shape a = random.among<Shape>({{}, {3}, {2, 3}, {2, 1}}), b = random.among<Shape>({{}, {3}, {2, 3}, {1, 1}});
     const Index m = random.near_tile_edge(14), n = random.near_tile_edge(40), k = random.near_tile_edge(70);
     check_gemm<float>(random, a, b, m, n, k);
+  }
+}
+
+TEST_CASE("a small product may overwrite its operand, and checks its output") {
+  Random random(13);
+  for (const Context& context : cpu_devices()) {
+    Tensor<float> a = random.tensor({20, 20});
+    const Tensor<float> expected = matmul(reference(), a, a);
+    gemm(context, a, a, a);
+    CHECK(relative_error(a, expected) < product_tolerance<float>);
+    Tensor<float> wrong({20, 19});
+    CHECK_ERROR(gemm(context, a, a, wrong), "the output must be float32 [20, 20]");
   }
 }
 

@@ -38,6 +38,21 @@ TEST_CASE("pooling agrees with the reference", "[kernels]") {
   }
 }
 
+TEST_CASE("wide frames shrink in several stretches", "[kernels]") {
+  Random random(34);
+  for (const Index step : {1, 2, 3, 4}) {
+    for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
+      const auto x = random.tensor(layout == Layout::nchw ? Shape{1, 2, 4, 3300} : Shape{1, 4, 600, 3 * step});
+      const PoolOptions options{{2, step + 1}, Size2{2, step}, {0, 1}, 1, false, false, layout};
+      check_against_reference(random, {x}, DataType::float32, max_pool(reference(), x, options).shape(), 1e-6,
+                              [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                                step % 2 == 0 ? average_pool_into(context, out, in[0], options)
+                                              : max_pool_into(context, out, in[0], options);
+                              });
+    }
+  }
+}
+
 TEST_CASE("global pooling agrees with the reference", "[kernels]") {
   Random random(31);
   for (int round = 0; round < 40; ++round) {

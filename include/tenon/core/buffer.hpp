@@ -6,6 +6,10 @@
 #include <new>
 #include <utility>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include "tenon/core/error.hpp"
 #include "tenon/core/numeric.hpp"
 
@@ -24,6 +28,7 @@ class Buffer {
     if (bytes < PTRDIFF_MAX - memory_alignment)
       block_.reset(new (std::nothrow) std::byte[to_size(bytes + memory_alignment - 1)]);
     if (!block_) fail("out of memory: could not allocate ", bytes, " bytes");
+    if (bytes >= 2 * huge_page) ask_for_huge_pages();
   }
   Buffer(Buffer&& other) noexcept : block_(std::move(other.block_)), size_(std::exchange(other.size_, 0)) {}
   Buffer& operator=(Buffer&& other) noexcept {
@@ -49,6 +54,16 @@ class Buffer {
   }
 
  private:
+  static constexpr Index huge_page = 2 << 20;
+
+  /// Touching fresh memory in pages of 4 KB takes longer than filling it.
+  TENON_NOINLINE void ask_for_huge_pages() const {
+#ifdef MADV_HUGEPAGE
+    const auto head = to_index((0 - reinterpret_cast<std::uintptr_t>(data())) % to_size(huge_page));
+    madvise(data() + head, to_size((size_ - head) / huge_page * huge_page), MADV_HUGEPAGE);
+#endif
+  }
+
   std::unique_ptr<std::byte[]> block_;
   Index size_ = 0;
 };

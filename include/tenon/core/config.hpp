@@ -35,6 +35,13 @@
 #define TENON_INLINE_LAMBDA
 #endif
 
+// For a loop that passes its results on through memory, because there are too many for the registers.
+#if defined(__clang__)
+#define TENON_KEEP_LOOP _Pragma("nounroll")
+#else
+#define TENON_KEEP_LOOP
+#endif
+
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
 #define TENON_HAS_EXCEPTIONS 1
 #else

@@ -16,6 +16,8 @@ namespace detail {
 constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor - 1) / divisor; }
 constexpr Index round_up(Index value, Index multiple) { return ceil_div(value, multiple) * multiple; }
 constexpr std::size_t to_size(Index value) { return static_cast<std::size_t>(value); }
+/// For inner loops: on a 32-bit processor, an Index takes two registers.
+constexpr std::ptrdiff_t to_native(Index value) { return static_cast<std::ptrdiff_t>(value); }
 constexpr Index to_index(std::size_t value) { return static_cast<Index>(value); }
 
 /// The size of the fewest equal parts, each at most `limit`, that cover `total`.

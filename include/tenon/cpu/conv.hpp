@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/conv_depthwise.hpp"
+#include "tenon/cpu/conv_direct.hpp"
 #include "tenon/cpu/conv_indirect.hpp"
 #include "tenon/cpu/conv_winograd.hpp"
 
@@ -10,7 +11,7 @@ namespace tenon::detail {
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signature);
 
 /// With few channels, a tap is too shallow for the tile. Padding the image in memory lets a whole row of
-/// the window act as one tap, and the copy is usually needed anyway, to interleave the planes of a photo.
+/// the window act as one tap. This is for the layers that DirectConv does not take.
 inline KernelPtr prepare_on_padded_copy(const Cpu& cpu, ConvOp op, const Signature& signature) {
   auto pipeline = std::make_unique<Pipeline>(cpu, signature);
   auto inputs = pipeline->inputs();
@@ -59,13 +60,13 @@ inline KernelPtr prepare_with_separate_residual(const Cpu& cpu, const ConvOp& op
   return pipeline;
 }
 
-inline Staging conv_staging(const Signature& signature) {
+inline Staging conv_staging(const Signature& signature, bool takes_any_image) {
   const auto unless = [](bool suits, const TensorDesc& image) {
     return suits && is_contiguous_along(image, channel_axis) ? std::nullopt
                                                              : std::optional(channels_last(image.type, image.shape));
   };
   const TensorDesc &bias = signature.inputs[ConvOp::bias], &residual = signature.inputs[ConvOp::residual];
-  Staging staging{{unless(true, signature.inputs[ConvOp::image])},
+  Staging staging{{takes_any_image ? std::nullopt : unless(true, signature.inputs[ConvOp::image])},
                   unless(PixelGrid(signature.output).is_matrix(), signature.output)};
   if (is_present(bias) && !is_contiguous_along(bias, 0)) staging.inputs[ConvOp::bias] = dense(bias.type, bias.shape);
   if (is_present(residual)) staging.inputs[ConvOp::residual] = unless(PixelGrid(residual).is_matrix(), residual);
@@ -77,22 +78,25 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& 
   if (!is_present(image)) return prepare_reference(op, signature);
   if (image.type != DataType::float32) return prepare_other_type(cpu, op, signature);
 
-  const Index groups = weights.shape[group_axis], inputs = weights.shape[input_axis];
-  const bool depthwise = groups > 1 && inputs == 1 && weights.shape[output_axis] <= lanes_of<float>(cpu.isa) / 2 + 1;
-  if (depthwise && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
+  const Index groups = weights.shape[group_axis], inputs = weights.shape[input_axis], lanes = lanes_of<float>(cpu.isa);
+  const bool single_inputs = groups > 1 && inputs == 1 && weights.shape[output_axis] <= lanes / 2 + 1;
+  if (single_inputs && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
+  const bool depthwise = single_inputs || DepthwiseConv::suits_groups(cpu, op, weights);
   if (depthwise && is_present(signature.inputs[ConvOp::residual]))
     return prepare_with_separate_residual(cpu, op, signature);
 
   const WindowAxis& columns = op.window.columns;
+  const bool direct = DirectConv::suits(op, signature);
   const bool shallow = groups == 1 && inputs < 8 && columns.size > 1 && columns.dilation == 1;
-  if (shallow && columns.before >= 0 && columns.after >= 0 && columns.before + columns.after > 0)
+  if (shallow && !direct && columns.before >= 0 && columns.after >= 0 && columns.before + columns.after > 0)
     return prepare_on_padded_copy(cpu, op, signature);
 
-  if (const Staging staging = conv_staging(signature); staging.is_needed())
+  if (const Staging staging = conv_staging(signature, direct); staging.is_needed())
     return prepare_staged(cpu, op, signature, staging);
+  if (direct) return std::make_unique<DirectConv>(cpu, op, signature);
   if (depthwise) return std::make_unique<DepthwiseConv>(cpu, op, signature);
-  if (const Index side = shallow ? 0 : best_winograd_side(cpu, op, signature))
-    return std::make_unique<WinogradConv>(cpu, op, signature, side);
+  if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
+    return std::make_unique<WinogradConv>(cpu, op, signature, *form);
   return std::make_unique<IndirectConv>(cpu, op, signature);
 }
 

@@ -22,10 +22,10 @@ class IndirectConv final : public Kernel {
         tap_columns_(rows_are_runs() ? 1 : window_.columns.size),
         depth_(image_.channels / groups_ * window_.columns.size / tap_columns_),
         product_(cpu,
-                 {groups_, output_.pixels(), output_.channels / groups_, window_.rows.size * tap_columns_, depth_,
+                 {1, output_.pixels(), output_.channels / groups_, window_.rows.size * tap_columns_, depth_, groups_,
                   op.activation, activate_rows},
                  scratch_),
-        zeros_(to_size(depth_)) {
+        zeros_(to_size(groups_ * depth_)) {
     const TensorDesc& weights = signature.inputs[ConvOp::weights];
     weights_ = {
         cpu, signature, ConvOp::weights,
@@ -34,6 +34,7 @@ class IndirectConv final : public Kernel {
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
+  ByteRange weights() const override { return weights_.constant_bytes(); }
   std::string algorithm() const override { return window_.taps() == 1 ? "1x1 GEMM" : "indirect GEMM"; }
 
  private:
@@ -46,39 +47,46 @@ class IndirectConv final : public Kernel {
   }
 
   void execute(const Arguments& arguments) const override {
-    const float* weights = weights_.get(arguments);
-    const auto whole = [&](Index group) {
-      const Index channel = group * product_.panels().cols;
-      Strip<float> strip;
-      strip.b = weights + group * product_.panels().matrix_elements();
-      strip.c = static_cast<float*>(arguments.output) + channel;
-      strip.c_stride = output_.pixel_stride;
-      if (has_bias_) strip.bias = arguments.input<float>(ConvOp::bias) + channel;
-      if (has_residual_) strip.addend = arguments.input<float>(ConvOp::residual) + channel;
-      strip.addend_stride = residual_stride_;
-      return strip;
-    };
-    product_.run(arguments.scratch, whole, [&](Index group, Index pixel, Index count, const float** table) {
-      locate(arguments.input<float>(ConvOp::image) + group * depth_, pixel, count, table);
-    });
+    Strip<float> whole;
+    whole.b = weights_.get(arguments);
+    whole.c = static_cast<float*>(arguments.output);
+    whole.c_stride = output_.pixel_stride;
+    whole.bias = optional_input(arguments, ConvOp::bias, has_bias_);
+    whole.addend = optional_input(arguments, ConvOp::residual, has_residual_);
+    whole.addend_stride = residual_stride_;
+    product_.run(
+        arguments, [&](Index) { return whole; },
+        [&](Index pixel, Index count, const float** table) {
+          locate(arguments.input<float>(ConvOp::image), pixel, count, table);
+        });
   }
 
   /// Points each tap of `count` output pixels at its input pixel, or at zeros.
   void locate(const float* image, Index first_pixel, Index count, const float** table) const {
     const Index stride = window_.columns.stride, width = image_.width, pixel_stride = image_.pixel_stride;
     const float* const zeros = zeros_.data();
-    for (Index done = 0, run = 0; done < count; done += run) {
-      const Index out_x = (first_pixel + done) % output_.width, line = (first_pixel + done) / output_.width;
-      run = std::min(count - done, output_.width - out_x);
+    if (reads_each_pixel_in_turn()) {
+      for (Index i = 0; i < count; ++i) table[i] = image + (first_pixel + i) * pixel_stride;
+      return;
+    }
+    ImageCursor at(first_pixel, output_.height, output_.width);
+    for (Index done = 0, run = 0; done < count; done += run, at.advance(run)) {
+      run = std::min(count - done, output_.width - at.x);
       const float** entry = table + done;
       for (Index tap_y = 0; tap_y < window_.rows.size; ++tap_y) {
-        const Index y = window_.rows.position(line % output_.height, tap_y);
-        const Index row = image_.offset(line / output_.height, y, 0), usable = image_.has_row(y) ? width : 0;
+        const Index y = window_.rows.position(at.y, tap_y);
+        const Index row = image_.offset(at.n, y, 0), usable = image_.has_row(y) ? width : 0;
         for (Index tap_x = 0; tap_x < tap_columns_; ++tap_x, entry += count)
-          for (Index i = 0, x = window_.columns.position(out_x, tap_x); i < run; ++i, x += stride)
+          for (Index i = 0, x = window_.columns.position(at.x, tap_x); i < run; ++i, x += stride)
             entry[i] = x >= 0 && x < usable ? image + row + x * pixel_stride : zeros;
       }
     }
+  }
+
+  bool reads_each_pixel_in_turn() const {
+    const auto is_plain = [](const WindowAxis& axis) { return axis.size == 1 && axis.stride == 1 && axis.before == 0; };
+    return is_plain(window_.rows) && is_plain(window_.columns) && image_.is_matrix() &&
+           image_.height == output_.height && image_.width == output_.width;
   }
 
   Window window_;

@@ -1,218 +1,246 @@
-// 3x3 convolution by Winograd's method, after Lavin and Gray.
+// Convolution at stride 1 by Winograd's method.
 //
-// The output is cut into square tiles. Input tiles and weights are transformed so that each of their
-// positions needs one matrix product of tiles by channels, and the results are transformed back. That
-// saves up to three quarters of the multiplications, at the price of larger weights.
+// The output is cut into tiles. Input tiles and weights are transformed so that each of their positions needs one
+// matrix product of tiles by channels, and the results are transformed back. That saves up to three quarters of the
+// multiplications, at the price of larger weights.
 #pragma once
 
 #include "tenon/cpu/elementwise.hpp"
 #include "tenon/cpu/image.hpp"
-#include "tenon/cpu/product.hpp"
+#include "tenon/cpu/strip.hpp"
+#include "tenon/cpu/task_grid.hpp"
+#include "tenon/cpu/winograd_transforms.hpp"
 
 namespace tenon::detail {
 
-constexpr Index largest_winograd_side = 4;
+/// The outputs of one tile. Along an axis with a single tap, nothing is transformed.
+inline Size2 winograd_tile(const WinogradKernels& form, const Window& window) {
+  return {window.rows.size > 1 ? form.outputs : 1, window.columns.size > 1 ? form.outputs : 1};
+}
 
-/// One tile on its way back: pixels = clamp(transformed products + bias + residuals).
-struct WinogradOutput {
-  const float* products = nullptr;  ///< whole vectors, for each position
-  Index products_stride = 0, channels = 0;
-  const float* bias = nullptr;  ///< optional
-  bool adds = false;            ///< whether there are residuals
-  float low = 0, high = 0;
-  float* pixels[largest_winograd_side * largest_winograd_side] = {};  ///< null outside the image
-  const float* residuals[largest_winograd_side * largest_winograd_side] = {};
-};
-
-struct WinogradKernels {
-  /// From nine runs of `length`, a multiple of the vector's, to one for each position.
-  void (*weights)(const float* taps, Index length, float* out);
-  /// From a pointer to each pixel of an input tile, to whole vectors for each position.
-  void (*input)(const float* const* pixels, Index channels, float* out, Index out_stride);
-  void (*output)(const WinogradOutput&);
-};
-
-}  // namespace tenon::detail
-
-#define TENON_KERNEL_FILE "tenon/cpu/kernels/winograd.inl"
-#include "tenon/cpu/simd/for_each_isa.inl"
-
-namespace tenon::detail {
-
-/// The side of the output tile that should be fastest, or 0 if the plain product is.
-inline Index best_winograd_side(const Cpu& cpu, const ConvOp& op, const Signature& signature) {
-  const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+/// The form that should be fastest, unless the plain product is.
+inline std::optional<WinogradKernels> best_winograd_form(const Cpu& cpu, const ConvOp& op, const Signature& signature) {
+  const Window& window = op.window;
   const TensorDesc& weights = signature.inputs[ConvOp::weights];
-  if (!suits(op.window.rows) || !suits(op.window.columns) || weights.shape[group_axis] != 1) return 0;
+  const auto suits = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
+  if (!suits(window.rows) || !suits(window.columns) || weights.shape[group_axis] != 1 || signature.saves_memory)
+    return std::nullopt;
 
   // Costs are in vector multiply-adds. The threads do not enter, so that they change no bit of the result.
-  const PixelGrid output(signature.output);
+  const Shape& output = signature.whole_output.rank() > 0 ? signature.whole_output : signature.output.shape;
+  const Index batch = output[batch_axis], height = output[row_axis], width = output[column_axis];
   const Index lanes = lanes_of<float>(cpu.isa), inputs = weights.shape[input_axis];
-  const Index input_vectors = ceil_div(inputs, lanes), output_vectors = ceil_div(output.channels, lanes);
-  const Index fetch = lanes * 2 / 3 + 1;  // of a vector of weights from memory, which overlaps the arithmetic
+  const Index input_vectors = ceil_div(inputs, lanes), output_vectors = ceil_div(output[channel_axis], lanes);
+  const Index fetch = lanes * 3 / 4 + 1;  // of a vector of weights from memory
   const Index pack = signature.constants[ConvOp::weights] ? 0 : fetch + 4;
-  const auto product_cost = [&](Index rows, Index positions) {
-    return positions * inputs * output_vectors * (std::max(rows, fetch) + pack);
+  const auto product_cost = [&](Index rows, Index positions) {  // fetching overlaps the arithmetic, though not fully
+    return positions * inputs * output_vectors * (std::max(rows, fetch) + std::min(rows, fetch) / 2 + pack);
   };
-  Index best_side = 0, best_cost = product_cost(output.pixels(), 9);
-  for (const Index side : {2, 4}) {
-    const Index tiles = output.batch * ceil_div(output.height, side) * ceil_div(output.width, side);
-    const Index positions = (side + 2) * (side + 2), transform = 9 * positions;
-    const Index cost = product_cost(tiles, positions) + tiles * transform * (input_vectors + output_vectors);
-    if (cost < best_cost) std::tie(best_side, best_cost) = std::pair(side, cost);
+  std::optional<WinogradKernels> best;
+  Index best_cost = product_cost(batch * height * width, window.taps());
+  for (const WinogradKernels& form : TENON_FOR_ISA(cpu.isa, winograd_forms())) {
+    const bool fits = std::max(window.rows.size, window.columns.size) == form.taps &&
+                      std::min(window.rows.size, window.columns.size) == (form.is_square ? form.taps : 1);
+    if (!fits) continue;
+    const Size2 tile = winograd_tile(form, window);
+    const Index tiles = batch * ceil_div(height, tile.height) * ceil_div(width, tile.width);
+    const Index transforms = tiles * 9 * form.positions() * (input_vectors + output_vectors);
+    if (const Index cost = product_cost(tiles, form.positions()) + transforms; cost < best_cost)
+      std::tie(best, best_cost) = std::pair(form, cost);
   }
-  return best_side;
+  return best;
 }
 
 class WinogradConv final : public Kernel {
  public:
-  WinogradConv(const Cpu& cpu, const ConvOp& op, const Signature& signature, Index side)
+  WinogradConv(const Cpu& cpu, const ConvOp& op, const Signature& signature, const WinogradKernels& form)
       : Kernel(signature),
         cpu_(cpu),
         op_(op),
-        transforms_(TENON_FOR_ISA(cpu.isa, winograd_kernels(side))),
+        form_(form),
         product_(product_kernels<float>(cpu.isa)),
         image_(signature.inputs[ConvOp::image]),
         output_(signature.output),
         has_bias_(is_present(signature.inputs[ConvOp::bias])),
         has_residual_(is_present(signature.inputs[ConvOp::residual])),
         residual_(has_residual_ ? signature.inputs[ConvOp::residual] : signature.output),
-        side_(side),
-        positions_((side + 2) * (side + 2)),
-        tiles_down_(ceil_div(output_.height, side)),
-        tiles_across_(ceil_div(output_.width, side)),
+        tile_(winograd_tile(form, op.window)),
+        tiles_down_(ceil_div(output_.height, tile_.height)),
+        tiles_across_(ceil_div(output_.width, tile_.width)),
         padded_channels_(round_up(image_.channels, product_.lanes)),
-        panels_(product_.panels(output_.channels, positions_ * image_.channels)),
+        panels_(product_.panels(output_.channels, form.positions() * image_.channels)),
         zeros_(to_size(image_.channels)) {
     plan_blocks();
     const TensorDesc by_tap = weights_by_tap(signature.inputs[ConvOp::weights]);
-    const Panels plain{panels_.cols, 9 * image_.channels, panels_.width};
-    const auto pack = [=, isa = cpu.isa, transform = transforms_.weights](const float* weights, Index panel,
-                                                                          float* target, float* taps) {
+    const Panels plain{panels_.cols, op.window.taps() * image_.channels, panels_.width};
+    const auto pack = [=, isa = cpu.isa, length = image_.channels * panels_.width](const float* weights, Index panel,
+                                                                                   float* target, float* taps) {
       pack_panel(isa, by_tap, weights, plain, panel, taps);
-      transform(taps, plain.panel_elements() / 9, target);
+      form.weights(taps, length, target);
     };
-    weights_ = {cpu,
-                signature,
-                ConvOp::weights,
-                {{panels_.width, side}, panels_.count(), panels_.panel_elements(), plain.panel_elements(), pack},
-                scratch_};
+    weights_ = {
+        cpu,
+        signature,
+        ConvOp::weights,
+        {{panels_.width, form.outputs}, panels_.count(), panels_.panel_elements(), plain.panel_elements(), pack},
+        scratch_};
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
-  std::string algorithm() const override { return text("Winograd F(", side_, ",3)"); }
-
- private:
-  struct Corner {
-    Index n, y, x;
-  };
-
-  void plan_blocks() {
-    const Index tiles = output_.batch * tiles_down_ * tiles_across_;
-    threads_ = cpu_.threads_for(tiles * panels_.matrix_elements() / product_.lanes);
-    // A block's transformed inputs and products should stay in cache. But each block reads all the weights,
-    // so it needs enough tiles to hide that.
-    const Index bytes_per_tile = positions_ * (padded_channels_ + panels_.width) * to_index(sizeof(float));
-    const Index most_tiles = std::clamp<Index>(cpu_.l2_bytes / 2 / bytes_per_tile, 24, 48);
-    grid_ = TaskGrid(1, tiles, panels_, most_tiles, product_.tile_rows, threads_, /*panels_share_work=*/true);
-    // The extra cache line keeps the positions of a tile out of each other's cache sets.
-    constexpr Index line = memory_alignment / sizeof(float);
-    inputs_stride_ = grid_.most_rows() * padded_channels_ + line;
-    products_stride_ = grid_.most_rows() * panels_.width + line;
-    inputs_ = scratch_.add<float>(positions_ * inputs_stride_, threads_);
-    products_ = scratch_.add<float>(positions_ * products_stride_, threads_);
-    tables_ = scratch_.add<const float*>(grid_.most_rows(), threads_);
+  ByteRange weights() const override { return weights_.constant_bytes(); }
+  std::string algorithm() const override {
+    return text(form_.is_square ? "" : "1-D ", "Winograd F(", form_.outputs, ',', form_.taps, ')');
   }
 
-  Corner corner_of(Index tile) const {
-    return {tile / tiles_across_ / tiles_down_, tile / tiles_across_ % tiles_down_ * side_,
-            tile % tiles_across_ * side_};
+ private:
+  void plan_blocks() {
+    constexpr Index size = sizeof(float);
+    const Index tiles = output_.batch * tiles_down_ * tiles_across_, weight_bytes = panels_.matrix_elements() * size;
+    threads_ = cpu_.threads_for(tiles * panels_.matrix_elements() / product_.lanes);
+    // A block's transformed inputs and products should stay in cache, beside the weights if those can stay too.
+    // Otherwise each block fetches all the weights, so it needs enough tiles to hide that.
+    const Index room = cpu_.l2_bytes * 3 / 4;
+    const Index tile_bytes = form_.positions() * (padded_channels_ + panels_.width) * size;
+    const Index beside_weights = (room - weight_bytes) / tile_bytes;
+    const Index most_tiles = beside_weights >= product_.tile_rows
+                                 ? std::min(beside_weights, 4 * product_.tile_rows)
+                                 : std::clamp<Index>(cpu_.l2_bytes / 2 / tile_bytes, 24, 96);
+    // If even the inputs of a block are too large, each position goes through several panels while it is near.
+    const bool inputs_stay = std::min(tiles, most_tiles) * form_.positions() * padded_channels_ * size <= room;
+    TaskGrid::Limits limits{product_.tile_rows, most_tiles};
+    if (!inputs_stay) limits.tasks_per_thread = 2;
+    grid_ = {{1, tiles, panels_.count(), panels_.cols}, limits, threads_};
+    panels_at_once_ = inputs_stay ? 1 : even_part(grid_.most_panels(), 512 / panels_.width);
+    // The extra cache line keeps the positions of a tile out of each other's cache sets.
+    constexpr Index line = memory_alignment / size;
+    inputs_stride_ = grid_.most_rows() * padded_channels_ + line;
+    products_stride_ = grid_.most_rows() * panels_at_once_ * panels_.width + line;
+    inputs_ = scratch_.add<float>(form_.positions() * inputs_stride_, threads_);
+    products_ = scratch_.add<float>(form_.positions() * products_stride_, threads_);
+    tables_ = scratch_.add<const float*>(grid_.most_rows(), threads_);
+    held_blocks_ = scratch_.add<Index>(1, threads_);
   }
 
   void execute(const Arguments& arguments) const override {
     const float* weights = weights_.get(arguments);
+    for (int worker = 0; worker < threads_; ++worker) *held_blocks_.in(arguments.scratch, worker) = -1;
     cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
       const TaskGrid::Task task = grid_[index];
       float *inputs = inputs_.in(arguments.scratch, worker), *products = products_.in(arguments.scratch, worker);
       const float** table = tables_.in(arguments.scratch, worker);
-      for (Index i = 0; i < task.rows; ++i) {
-        transform_input(arguments.input<float>(ConvOp::image), corner_of(task.row + i), inputs + i * padded_channels_);
-        table[i] = inputs + i * padded_channels_;
+      const ImageCursor first_tile(task.row, tiles_down_, tiles_across_);
+      // A worker's last task may have had other panels for the same tiles.
+      if (std::exchange(*held_blocks_.in(arguments.scratch, worker), task.row) != task.row) {
+        ImageCursor tile = first_tile;
+        for (Index i = 0; i < task.rows; ++i, tile.advance(1)) {
+          transform_input(arguments.input<float>(ConvOp::image), tile, inputs + i * padded_channels_);
+          table[i] = inputs + i * padded_channels_;
+        }
       }
-      for (Index panel = task.first_panel; panel < task.end_panel; ++panel) {
-        multiply(table, task.rows, weights + panel * panels_.panel_elements(), panels_.cols_in(panel), products);
-        transform_outputs(arguments, task, panel, products);
+      for (Index panel = task.first_panel; panel < task.end_panel; panel += panels_at_once_) {
+        const Index count = std::min(panels_at_once_, task.end_panel - panel);
+        multiply(table, task.rows, weights, panel, count, products);
+        for (Index i = 0; i < count; ++i)
+          transform_outputs(arguments, first_tile, task.rows, panel + i, products + i * task.rows * panels_.width);
       }
     });
   }
 
-  void transform_input(const float* image, Corner corner, float* out) const {
-    const float* pixels[(largest_winograd_side + 2) * (largest_winograd_side + 2)];
+  void transform_input(const float* image, const ImageCursor& tile, float* out) const {
+    const float* pixels[most_winograd_positions];
     const float** entry = pixels;
-    const Index top = corner.y - op_.window.rows.before, left = corner.x - op_.window.columns.before;
-    for (Index y = top; y < top + side_ + 2; ++y)
-      for (Index x = left; x < left + side_ + 2; ++x)
-        *entry++ = image_.has_row(y) && image_.has_column(x) ? image + image_.offset(corner.n, y, x) : zeros_.data();
-    transforms_.input(pixels, image_.channels, out, inputs_stride_);
+    const Index top = op_.window.rows.position(tile.y * tile_.height, 0);
+    const Index left = op_.window.columns.position(tile.x * tile_.width, 0);
+    const Index bottom = top + tile_.height + op_.window.rows.size - 1;
+    const Index right = left + tile_.width + op_.window.columns.size - 1, stride = image_.pixel_stride;
+    const float* const zeros = zeros_.data();
+    for (Index y = top; y < bottom; ++y) {
+      const Index row = image_.offset(tile.n, y, 0);
+      const std::size_t usable = image_.has_row(y) ? to_size(image_.width) : 0;
+      for (Index x = left; x < right; ++x) *entry++ = to_size(x) < usable ? image + row + x * stride : zeros;
+    }
+    form_.input(pixels, image_.channels, out, inputs_stride_);
   }
 
-  void multiply(const float* const* table, Index tiles, const float* weights, Index cols, float* products) const {
-    Strip<float> strip{tiles, round_up(cols, product_.lanes), 1, image_.channels, table};
-    strip.b_stride = strip.c_stride = panels_.width;
-    strip.next_b = weights;
-    for (Index position = 0; position < positions_; ++position) {
-      strip.a_offset = position * inputs_stride_;
-      strip.b = std::exchange(strip.next_b, strip.next_b + image_.channels * panels_.width);
-      strip.c = products + position * products_stride_;
-      product_.multiply(strip);
+  void multiply(const float* const* table, Index tiles, const float* weights, Index first_panel, Index count,
+                float* products) const {
+    const Index matrix = image_.channels * panels_.width, panel_stride = panels_.panel_elements();
+    // Summing in short blocks costs no time, and keeps the rounding errors, which the transform magnifies, from
+    // growing.
+    const Index block = round_up(even_part(image_.channels, 128), 4), block_elements = block * panels_.width;
+    Strip<float> strip{tiles, 0, 1, 0, table};
+    strip.b_stride = strip.c_stride = strip.addend_stride = panels_.width;
+    strip.upcoming.pace = Prefetch::pace_for(block_elements * 4, block * ceil_div(tiles, product_.tile_rows));
+    weights += first_panel * panel_stride;
+    for (Index position = 0; position < form_.positions(); ++position, weights += matrix) {
+      for (Index i = 0; i < count; ++i) {
+        strip.cols = (panels_.cols_in(first_panel + i) + product_.lanes - 1) & -product_.lanes;
+        strip.c = products + position * products_stride_ + i * tiles * panels_.width;
+        const bool starts_over = i + 1 == count && position + 1 < form_.positions();
+        const float* const next_matrix =
+            i + 1 < count ? weights + (i + 1) * panel_stride : weights + (starts_over ? 0 : i * panel_stride) + matrix;
+        for (Index k = 0; k < image_.channels; k += block) {
+          strip.depth = std::min(block, image_.channels - k);
+          strip.a_offset = position * inputs_stride_ + k;
+          strip.b = weights + i * panel_stride + k * panels_.width;
+          strip.addend = k > 0 ? strip.c : nullptr;
+          const float* next = k + block < image_.channels ? strip.b + block_elements : next_matrix;
+          strip.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
+          product_.multiply(strip);
+        }
+      }
     }
   }
 
-  void transform_outputs(const Arguments& arguments, const TaskGrid::Task& task, Index panel,
+  void transform_outputs(const Arguments& arguments, ImageCursor at, Index tiles, Index panel,
                          const float* products) const {
     const Index channel = panel * panels_.width;
+    const bool upright = tile_.width == 1;  // the kernel takes a column for a row
     float* const output = static_cast<float*>(arguments.output) + channel;
     WinogradOutput tile{products, products_stride_, panels_.cols_in(panel)};
     if (has_bias_) tile.bias = arguments.input<float>(ConvOp::bias) + channel;
-    tile.adds = has_residual_;
     tile.low = op_.activation.lowest<float>();
     tile.high = op_.activation.highest<float>();
-    for (Index i = 0; i < task.rows; ++i) {
-      const auto [n, top, left] = corner_of(task.row + i);
-      const Index rows = std::min(side_, output_.height - top), columns = std::min(side_, output_.width - left);
-      if (rows < side_ || columns < side_) std::fill(std::begin(tile.pixels), std::end(tile.pixels), nullptr);
-      for (Index y = 0; y < rows; ++y) {
-        for (Index x = 0; x < columns; ++x) {
-          tile.pixels[y * side_ + x] = output + output_.offset(n, top + y, left + x);
-          if (has_residual_)
-            tile.residuals[y * side_ + x] =
-                arguments.input<float>(ConvOp::residual) + residual_.offset(n, top + y, left + x) + channel;
-        }
+    tile.row_stride = output_.row_stride;
+    tile.column_stride = upright ? output_.row_stride : output_.pixel_stride;
+    tile.residual_row_stride = residual_.row_stride;
+    tile.residual_column_stride = upright ? residual_.row_stride : residual_.pixel_stride;
+    for (Index run = 0; tiles > 0; tiles -= run, at.advance(run)) {
+      run = std::min(tiles, tiles_across_ - at.x);
+      const Index top = at.y * tile_.height, rows = std::min(tile_.height, output_.height - top);
+      const Index left = at.x * tile_.width, right = std::min(left + run * tile_.width, output_.width);
+      for (Index x = left; x < right; x += tile_.width, tile.products += panels_.width) {
+        tile.rows = rows;
+        tile.columns = upright ? rows : right - x;
+        tile.pixels = output + output_.offset(at.n, top, x);
+        if (has_residual_)
+          tile.residuals = arguments.input<float>(ConvOp::residual) + residual_.offset(at.n, top, x) + channel;
+        form_.output(tile);
       }
-      tile.products = products + i * panels_.width;
-      transforms_.output(tile);
-      if (op_.activation.only_clamps()) continue;
-      for (Index y = 0; y < rows; ++y)
-        activate_rows(cpu_.isa, op_.activation, tile.pixels[y * side_], output_.pixel_stride, columns, tile.channels);
+      for (Index y = top; y < top + rows && !op_.activation.only_clamps(); ++y)
+        activate_rows(cpu_.isa, op_.activation, output + output_.offset(at.n, y, left), output_.pixel_stride,
+                      right - left, tile.channels);
     }
   }
 
   const Cpu& cpu_;
   ConvOp op_;
-  WinogradKernels transforms_;
+  WinogradKernels form_;
   ProductKernels<float> product_;
   PixelGrid image_, output_;
   bool has_bias_, has_residual_;
   PixelGrid residual_;
-  Index side_, positions_, tiles_down_, tiles_across_, padded_channels_;
+  Size2 tile_;
+  Index tiles_down_, tiles_across_, padded_channels_;
   Panels panels_;
   std::vector<float> zeros_;
   int threads_ = 1;
   TaskGrid grid_;
-  Index inputs_stride_ = 0, products_stride_ = 0;
+  Index panels_at_once_ = 1, inputs_stride_ = 0, products_stride_ = 0;
   ScratchLayout scratch_;
   ScratchLayout::Place<float> inputs_, products_;
   ScratchLayout::Place<const float*> tables_;
+  ScratchLayout::Place<Index> held_blocks_;
   PackedInput<float> weights_;
 };
 

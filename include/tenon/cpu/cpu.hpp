@@ -13,6 +13,13 @@ struct Cpu {
     l2_bytes = measured;
   }
 
+  /// The same processor, for work that already has a thread of its own.
+  std::shared_ptr<Cpu> with_one_thread() const {
+    auto alone = std::make_shared<Cpu>(isa, 1);
+    alone->l2_bytes = l2_bytes;
+    return alone;
+  }
+
   /// How many threads pay for themselves on work of about this many cycles.
   int threads_for(Index cycles) const {
     constexpr Index least_share = 12000;  // a few microseconds: handing over and warming a cache cost about one
@@ -28,6 +35,9 @@ struct Cpu {
   }
 
   static constexpr Index pieces_per_thread = 4;
+
+  /// Nearly every core has 32 to 64 KB.
+  static constexpr Index l1_bytes = 32 << 10;
 
   Isa isa;
   Index l2_bytes = 0;

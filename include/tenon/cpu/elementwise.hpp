@@ -19,6 +19,7 @@ struct ElementRows {
   Operand a, b;
   T* out;
   Index out_stride, rows, cols;
+  Operand addend = {};  ///< optional, in a multiplication
 };
 
 // Logarithms and powers are rare in networks, and have many special cases: the standard library does them.
@@ -58,12 +59,13 @@ inline void activate_rows(Isa isa, const UnaryFunction& function, float* first, 
 template <class T>
 class CpuElementwise final : public Kernel {
  public:
-  enum Tensor : std::size_t { out, a, b };
+  enum Tensor : std::size_t { out, a, b, addend };
 
-  CpuElementwise(const Cpu& cpu, const ElementwiseOp& op, const Signature& signature, const LoopNest<3>& nest)
+  CpuElementwise(const Cpu& cpu, const ElementwiseOp& op, const Signature& signature, const LoopNest<4>& nest)
       : Kernel(signature),
         cpu_(cpu),
         op_(op),
+        adds_(is_present(signature.inputs[2])),
         blocks_(nest, block_elements, block_elements,
                 cpu.threads_for(signature.output.elements() / (op.unary.only_clamps() ? 4 : 2))) {}
 
@@ -83,6 +85,7 @@ class CpuElementwise final : public Kernel {
                            cols};
       if (op_.binary != Binary::none) {
         block.b = {arguments.input<T>(1) + at[b], outer[b], inner[b] == 0};
+        if (adds_) block.addend = {arguments.input<T>(2) + at[addend], outer[addend], inner[addend] == 0};
         TENON_FOR_ISA(cpu_.isa, apply_binary(op_.binary, block));
         if (op_.unary.is_identity()) return;
         block.a = {block.out, block.out_stride};
@@ -97,7 +100,8 @@ class CpuElementwise final : public Kernel {
 
   const Cpu& cpu_;
   ElementwiseOp op_;
-  RowBlocks<3> blocks_;
+  bool adds_;
+  RowBlocks<4> blocks_;
 };
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const Signature& signature) {
@@ -107,11 +111,12 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const Sign
   if (output.type != DataType::float32 && output.type != DataType::float64)
     return prepare_other_type(cpu, op, signature);
 
-  const LoopNest<3> nest({&output, &a, &b});
+  const std::size_t operands = !binary ? 1 : is_present(signature.inputs[2]) ? 3 : 2;
+  const LoopNest<4> nest({&output, &a, &b, &signature.inputs[operands - 1]});
   const TensorDesc like_output = dense(output.type, output.shape, memory_order(output));
   Staging staging;
   if (nest[0].strides[0] != 1) staging.output = like_output;
-  for (std::size_t i = 0; i < (binary ? 2U : 1U); ++i)
+  for (std::size_t i = 0; i < operands; ++i)
     if (const Index step = nest[0].strides[i + 1]; step != 1 && !(binary && step == 0)) staging.inputs[i] = like_output;
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
   if (output.type == DataType::float64) return std::make_unique<CpuElementwise<double>>(cpu, op, signature, nest);

@@ -65,15 +65,16 @@ struct GemmLayout {
 template <class T>
 class TiledGemm final : public Kernel {
  public:
-  TiledGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout, bool b_in_place)
+  TiledGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout)
       : Kernel(signature),
         op_(op),
         layout_(layout),
-        b_in_place_(b_in_place),
+        b_is_constant_(signature.constants[layout.b.input] != nullptr),
         product_(cpu,
-                 {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, op.activation, nullptr, b_in_place},
+                 {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, 1, op.activation, nullptr,
+                  b_is_constant_, layout.b.col_stride},
                  scratch_) {
-    if (b_in_place) return;
+    if (!b_is_constant_) return;
     for (std::size_t level = 0; level < layout.batches.depth(); ++level)
       shares_b_ = shares_b_ && layout.batches[level].strides[GemmLayout::in_b] == 0;
     const Panels& panels = product_.panels();
@@ -84,27 +85,27 @@ class TiledGemm final : public Kernel {
       pack_panel(isa, matrix, b, all, piece % all.count(), target);
     };
     // The order of batches follows the output, so it is part of the key.
-    Constant::FormKey key;
-    if (signature.constants[layout.b.input]) {
-      key = {panels.width, to_index(layout.b.input)};
-      for (std::size_t level = 0; level < layout.batches.depth(); ++level)
-        key.push_back(layout.batches[level].strides[GemmLayout::in_b]);
-    }
+    Constant::FormKey key{panels.width, to_index(layout.b.input)};
+    for (std::size_t level = 0; level < layout.batches.depth(); ++level)
+      key.push_back(layout.batches[level].strides[GemmLayout::in_b]);
     const Index pieces = (shares_b_ ? 1 : layout.batch_count) * panels.count();
     b_ = {cpu, signature, layout.b.input, {std::move(key), pieces, panels.panel_elements(), 0, pack}, scratch_};
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
-  std::string algorithm() const override { return b_in_place_ ? "unpacked GEMM" : "packed GEMM"; }
+  ByteRange weights() const override { return b_.constant_bytes(); }
+  std::string algorithm() const override { return product_.reads_b_in_place() ? "unpacked GEMM" : "packed GEMM"; }
 
  private:
   void execute(const Arguments& arguments) const override {
-    const T* b = b_in_place_ ? arguments.input<T>(layout_.b.input) : b_.get(arguments);
+    const T* b = b_is_constant_ ? b_.get(arguments) : arguments.input<T>(layout_.b.input);
     const auto whole = [&](Index batch) {
       const auto at = layout_.batches.offsets(0, batch);
       Strip<T> strip;
       strip.a_offset = at[GemmLayout::in_a];
-      strip.b = b + (b_in_place_ ? at[GemmLayout::in_b] : shares_b_ ? 0 : batch * product_.panels().matrix_elements());
+      strip.b = b + (!b_is_constant_ ? at[GemmLayout::in_b]
+                     : shares_b_     ? 0
+                                     : batch * product_.panels().matrix_elements());
       strip.b_stride = layout_.b.row_stride;
       strip.c = static_cast<T*>(arguments.output) + at[GemmLayout::in_c];
       strip.c_stride = layout_.c.row_stride;
@@ -114,7 +115,7 @@ class TiledGemm final : public Kernel {
       strip.beta = static_cast<T>(op_.beta);
       return strip;
     };
-    product_.run(arguments.scratch, whole, [&](Index, Index row, Index rows, const T** table) {
+    product_.run(arguments, whole, [&](Index row, Index rows, const T** table) {
       for (Index r = 0; r < rows; ++r)
         table[r] = arguments.input<T>(layout_.a.input) + (row + r) * layout_.a.row_stride;
     });
@@ -122,48 +123,60 @@ class TiledGemm final : public Kernel {
 
   GemmOp op_;
   GemmLayout layout_;
-  bool b_in_place_, shares_b_ = true;
+  bool b_is_constant_, shares_b_ = true;
   ScratchLayout scratch_;
   BlockedProduct<T> product_;
   PackedInput<T> b_;
 };
 
-/// Dot products of a few rows of a with the columns of b, both contiguous. Reads b once, as it lies.
+/// A few contiguous rows of a by a b that is contiguous one way or the other. Reads b once, as it lies.
 template <class T>
-class DotGemm final : public Kernel {
+class VectorGemm final : public Kernel {
  public:
-  DotGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout)
-      : Kernel(signature), cpu_(cpu), op_(op), layout_(layout), kernels_(product_kernels<T>(cpu.isa)) {}
+  VectorGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout)
+      : Kernel(signature),
+        cpu_(cpu),
+        op_(op),
+        layout_(layout),
+        kernels_(product_kernels<T>(cpu.isa)),
+        threads_(cpu.threads_for(layout.batch_count * layout.cols * layout.depth * (layout.rows + 3) / 16)),
+        // Several rows meet a few columns while those are in the nearest cache.
+        block_(layout.rows > 1 ? 4 : std::min(most_block, round_up(ceil_div(layout.cols, threads_), 64))) {}
 
   std::string algorithm() const override { return "matrix-vector"; }
 
  private:
+  static constexpr Index most_block = 1024;
+
   void execute(const Arguments& arguments) const override {
-    const Index blocks = ceil_div(layout_.cols, dot_block);
-    const int threads = cpu_.threads_for(layout_.batch_count * layout_.cols * layout_.depth / 4);
-    cpu_.for_ranges(layout_.batch_count * blocks, threads, [&](Index begin, Index end, int) {
-      for (Index block = begin; block < end; ++block)
-        multiply_block(arguments, block / blocks, block % blocks * dot_block);
+    const Index blocks = ceil_div(layout_.cols, block_);
+    cpu_.for_ranges(layout_.batch_count * blocks, threads_, [&](Index begin, Index end, int) {
+      for (Index batch = begin / blocks; batch * blocks < end; ++batch) {
+        const auto at = layout_.batches.offsets(0, batch);
+        for (Index block = std::max<Index>(begin - batch * blocks, 0); block < std::min(end - batch * blocks, blocks);
+             ++block)
+          multiply_block(arguments, at, block * block_);
+      }
     });
   }
 
-  void multiply_block(const Arguments& arguments, Index batch, Index col) const {
+  void multiply_block(const Arguments& arguments, const std::array<Index, 4>& at, Index col) const {
     const GemmLayout& l = layout_;
-    const auto at = l.batches.offsets(0, batch);
-    const Index cols = std::min<Index>(dot_block, l.cols - col);
+    const Index cols = std::min(block_, l.cols - col);
     const T low = op_.activation.lowest<T>(), high = op_.activation.highest<T>();
+    const T alpha = static_cast<T>(op_.alpha), beta = static_cast<T>(op_.beta);
+    const T* const b = arguments.input<T>(l.b.input) + at[GemmLayout::in_b] + col * l.b.col_stride;
     for (Index row = 0; row < l.rows; ++row) {
-      T sums[dot_block];
-      kernels_.dots(arguments.input<T>(l.a.input) + at[GemmLayout::in_a] + row * l.a.row_stride,
-                    arguments.input<T>(l.b.input) + at[GemmLayout::in_b] + col * l.b.col_stride, l.b.col_stride, cols,
-                    l.depth, sums);
+      alignas(memory_alignment) T sums[most_block];
+      const T* const x = arguments.input<T>(l.a.input) + at[GemmLayout::in_a] + row * l.a.row_stride;
+      l.b.row_stride == 1 ? kernels_.dots(x, b, l.b.col_stride, cols, l.depth, sums)
+                          : kernels_.weighted_rows(x, b, l.b.row_stride, cols, l.depth, sums);
+      T* const c = static_cast<T*>(arguments.output) + at[GemmLayout::in_c];
       for (Index i = 0; i < cols; ++i) {
         const auto place = [&](const GemmLayout::Matrix& m) { return row * m.row_stride + (col + i) * m.col_stride; };
-        T value = static_cast<T>(op_.alpha) * sums[i];
-        if (l.adds)
-          value += static_cast<T>(op_.beta) *
-                   arguments.input<T>(GemmOp::addend)[at[GemmLayout::in_addend] + place(l.addend)];
-        static_cast<T*>(arguments.output)[at[GemmLayout::in_c] + place(l.c)] = min_or_nan(max_or_nan(value, low), high);
+        T value = alpha * sums[i];
+        if (l.adds) value += beta * arguments.input<T>(GemmOp::addend)[at[GemmLayout::in_addend] + place(l.addend)];
+        c[place(l.c)] = op_.activation.is_identity() ? value : min_or_nan(max_or_nan(value, low), high);
       }
     }
   }
@@ -172,24 +185,9 @@ class DotGemm final : public Kernel {
   GemmOp op_;
   GemmLayout layout_;
   ProductKernels<T> kernels_;
+  int threads_;
+  Index block_;
 };
-
-/// Splits off the columns of b that fill no whole vector, so that only they need packing.
-template <class T>
-KernelPtr prepare_with_ragged_edge(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature, bool swap,
-                                   Index whole_cols) {
-  auto pipeline = std::make_unique<Pipeline>(cpu, signature);
-  const int axis = signature.output.rank() - (swap ? 2 : 1);
-  for (const auto& [first, end] :
-       {std::pair(Index{0}, whole_cols), std::pair(whole_cols, signature.output.shape[axis])}) {
-    auto inputs = pipeline->inputs();
-    auto output = pipeline->output();
-    for (TensorDesc* desc : {&inputs[swap ? GemmOp::a : GemmOp::b].desc, &inputs[GemmOp::addend].desc, &output.desc})
-      if (is_present(*desc)) *desc = narrowed(*desc, axis, first, end - first);
-    pipeline->add(op, inputs, output);
-  }
-  return pipeline;
-}
 
 template <class T>
 KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature) {
@@ -197,13 +195,19 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
   const TensorDesc& output = signature.output;
   const int last = output.rank() - 1;
   const Index lanes = lanes_of<T>(cpu.isa);
-  constexpr Index few = 4;
-  // Vectors run along the rows of c. A few long columns are better treated as rows.
-  const bool thin = output.shape[last] <= few && output.shape[last - 1] > output.shape[last];
+  // Vectors run along the rows of c. Columns too few to fill half of one are better treated as rows, if dot products
+  // can then run along the depth.
+  const TensorDesc& a = signature.inputs[GemmOp::a];
+  const bool deep = a.shape[last] >= 4 * lanes;
+  const Index few = 4,
+              few_columns = a.shape[last] >= 16 * lanes && a.strides[last] == 1 ? std::max(few, lanes / 2) : few;
+  const bool thin = output.shape[last] <= few_columns && output.shape[last - 1] > output.shape[last];
   const bool swap = thin || (output.shape[last - 1] > few && !is_contiguous_along(output, last) &&
                              is_contiguous_along(output, last - 1));
   const GemmLayout layout(signature, swap);
-  const bool by_dots = layout.rows <= few && layout.b.row_stride == 1 && layout.depth >= 4 * lanes;
+  const bool by_vectors = layout.b.row_stride == 1
+                              ? deep && layout.rows <= (thin ? few_columns : few)
+                              : layout.rows == 1 && layout.b.col_stride == 1 && !signature.constants[layout.b.input];
 
   const auto by_rows = [&](const TensorDesc& desc) {
     return dense(desc.type, desc.shape,
@@ -211,19 +215,11 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
   };
   Staging staging;
   if (layout.a.col_stride != 1) staging.inputs[layout.a.input] = by_rows(signature.inputs[layout.a.input]);
-  if (!by_dots && layout.c.col_stride != 1) staging.output = by_rows(output);
-  if (!by_dots && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
+  if (!by_vectors && layout.c.col_stride != 1) staging.output = by_rows(output);
+  if (!by_vectors && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
-  if (by_dots) return std::make_unique<DotGemm<T>>(cpu, op, signature, layout);
-
-  // Packing b in each run pays only if many rows then use it, and it is too large for the nearest cache.
-  const bool fits_l1 = layout.depth * layout.cols * to_index(sizeof(T)) <= 32 << 10;
-  const bool unpacked =
-      !signature.constants[layout.b.input] && layout.b.col_stride == 1 && (fits_l1 || layout.rows <= 3 * few);
-  const Index ragged = layout.cols % lanes;
-  if (unpacked && !fits_l1 && ragged != 0 && layout.cols > 4 * lanes)
-    return prepare_with_ragged_edge(cpu, op, signature, swap, layout.cols - ragged);
-  return std::make_unique<TiledGemm<T>>(cpu, op, signature, layout, unpacked && ragged == 0);
+  if (by_vectors) return std::make_unique<VectorGemm<T>>(cpu, op, signature, layout);
+  return std::make_unique<TiledGemm<T>>(cpu, op, signature, layout);
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature) {

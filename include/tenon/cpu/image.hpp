@@ -33,6 +33,44 @@ struct PixelGrid {
   Index batch_stride, row_stride, pixel_stride;
 };
 
+/// Walks a batch of grids in row-major order. Only its start divides, which takes some cores nearly a hundred cycles.
+struct ImageCursor {
+  ImageCursor(Index position, Index grid_height, Index grid_width)
+      : height(grid_height),
+        width(grid_width),
+        n(position / width / height),
+        y(position / width % height),
+        x(position % width) {}
+
+  /// At most to the end of the row.
+  void advance(Index steps) {
+    if ((x += steps) < width) return;
+    x = 0;
+    if (++y < height) return;
+    y = 0;
+    ++n;
+  }
+
+  Index height, width, n, y, x;
+};
+
+/// Some rows of one image of a batch.
+struct Band {
+  Index n, first_row, rows;
+};
+
+/// Calls `work(band, worker)` for all of an image.
+template <class Work>
+void for_bands(const Cpu& cpu, int threads, const PixelGrid& image, Index most_rows, const Work& work) {
+  cpu.for_ranges(image.batch * image.height, threads, [&](Index begin, Index end, int worker) {
+    for (Index rows = 0; begin < end; begin += rows) {
+      const Index y = begin % image.height;
+      rows = std::min({most_rows, end - begin, image.height - y});
+      work(Band{begin / image.height, y, rows}, worker);
+    }
+  });
+}
+
 /// The weights of one group as [tap row, tap column, input, output]: the order of a packed panel.
 inline TensorDesc weights_by_tap(const TensorDesc& weights) {
   return without_axis(permuted(weights, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis}), 0);

@@ -35,6 +35,11 @@ inline const char* name_of(Isa isa) {
   return names[static_cast<int>(isa)];
 }
 
+/// In one vector.
+constexpr int vector_bytes(Isa isa) {
+  return isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : isa == Isa::scalar ? 4 : 16;
+}
+
 #if TENON_X86
 struct CpuidRegisters {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;

@@ -22,16 +22,17 @@ struct Panels {
 template <class T>
 void pack_panel(Isa isa, const TensorDesc& matrix, const T* source, const Panels& panels, Index panel, T* target) {
   const int last = matrix.rank() - 1;
-  const Index rows = matrix.shape[last - 1], cols = panels.cols_in(panel);
+  const Index cols = panels.cols_in(panel);
   if (cols < panels.width) std::fill_n(target, panels.panel_elements(), T{0});
   source += panel * panels.width * matrix.strides[last];
-  for (Index slice = 0; slice * rows < panels.depth; ++slice) {
-    Index offset = 0, rest = slice;
-    for (int axis = last - 2; axis >= 0; rest /= matrix.shape[axis--])
-      offset += rest % matrix.shape[axis] * matrix.strides[axis];
-    copy_block<T>(isa, {source + offset, matrix.strides[last - 1], matrix.strides[last],
-                        target + slice * rows * panels.width, panels.width, 1, rows, cols});
-  }
+  // The depth is walked in the source's order, which makes each block a transposition of runs.
+  const TensorDesc from = without_axis(matrix, last), to = dense(matrix.type, from.shape);
+  const LoopNest<2> depth({&from, &to});
+  const auto& step = depth[0].strides;
+  depth.for_each_run(depth[0].extent, [&](const auto& at, Index rows) {
+    copy_block<T>(isa, {source + at[0], step[0], matrix.strides[last], target + at[1] * panels.width,
+                        step[1] * panels.width, 1, rows, cols});
+  });
 }
 
 /// An input in packed form. A constant is packed once, and anything else into scratch in each run.
@@ -70,6 +71,8 @@ class PackedInput {
       return std::make_shared<Buffer>(std::move(packed));
     });
   }
+
+  ByteRange constant_bytes() const { return once_ ? ByteRange{once_->data(), once_->size()} : ByteRange(); }
 
   const T* get(const Arguments& arguments) const {
     if (once_) return once_->as<T>();

@@ -37,6 +37,8 @@ class Pipeline final : public Kernel {
   void add(const Op& op, const PerInput<Operand>& inputs, const Operand& output) {
     if (!is_present(output.desc)) return;
     Signature signature{{}, output.desc};
+    signature.whole_output = signature_.whole_output;
+    signature.saves_memory = signature_.saves_memory;
     Stage stage{nullptr, {}, output.slot};
     for (std::size_t i = 0; i < max_inputs; ++i) {
       signature.inputs[i] = inputs[i].desc;
@@ -56,6 +58,11 @@ class Pipeline final : public Kernel {
   }
 
   Index scratch_bytes() const override { return temporary_bytes_ + stage_bytes_; }
+  ByteRange weights() const override {
+    for (const Stage& stage : stages_)
+      if (const ByteRange found = stage.kernel->weights(); found.first) return found;
+    return {};
+  }
   std::string algorithm() const override {
     std::string all;
     for (const Stage& stage : stages_)
@@ -78,7 +85,10 @@ class Pipeline final : public Kernel {
     const void* slots[] = {
         outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3], outer.output, outer.scratch, &zero};
     for (const Stage& stage : stages_) {
-      Arguments inner{{}, stage.output == output_slot ? outer.output : outer.scratch, outer.scratch + temporary_bytes_};
+      Arguments inner{{},
+                      stage.output == output_slot ? outer.output : outer.scratch,
+                      outer.scratch + temporary_bytes_,
+                      outer.upcoming};
       for (std::size_t i = 0; i < max_inputs; ++i) inner.inputs[i] = slots[stage.inputs[i]];
       stage.kernel->run(inner);
     }

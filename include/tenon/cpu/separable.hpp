@@ -11,10 +11,31 @@ namespace tenon::detail {
 /// The result before any tap, which is also the value of a tap that should change nothing.
 constexpr float no_taps(bool takes_max) { return takes_max ? -unbounded<float>() : 0; }
 
+/// out[i] from taps[t * stride + i], for `count` taps and i below `length`.
+struct Runs {
+  const float* taps;
+  Index stride;
+  const float* weights;
+  Index count, length;
+  float* out;
+  Index ahead;  ///< unless 0, what lies this much further is prefetched
+};
+
+/// out[i] from row[positions[...]]. Both tables hold, for each vector of outputs, `count` vectors of taps.
+struct Gathers {
+  const float* row;
+  const std::int32_t* positions;
+  const float* weights;
+  Index count, length;
+  float* out;
+  Index step;  ///< between the positions in each vector, or 0 if it varies. Up to that much past the last is read.
+};
+
 struct SeparableKernels {
-  void (*runs)(const float* taps, Index stride, const float* weights, Index count, Index length, float* out);
-  void (*gathered)(const float* row, const std::int32_t* positions, const float* weights, Index count, Index length,
-                   float* out);
+  void (*runs)(Runs);
+  /// Runs for each of some output pixels, from a row of pixels of `length` channels.
+  void (*pixels)(Runs row, const AxisFilter::Taps* outputs, Index pixels, Index out_stride);
+  void (*gathered)(const Gathers&);
 };
 
 }  // namespace tenon::detail
@@ -42,10 +63,11 @@ class SeparableFilter final : public Kernel {
         row_weights_(rows_.weights.begin(), rows_.weights.end()),
         column_weights_(columns_.weights.begin(), columns_.weights.end()),
         threads_(cpu.threads_for((input_.elements() + output_.elements()) / 4)),
-        merged_row_(scratch_.add<float>(row_length() + 1, threads_)) {
+        merged_row_(scratch_.add<float>(row_length() + 4, threads_)) {
     const Index lanes = lanes_of<float>(cpu.isa);
     if (channels_ * 2 <= std::max<Index>(lanes, 2) && has_gapless_rows(output_) && row_length() < INT32_MAX)
       plan_gathers(lanes);
+    plan_stretches(positions_.empty() ? 1 : lanes);
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
@@ -54,6 +76,35 @@ class SeparableFilter final : public Kernel {
   }
 
  private:
+  /// In pixels.
+  struct Stretch {
+    Index input_end, output_end;
+    Index step;  ///< as in Gathers
+  };
+
+  void plan_stretches(Index unit) {
+    const Index width = output_.shape[column_axis], least_input = unit == 1 ? 2048 : 1024;
+    Index needed = 0, read = 0;
+    for (Index x = 1; x <= width; ++x) {
+      const AxisFilter::Taps& taps = columns_.outputs[to_size(x - 1)];
+      if (taps.count > 0) needed = std::max(needed, taps.first + (taps.count - 1) * columns_.step + 1);
+      if (x < width && (x % unit != 0 || (needed - read) * channels_ < least_input)) continue;
+      read = std::min(round_up(needed, unit), input_.shape[column_axis]);  // so that the loads stay aligned
+      stretches_.push_back({read, x, even_step(stretches_.empty() ? 0 : stretches_.back().output_end, x, unit)});
+    }
+  }
+
+  /// What all vectors of positions for these output pixels step by, or 0.
+  Index even_step(Index first, Index end, Index lanes) const {
+    if (lanes == 1 || columns_.most_taps == 0) return 0;
+    const Index begin = first * channels_ * columns_.most_taps;
+    const std::int32_t* const at = positions_.data() + begin;
+    const Index step = at[1] - at[0];
+    for (Index i = 0; i < round_up(end * channels_, lanes) * columns_.most_taps - begin; ++i)
+      if (i % lanes != 0 && at[i] - at[i - 1] != step) return 0;
+    return step;
+  }
+
   Index row_length() const { return input_.shape[column_axis] * channels_; }
   bool has_gapless_rows(const TensorDesc& image) const {
     return image.strides[column_axis] == channels_ || image.shape[column_axis] == 1;
@@ -84,28 +135,41 @@ class SeparableFilter final : public Kernel {
         const auto start = [&](const TensorDesc& d) {
           return n * d.strides[batch_axis] + plane * d.strides[channel_axis];
         };
-        merge_rows(arguments.input<float>(0) + start(input_), rows_.outputs[to_size(y)], merged);
-        merge_columns(merged, static_cast<float*>(arguments.output) + start(output_) + y * output_.strides[row_axis]);
+        filter_row(arguments.input<float>(0) + start(input_), y, merged,
+                   static_cast<float*>(arguments.output) + start(output_) + y * output_.strides[row_axis]);
       }
     });
   }
 
-  void merge_rows(const float* image, const AxisFilter::Taps& taps, float* merged) const {
-    const Index row_stride = input_.strides[row_axis], run = has_gapless_rows(input_) ? row_length() : channels_;
-    for (Index x = 0; x * run < row_length(); ++x)
-      kernels_.runs(image + taps.first * row_stride + x * input_.strides[column_axis], rows_.step * row_stride,
-                    row_weights_.data() + taps.weights, taps.count, run, merged + x * run);
+  /// The passes take turns on stretches of the row. A stretch then stays in the nearest cache, and memory has the next
+  /// row's to deliver during the second pass.
+  void filter_row(const float* image, Index y, float* merged, float* out) const {
+    const AxisFilter::Taps& taps = rows_.outputs[to_size(y)];
+    const Index row_stride = input_.strides[row_axis], pixel_stride = input_.strides[column_axis];
+    const Index next_first = rows_.outputs[std::min(to_size(y) + 1, rows_.outputs.size() - 1)].first;
+    const Index ahead = prefetches_ ? (next_first - taps.first) * row_stride : 0;
+    const bool gapless = has_gapless_rows(input_);
+    Index read = 0, written = 0;
+    for (const Stretch& stretch : stretches_) {
+      for (Index pixels = 0; read < stretch.input_end; read += pixels) {
+        pixels = gapless ? stretch.input_end - read : 1;
+        kernels_.runs({image + taps.first * row_stride + read * pixel_stride, rows_.step * row_stride,
+                       row_weights_.data() + taps.weights, taps.count, pixels * channels_, merged + read * channels_,
+                       ahead});
+      }
+      merge_columns(merged, std::exchange(written, stretch.output_end), stretch, out);
+    }
   }
 
-  void merge_columns(const float* merged, float* out) const {
-    if (!positions_.empty())
-      return kernels_.gathered(merged, positions_.data(), gather_weights_.data(), columns_.most_taps,
-                               output_.shape[column_axis] * channels_, out);
-    for (Index x = 0; x < output_.shape[column_axis]; ++x) {
-      const AxisFilter::Taps& taps = columns_.outputs[to_size(x)];
-      kernels_.runs(merged + taps.first * channels_, columns_.step * channels_, column_weights_.data() + taps.weights,
-                    taps.count, channels_, out + x * output_.strides[column_axis]);
-    }
+  void merge_columns(const float* merged, Index first, const Stretch& stretch, float* out) const {
+    const Index pixels = stretch.output_end - first, entry = first * channels_ * columns_.most_taps;
+    const Index out_stride = output_.strides[column_axis];
+    if (positions_.empty())
+      return kernels_.pixels(
+          {merged, columns_.step * channels_, column_weights_.data(), 0, channels_, out + first * out_stride, 0},
+          columns_.outputs.data() + first, pixels, out_stride);
+    kernels_.gathered({merged, positions_.data() + entry, gather_weights_.data() + entry, columns_.most_taps,
+                       pixels * channels_, out + first * channels_, stretch.step});
   }
 
   const Cpu& cpu_;
@@ -116,6 +180,8 @@ class SeparableFilter final : public Kernel {
   AxisFilter rows_, columns_;
   std::vector<float> row_weights_, column_weights_, gather_weights_;
   std::vector<std::int32_t> positions_;
+  std::vector<Stretch> stretches_;
+  bool prefetches_ = input_.dense_bytes() > cpu_.l2_bytes;
   int threads_;
   ScratchLayout scratch_;
   ScratchLayout::Place<float> merged_row_;

@@ -1,7 +1,7 @@
 // Runs the tasks of one operation on several cores.
 //
 // Each thread starts on its own stretch of the tasks, so that it keeps the same rows from layer to
-// layer, and then takes over what the others have not reached. The caller works too, and waits only for
+// layer, and then takes over the others' stretches from their far ends. The caller works too, and waits only for
 // tasks in progress: a worker that is asleep or has lost its core delays nothing.
 #pragma once
 
@@ -56,8 +56,10 @@ class Crew {
   void run(const Job& job) {
     job_ = job;
     for (int i = 0; i < job.threads; ++i) {
-      shares_[to_size(i)].next.store(job.tasks * i / job.threads, std::memory_order_relaxed);
-      shares_[to_size(i)].end = job.tasks * (i + 1) / job.threads;
+      Share& share = shares_[to_size(i)];
+      share.first = job.tasks * i / job.threads;
+      share.end.store(job.tasks * (i + 1) / job.threads, std::memory_order_relaxed);
+      share.unclaimed.store(share.end.load(std::memory_order_relaxed) - share.first, std::memory_order_relaxed);
     }
     announce(open);
     work(0);
@@ -73,9 +75,9 @@ class Crew {
   static constexpr std::chrono::microseconds patience{200};
 
   struct Share {
-    std::atomic<Index> next{0};
-    Index end = 0;
-    std::byte own_cache_lines[2 * memory_alignment - 2 * sizeof(Index)] = {};
+    Index first = 0;  ///< the owner's next task
+    std::atomic<Index> end{0}, unclaimed{0};
+    std::byte own_cache_lines[2 * memory_alignment - 3 * sizeof(Index)] = {};
   };
 
   static void relax(int spins) {
@@ -133,8 +135,8 @@ class Crew {
   void work(int worker) {
     for (int i = 0; i < job_.threads; ++i) {
       Share& share = shares_[to_size((worker + i) % job_.threads)];
-      for (Index task = 0; (task = share.next.fetch_add(1, std::memory_order_relaxed)) < share.end;)
-        job_.call(job_.work, task, worker);
+      while (share.unclaimed.fetch_sub(1, std::memory_order_relaxed) > 0)
+        job_.call(job_.work, i == 0 ? share.first++ : share.end.fetch_sub(1, std::memory_order_relaxed) - 1, worker);
     }
   }
 

@@ -22,9 +22,16 @@ class Builder {
     TensorDesc place;
   };
 
+  struct Concatenation {
+    Operands parts;
+    int axis = -1;
+    Operand result;
+  };
+
   explicit Builder(Evaluate evaluate) : evaluate_(std::move(evaluate)) {}
 
   Program& program() { return program_; }
+  Concatenation& latest_concatenation() { return latest_concatenation_; }
   bool is_constant(const Operand& operand) const { return program_.constant_of(operand) != nullptr; }
   /// The steps from here on do this layer's work.
   void begin_layer(std::vector<std::size_t> layers) { layers_ = std::move(layers); }
@@ -150,6 +157,7 @@ class Builder {
 
   Evaluate evaluate_;
   Program program_;
+  Concatenation latest_concatenation_;
   std::vector<std::size_t> layers_, inputs_read_;
   std::vector<void*> input_memory_;
 };

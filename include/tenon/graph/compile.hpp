@@ -48,9 +48,9 @@ inline void remove_dead_code(Program& program) {
     if (!needed[i]) program.storages[i] = {};
 }
 
-inline void optimize(Builder& builder) {
+inline void optimize(Builder& builder, bool for_host) {
   remove_dead_code(builder.program());
-  Fusion(builder).run();
+  Fusion(builder, for_host).run();
   remove_dead_code(builder.program());
   elide_copies(builder.program());
 }

@@ -7,7 +7,7 @@ namespace tenon::detail {
 
 class Fusion {
  public:
-  explicit Fusion(Builder& builder) : builder_(builder), steps_(builder.program().steps) {
+  Fusion(Builder& builder, bool for_host) : builder_(builder), steps_(builder.program().steps), for_host_(for_host) {
     uses_.resize(builder.program().storages.size());
     for (std::size_t position = 0; position < steps_.size(); ++position) {
       Uses& written = uses_[steps_[position].output.storage];
@@ -105,8 +105,10 @@ class Fusion {
     return false;
   }
 
-  static bool take(ElementwiseOp& op, PerInput<Operand>&, const ElementwiseOp& next, const Operand&) {
-    if (!op.unary.is_identity() || next.binary != Binary::none) return false;
+  bool take(ElementwiseOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) const {
+    const bool adds = for_host_ && op.binary == Binary::multiply && next.binary == Binary::add && !inputs[2];
+    if (!op.unary.is_identity() || (next.binary != Binary::none && !adds)) return false;
+    if (adds) inputs[2] = other;
     op.unary = next.unary;
     return true;
   }
@@ -166,6 +168,7 @@ class Fusion {
 
   Builder& builder_;
   std::vector<Step>& steps_;
+  bool for_host_;
   std::vector<Uses> uses_;
 };
 

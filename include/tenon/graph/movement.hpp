@@ -21,10 +21,22 @@ inline Operand flatten(Builder& b, const Operand& x, int axis) {
   return reshape(b, x, {sub_shape(x.shape(), 0, axis).elements(), sub_shape(x.shape(), axis, x.rank()).elements()});
 }
 
-inline Operand concat(Builder& b, const Operands& parts, Index given_axis) {
-  if (parts.empty()) fail("there is nothing to concatenate");
+inline Operand concat(Builder& b, const Operands& given, Index given_axis) {
+  if (given.empty()) fail("there is nothing to concatenate");
+  const int axis = resolve_axis(given_axis, given[0].rank());
+  // Each layer of a dense block lists all the parts of the one before, and adds its own. Nested in each other, those
+  // concatenations come to share one tensor, and need no copy.
+  Builder::Concatenation& latest = b.latest_concatenation();
+  const auto is_same = [](const Operand& x, const Operand& y) {
+    return x.storage == y.storage && same_places(x.desc, y.desc);
+  };
+  Operands parts = given;
+  if (latest.axis == axis && latest.parts.size() < given.size() &&
+      std::equal(latest.parts.begin(), latest.parts.end(), given.begin(), is_same)) {
+    parts.erase(parts.begin() + 1, parts.begin() + static_cast<std::ptrdiff_t>(latest.parts.size()));
+    parts[0] = latest.result;
+  }
   const Operand* leader = parts.data();
-  const int axis = resolve_axis(given_axis, leader->rank());
   Shape shape = spliced(leader->shape(), axis, 1, {0});
   for (const Operand& part : parts) {
     expect_same_type("concatenation", parts[0].desc, part.desc);
@@ -43,7 +55,8 @@ inline Operand concat(Builder& b, const Operands& parts, Index given_axis) {
     pieces.push_back({part, narrowed(whole, axis, start, part.shape()[axis])});
     start += part.shape()[axis];
   }
-  return b.assemble(whole, pieces);
+  latest = {given, axis, b.assemble(whole, pieces)};
+  return latest.result;
 }
 
 /// The axes of `positions` take the place of `axis`.

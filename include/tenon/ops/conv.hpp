@@ -30,6 +30,8 @@ struct ConvOp {
   enum Input : std::size_t { image, weights, bias, residual };
 };
 
+inline bool works_in_place(const ConvOp&, std::size_t input) { return input == ConvOp::residual; }
+
 /// Splits the first axis of four-dimensional weights into groups.
 inline TensorDesc grouped(const TensorDesc& weights, Index groups, const char* expected_axes) {
   if (weights.rank() != 4) fail("the weights must be ", expected_axes, ", not ", weights.shape);

@@ -15,6 +15,7 @@ inline const char* name_of(Binary kind) {
 }
 
 /// output = unary(binary(a, b)), or unary(a). The inputs have the output's shape.
+/// On the host, a multiplication can take a third input, which it adds.
 struct ElementwiseOp {
   Binary binary = Binary::none;
   UnaryFunction unary;
@@ -68,8 +69,11 @@ template <class Wide>
 void reference(const ElementwiseOp& op, const WideTensors<Wide>& tensors) {
   const Wide* a = tensors.inputs[0].data();
   const Wide* b = op.binary == Binary::none ? a : tensors.inputs[1].data();
-  for (std::size_t i = 0, count = tensors.output.size(); i < count; ++i)
-    tensors.output.data()[i] = op.unary(combine(op.binary, a[i], b[i]));
+  const auto& addend = tensors.inputs[2];
+  for (std::size_t i = 0, count = tensors.output.size(); i < count; ++i) {
+    const Wide result = combine(op.binary, a[i], b[i]);
+    tensors.output.data()[i] = op.unary(addend.size() > 0 ? plus(result, addend.data()[i]) : result);
+  }
 }
 
 }  // namespace tenon::detail

@@ -31,13 +31,22 @@ struct Signature {
   TensorDesc output;
   PerInput<const Constant*> constants{};  ///< the memory of those inputs that are the same in every run
   bool runs_once = false;                 ///< so that tuning it would not pay
+  /// If the output is a band of rows from a batch of images: the shape of that. All its bands then compute alike.
+  Shape whole_output = {};
+  bool saves_memory = false;  ///< packed constants must not be larger than the plain ones
+};
+
+struct ByteRange {
+  const void* first = nullptr;
+  Index bytes = 0;
 };
 
 /// The memory for one run, to which the Signature's offsets and strides apply.
 struct Arguments {
   PerInput<const void*> inputs{};
   void* output = nullptr;
-  std::byte* scratch = nullptr;  ///< Kernel::scratch_bytes(), aligned, with any contents
+  std::byte* scratch = nullptr;    ///< Kernel::scratch_bytes(), aligned, with any contents
+  const void* upcoming = nullptr;  ///< the weights of a kernel that runs soon, which this one may prefetch
 
   template <class T>
   const T* input(std::size_t position) const {
@@ -61,6 +70,8 @@ class Kernel {
   }
 
   virtual Index scratch_bytes() const { return 0; }
+  /// Its packed constants, if it has any.
+  virtual ByteRange weights() const { return {}; }
   /// How it computes, in a few words for the user.
   virtual std::string algorithm() const = 0;
 

@@ -76,6 +76,8 @@ struct WindowAxis {
   Index before = 0, after = 0;  ///< padding
 
   Index span() const { return (size - 1) * dilation + 1; }
+  /// What this many neighbouring windows span together.
+  Index reach(Index windows) const { return (windows - 1) * stride + span(); }
   /// Where a tap of a window falls in the input. Outside it lies the padding.
   Index position(Index window, Index tap) const { return window * stride + tap * dilation - before; }
 

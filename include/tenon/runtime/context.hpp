@@ -18,7 +18,7 @@ struct ContextOptions {
   /// Caps the instruction set: scalar, sse2, avx2, avx512, vnni, neon or dotprod. If empty, TENON_ISA does.
   std::string isa = {};
 
-  // The rest are for GPUs.
+  // These are for GPUs.
 
   /// Where compiled kernels and tuning results are kept. If empty, TENON_CACHE_DIR or the user's cache folder.
   std::string cache_dir = {};
@@ -30,6 +30,10 @@ struct ContextOptions {
   std::function<void(const std::string&)> on_progress = {};
   /// The program's own vkGetInstanceProcAddr, to use in place of the system's loader.
   void (*vulkan_entry)() = nullptr;
+
+  /// The most bytes that a network on the CPU takes for its weights and one run, or 0 for no limit. To fit, it gives up
+  /// some speed. If it cannot fit, planning it throws.
+  Index memory_budget = 0;
 };
 
 namespace detail {

@@ -50,6 +50,7 @@ struct Device {
   std::string isa;
   std::string description;
   std::shared_ptr<const Cpu> cpu;  ///< null on the reference device, and on a GPU
+  Index memory_budget = 0;
   mutable SpareScratch spare_scratch;
 
   // Only on a GPU. The function is a pointer, so that a program which opens none holds no part of this.

@@ -5,6 +5,7 @@
 #include "tenon/ops/gemm.hpp"
 #include "tenon/runtime/operands.hpp"
 #include "tenon/runtime/prepared_op.hpp"
+#include "tenon/runtime/small_product.hpp"
 
 namespace tenon {
 namespace detail {
@@ -19,6 +20,9 @@ auto product_of(const GemmOptions& options) {
 }
 
 template <class A, class B>
+constexpr bool may_be_small = std::is_floating_point_v<Element<A>> && !is_resident<A> && !is_resident<B>;
+
+template <class A, class B>
 using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>, A, B>;
 
 }  // namespace detail
@@ -26,8 +30,17 @@ using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>, A, B>;
 /// alpha * a * b
 template <class A, class B>
 detail::Product<A, B> matmul(const Context& context, const A& a, const B& b, const GemmOptions& options = {}) {
-  return detail::compute<detail::Product<A, B>>(context, detail::product_of<detail::Element<A>>(options),
-                                                detail::input_of(a), detail::input_of(b));
+  using T = detail::Element<A>;
+  const auto left = detail::input_of(a);
+  const auto right = detail::input_of(b);
+  if constexpr (detail::may_be_small<A, B>) {
+    if (options.beta == 0 && is_small_product(context.backend(), options, left.raw().desc, right.raw().desc)) {
+      detail::DenseStorage c(left.type(), {left.shape()[0], right.shape()[1]});
+      detail::multiply_small<T>(context.backend(), options, left.raw(), right.raw(), c.raw());
+      return Tensor<T>(std::move(c));
+    }
+  }
+  return detail::compute<detail::Product<A, B>>(context, detail::product_of<T>(options), left, right);
 }
 template <class A, class B>
 detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
@@ -38,8 +51,15 @@ detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options 
 template <class A, class B>
 void matmul_into(const Context& context, const AnyMutableView& c, const A& a, const B& b,
                  const GemmOptions& options = {}) {
-  detail::compute_into(context, c, detail::product_of<detail::Element<A>>(options), detail::input_of(a),
-                       detail::input_of(b), c);
+  using T = detail::Element<A>;
+  const auto left = detail::input_of(a);
+  const auto right = detail::input_of(b);
+  if constexpr (detail::may_be_small<A, B>) {
+    if (is_small_product(context.backend(), options, left.raw().desc, right.raw().desc) &&
+        takes_small_product(c.raw(), left.raw(), right.raw()))
+      return detail::multiply_small<T>(context.backend(), options, left.raw(), right.raw(), c.raw());
+  }
+  detail::compute_into(context, c, detail::product_of<T>(options), left, right, c);
 }
 
 /// The same, with the operands in BLAS's order.

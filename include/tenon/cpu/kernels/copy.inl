@@ -36,8 +36,20 @@ inline void transpose_block(const Block<float>& block) {
   }
 }
 
+/// Two runs become one of pairs, as in a channel shuffle.
+inline void interleave_pair(const Block<float>& block) {
+  constexpr int lanes = Floats::lanes;
+  for_each_vector<float>(block.rows, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    const Floats first = access.load(block.from + at), second = access.load(block.from + block.from_col_stride + at);
+    const int count = 2 * static_cast<int>(std::min<Index>(block.rows - at, lanes));
+    zip_lo(first, second).store(block.to + 2 * at, std::min(count, lanes));
+    if (count > lanes) zip_hi(first, second).store(block.to + 2 * at + lanes, count - lanes);
+  });
+}
+
 inline void copy_floats(const Block<float>& block) {
   if (block.to_col_stride != 1) return copy_one_by_one(block);
+  if (block.cols == 2 && block.to_row_stride == 2 && block.from_row_stride == 1) return interleave_pair(block);
   if (block.from_col_stride != 1) {
     const bool fills_squares = std::min(block.rows, block.cols) * 4 > Floats::lanes;
     return block.from_row_stride == 1 && fills_squares ? transpose_block(block) : copy_one_by_one(block);

@@ -47,18 +47,29 @@ inline void apply_unary(const UnaryFunction& function, const ElementRows<float>&
 #undef TENON_OF_X
 }
 
+/// One row of an operand. If it repeats, it is read from a vector's worth of copies, at a position masked to 0.
+template <class T>
+struct OperandRow {
+  TENON_INLINE OperandRow(const typename ElementRows<T>::Operand& operand, Index row, T* copies)
+      : first(operand.first + row * operand.row_stride), mask(operand.repeats ? 0 : -1) {
+    if (operand.repeats) Vec<T>::broadcast(*std::exchange(first, copies)).store(copies);
+  }
+  TENON_INLINE const T* at(Index position) const { return first + (position & mask); }
+
+  const T* first;
+  Index mask;
+};
+
+/// Where `function` ignores the addend, the compiler drops its loads.
 template <class T, class Function>
 TENON_INLINE void zip_rows(const ElementRows<T>& block, const Function& function) {
-  // An operand that repeats along the row is read from a vector's worth of copies, at a position masked to 0.
-  T a_copies[to_size(Vec<T>::lanes)], b_copies[to_size(Vec<T>::lanes)];
-  Index a_mask = block.a.repeats ? 0 : -1, b_mask = block.b.repeats ? 0 : -1;  // not const, for GCC 7
+  T copies[3][to_size(Vec<T>::lanes)];
   for (Index row = 0; row < block.rows; ++row) {
-    const T *a = block.a.first + row * block.a.row_stride, *b = block.b.first + row * block.b.row_stride;
-    if (a_mask == 0) Vec<T>::broadcast(*std::exchange(a, +a_copies)).store(a_copies);
-    if (b_mask == 0) Vec<T>::broadcast(*std::exchange(b, +b_copies)).store(b_copies);
+    const OperandRow<T> a(block.a, row, copies[0]), b(block.b, row, copies[1]);
+    const OperandRow<T> addend(block.addend.first ? block.addend : block.b, row, copies[2]);
     T* out = block.out + row * block.out_stride;
     for_each_vector<T>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-      access.store(function(access.load(a + (at & a_mask)), access.load(b + (at & b_mask))), out + at);
+      access.store(function(access.load(a.at(at)), access.load(b.at(at)), access.load(addend.at(at))), out + at);
     });
   }
 }
@@ -66,7 +77,8 @@ TENON_INLINE void zip_rows(const ElementRows<T>& block, const Function& function
 template <class T>
 void apply_binary(Binary kind, const ElementRows<T>& block) {
   using V = Vec<T>;
-#define TENON_OF_A_B(expression) zip_rows(block, [&](V a, V b) TENON_INLINE_LAMBDA { return (expression); })
+#define TENON_OF_A_B(expression) zip_rows(block, [&](V a, V b, V) TENON_INLINE_LAMBDA { return (expression); })
+  if (block.addend.first) return zip_rows(block, [&](V a, V b, V c) TENON_INLINE_LAMBDA { return fma(a, b, c); });
   switch (kind) {
     case Binary::add: return TENON_OF_A_B(a + b);
     case Binary::subtract: return TENON_OF_A_B(a - b);

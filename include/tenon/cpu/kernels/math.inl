@@ -49,7 +49,11 @@ TENON_INLINE Floats expm1(Floats x) {
 
 /// factor * sigmoid(x)
 TENON_INLINE Floats times_sigmoid(Floats factor, Floats x) {
-  return if_less(x, splat(-80), splat(0), factor / (splat(1) + bounded_exp(splat(0) - x)));
+  // Networks spend real time here. Base 2 needs fewer steps, and loses digits only where the result is tiny.
+  const Floats exponent = clamp(x * splat(-1.44269504F), -115, 115), power = floor(exponent);
+  const Floats fraction =
+      polynomial(exponent - power, 1.0F, 0.693151312F, 0.24016445F, 0.055799915F, 0.00901702776F, 0.00186713127F);
+  return if_less(x, splat(-79), splat(0), factor / fma(fraction, pow2(power), splat(1)));
 }
 
 TENON_INLINE Floats tanh(Floats x) {

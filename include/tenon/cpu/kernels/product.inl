@@ -1,24 +1,5 @@
 // The register tile behind every matrix product and dense convolution. See Strip for the contract.
 
-/// One of the `Vectors` vectors of a row. The last may be partial.
-template <class T, int Column, int Vectors>
-TENON_INLINE Vec<T> load_column(const T* row, [[maybe_unused]] int last_lanes) {
-  if constexpr (Column + 1 < Vectors) {
-    return Vec<T>::load(row + Column * Vec<T>::lanes);
-  } else {
-    return Vec<T>::load(row + Column * Vec<T>::lanes, last_lanes);
-  }
-}
-
-template <class T, int Column, int Vectors>
-TENON_INLINE void store_column(Vec<T> vector, T* row, [[maybe_unused]] int last_lanes) {
-  if constexpr (Column + 1 < Vectors) {
-    vector.store(row + Column * Vec<T>::lanes);
-  } else {
-    vector.store(row + Column * Vec<T>::lanes, last_lanes);
-  }
-}
-
 template <class T, int Rows, int Vectors, class = std::make_integer_sequence<int, Rows>,
           class = std::make_integer_sequence<int, Vectors>, class = std::make_integer_sequence<int, Rows * Vectors>>
 struct Tile;
@@ -34,26 +15,30 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
   // that do most of the work, and only on AVX2, where one step is too short to hide the loop.
   static constexpr bool unrolls = sizeof(V) == 32 && Vectors == tile_vectors && Rows + 1 >= tile_rows;
   static constexpr int steps = multiplies_by_lane ? lanes : unrolls ? 4 : 1;
-  // Enough to fetch all of the next panel in a strip of four tiles or more.
-  static constexpr int prefetches = std::max<int>(steps * Vectors * lanes * sizeof(T) / (4 * memory_alignment), 1);
+  // Enough for all of the next panel in a strip of four tiles or more. In shorter ones, hardware fills the gaps.
+  static constexpr int prefetches = std::max<int>(steps * Vectors * sizeof(V) / (4 * memory_alignment), 1);
 
+  // No array here is const, since GCC would then keep it in memory.
   V sums[sizeof...(S)];
 
-  TENON_INLINE void add_step(const T* const* a, Index k, const T* b) {
-    const V b_row[] = {V::load(b + C * lanes)...};
+  TENON_INLINE void add_step(const T* const* a, std::ptrdiff_t k, const T*& b, std::ptrdiff_t b_stride) {
+    V b_row[] = {V::load(b + C * lanes)...};
     ((sums[S] = fma(V::broadcast(a[S / Vectors][k]), b_row[S % Vectors], sums[S])), ...);
+    b = opaque(b + b_stride);
   }
 
-  TENON_INLINE void add_steps(const T* const* a, Index k, const T* b, Index b_stride) {
+  TENON_INLINE void add_steps(const T* const* a, std::ptrdiff_t k, const T*& b, std::ptrdiff_t b_stride) {
     if constexpr (steps == 1) {
-      add_step(a, k, b);
+      add_step(a, k, b, b_stride);
     } else if constexpr (multiplies_by_lane) {
-      const V a_runs[] = {V::load(a[R] + k)...};
+      V a_runs[] = {V::load(a[R] + k)...};
       unroll<steps>([&](auto lane) TENON_INLINE_LAMBDA {
-        (add_column<C>(a_runs, lane, V::load(b + lane * b_stride + C * lanes)), ...);
+        (add_column<C>(a_runs, lane, V::load(b + C * lanes)), ...);
+        b = opaque(b + b_stride);
+        settle(sums[S]...);
       });
     } else {
-      unroll<steps>([&](int step) TENON_INLINE_LAMBDA { add_step(a, k + step, b + step * b_stride); });
+      unroll<steps>([&](int step) TENON_INLINE_LAMBDA { add_step(a, k + step, b, b_stride); });
     }
   }
 
@@ -62,44 +47,71 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
     ((sums[R * Vectors + Column] = fma_by_lane(a_runs[R], lane, b, sums[R * Vectors + Column])), ...);
   }
 
+  /// From one row to the next. The shortest tile also stands in for a single row, which it does twice.
+  static TENON_INLINE Index pitch(const Strip<T>& strip, Index row, Index stride) {
+    return Rows == 2 && row + 1 == strip.rows ? 0 : stride;
+  }
+
+  // Each row's address is added to the last: compilers would otherwise keep all of them, on the stack.
+  template <int Row>
+  TENON_INLINE void add_row(const T*& addend, Index stride, V beta, int last_lanes) {
+    ((sums[Row * Vectors + C] = fma(load_column<T, C, Vectors>(addend, last_lanes), beta, sums[Row * Vectors + C])),
+     ...);
+    if constexpr (Row + 1 < Rows) addend = opaque(addend + stride);
+  }
+
+  template <int Row>
+  TENON_INLINE void store_row(T*& c, Index stride, int last_lanes) const {
+    (store_column<T, C, Vectors>(sums[Row * Vectors + C], c, last_lanes), ...);
+    if constexpr (Row + 1 < Rows) c = opaque(c + stride);
+  }
+
   TENON_INLINE void finish(const Strip<T>& strip, Index row, int last_lanes) {
     if (strip.alpha != 1) {
       const V alpha = V::broadcast(strip.alpha);
       ((sums[S] = sums[S] * alpha), ...);
     }
     if (strip.addend) {
+      const T* addend = strip.addend + row * strip.addend_stride;
+      const Index stride = pitch(strip, row, strip.addend_stride);
       const V beta = V::broadcast(strip.beta);
-      const T* const addend[] = {strip.addend + (row + R) * strip.addend_stride...};
-      ((sums[S] = fma(load_column<T, S % Vectors, Vectors>(addend[S / Vectors], last_lanes), beta, sums[S])), ...);
+      (add_row<R>(addend, stride, beta, last_lanes), ...);
     }
-    if (strip.clamps) {
-      const V low = V::broadcast(strip.low), high = V::broadcast(strip.high);
-      ((sums[S] = at_most(at_least(sums[S], low), high)), ...);
+    if (strip.low > -unbounded<T>()) {
+      const V low = V::broadcast(strip.low);
+      ((sums[S] = at_least(sums[S], low)), ...);
     }
-    T* const c[] = {strip.c + (row + R) * strip.c_stride...};
-    (store_column<T, S % Vectors, Vectors>(sums[S], c[S / Vectors], last_lanes), ...);
+    if (strip.high < unbounded<T>()) {
+      const V high = V::broadcast(strip.high);
+      ((sums[S] = at_most(sums[S], high)), ...);
+    }
+    T* c = strip.c + row * strip.c_stride;
+    const Index stride = pitch(strip, row, strip.c_stride);
+    (store_row<R>(c, stride, last_lanes), ...);
   }
 
   /// `count` tiles, one below the other, from `row` on.
   static void multiply(const Strip<T>& strip, Index row, Index count, Prefetch& upcoming) {
     const int last_lanes = static_cast<int>(strip.cols) - (Vectors - 1) * lanes;
-    const Index depth = strip.depth, b_stride = strip.b_stride;
-    const std::uintptr_t prefetch_step = upcoming.step * steps / prefetches;
     std::uintptr_t prefetch_at = upcoming.address;
-    for (; count > 0; --count, row += Rows) {
-      const V start[] = {(strip.bias ? load_column<T, C, Vectors>(strip.bias, last_lanes) : V::broadcast(0))...};
+    const std::uintptr_t pace = upcoming.pace * steps / prefetches;
+    for (const Index end = row + count * Rows; row != end; row += Rows) {
+      V start[] = {(strip.bias ? load_column<T, C, Vectors>(strip.bias, last_lanes) : V::broadcast(0))...};
       Tile tile{{start[S % Vectors]...}};
       const T* b = strip.b;
-      for (Index tap = 0; tap < strip.taps; ++tap) {
-        const T* const a[] = {strip.a[tap * strip.rows + row + R] + strip.a_offset...};
-        Index k = 0;
-        for (; k + steps <= depth; k += steps, b += steps * b_stride) {
-          for (int line = 0; line < prefetches; ++line) prefetch(prefetch_at += prefetch_step);
+      const T* const* table = strip.a + row;
+      for (Index taps = strip.taps;; table += strip.tap_stride) {
+        const T* a[] = {table[pitch(strip, row, R)]...};
+        const std::ptrdiff_t b_stride = to_native(strip.b_stride), end_k = to_native(strip.a_offset + strip.depth);
+        std::ptrdiff_t k = to_native(strip.a_offset);
+        for (; k <= end_k - steps; k += steps) {
+          for (int line = 0; line < prefetches; ++line) prefetch(prefetch_at += pace);
           tile.add_steps(a, k, b, b_stride);
         }
         if constexpr (steps > 1) {
-          for (; k < depth; ++k, b += b_stride) tile.add_step(a, k, b);
+          for (; k < end_k; ++k) tile.add_step(a, k, b, b_stride);
         }
+        if (--taps == 0) break;
       }
       tile.finish(strip, row, last_lanes);
     }
@@ -107,47 +119,75 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
   }
 };
 
-template <class T, int... Shapes>
-void multiply_strip(const Strip<T>& strip, std::integer_sequence<int, Shapes...>) {
+/// Tiles of full height and of one row less add up to nearly any number of rows, and keep the multipliers busy. Tiles
+/// of two rows do the rest.
+template <class T, int... Widths>
+void multiply_strip(const Strip<T>& strip, std::integer_sequence<int, Widths...>) {
   using Multiply = void (*)(const Strip<T>&, Index, Index, Prefetch&);
-  static constexpr Multiply by_shape[] = {Tile<T, Shapes % tile_rows + 1, Shapes / tile_rows + 1>::multiply...};
-  const Multiply* by_height = by_shape + (ceil_div(strip.cols, Vec<T>::lanes) - 1) * tile_rows;
+  static constexpr Multiply by_width[][3] = {{Tile<T, tile_rows, Widths + 1>::multiply,
+                                              Tile<T, tile_rows - 1, Widths + 1>::multiply,
+                                              Tile<T, 2, Widths + 1>::multiply}...};
+  const auto& [tall, shorter, pair] = by_width[(strip.cols - 1) / Vec<T>::lanes];
+  const auto shortfall = [](Index rows) { return round_up(rows, tile_rows) - rows; };
+  Index rows = strip.rows;
+  while (rows > 0 && shortfall(rows) > ceil_div(rows, tile_rows)) rows = std::max<Index>(rows - 2, 0);
 
-  // Tiles of nearly equal height: a last tile of one row would leave the multipliers waiting on each other.
-  const Index tiles = ceil_div(strip.rows, tile_rows), height = ceil_div(strip.rows, tiles);
-  const Index shorter = tiles * height - strip.rows, taller = tiles - shorter;
-  Prefetch upcoming(strip, tiles);
-  by_height[height - 1](strip, 0, taller, upcoming);
-  if (shorter > 0) by_height[height - 2](strip, taller * height, shorter, upcoming);
+  const Index short_tiles = shortfall(rows), tall_tiles = ceil_div(rows, tile_rows) - short_tiles;
+  Prefetch upcoming = strip.upcoming;
+  if (tall_tiles > 0) tall(strip, 0, tall_tiles, upcoming);
+  if (short_tiles > 0) shorter(strip, tall_tiles * tile_rows, short_tiles, upcoming);
+  if (rows < strip.rows) pair(strip, rows, ceil_div(strip.rows - rows, 2), upcoming);
 }
 
 template <class T>
 void multiply_strip(const Strip<T>& strip) {
-  multiply_strip(strip, std::make_integer_sequence<int, tile_rows * tile_vectors>());
+  multiply_strip(strip, std::make_integer_sequence<int, tile_vectors>());
 }
 
-/// sums[i] = dot(x, rows + i * stride), for `Rows` rows of `depth` elements.
-template <class T, int Rows>
-TENON_INLINE void dot_rows(const T* x, const T* rows, Index stride, Index depth, T* results) {
-  Vec<T> sums[to_size(Rows)];
-  unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { sums[r] = Vec<T>::broadcast(0); });
-  for_each_vector<T>(depth, [&](Index k, auto access) TENON_INLINE_LAMBDA {
-    const Vec<T> x_part = access.load(x + k);
-    unroll<Rows>([&](int r)
-                     TENON_INLINE_LAMBDA { sums[r] = fma(x_part, access.load(rows + r * stride + k), sums[r]); });
-  });
-  unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { results[r] = fold_lanes<T>(sums[r], std::plus<T>()); });
-}
+/// Rows of a matrix that are read side by side, and share the loads and stores of the vector.
+constexpr int vector_block = 4;
 
 template <class T>
 void dot_products(const T* x, const T* rows, Index stride, Index count, Index depth, T* results) {
-  Index r = 0;
-  for (; r + dot_block <= count; r += dot_block)
-    dot_rows<T, dot_block>(x, rows + r * stride, stride, depth, results + r);
-  for (; r < count; ++r) dot_rows<T, 1>(x, rows + r * stride, stride, depth, results + r);
+  using V = Vec<T>;
+  for (Index first = 0; first < count; first += vector_block) {
+    const T* row[vector_block];  // the last one repeats
+    V sums[vector_block];
+    unroll<vector_block>([&](int r) TENON_INLINE_LAMBDA {
+      row[r] = rows + std::min(first + r, count - 1) * stride;
+      sums[r] = V::broadcast(0);
+    });
+    for_each_vector<T>(depth, [&](Index k, auto access) TENON_INLINE_LAMBDA {
+      const V x_part = access.load(x + k);
+      unroll<vector_block>([&](int r) TENON_INLINE_LAMBDA { sums[r] = fma(x_part, access.load(row[r] + k), sums[r]); });
+    });
+    T totals[vector_block];
+    sum_each_of_four(sums, totals);
+    std::copy_n(totals, std::min<Index>(count - first, vector_block), results + first);
+  }
+}
+
+template <class T, int Rows>
+TENON_INLINE void add_weighted_rows(const T* x, const T* rows, Index stride, Index count, T* results) {
+  Vec<T> weights[to_size(Rows)];
+  unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { weights[r] = Vec<T>::broadcast(x[r]); });
+  for_each_vector<T>(count, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    Vec<T> sum = access.load(results + at);
+    unroll<Rows>([&](int r) TENON_INLINE_LAMBDA { sum = fma(weights[r], access.load(rows + r * stride + at), sum); });
+    access.store(sum, results + at);
+  });
+}
+
+template <class T>
+void weighted_rows(const T* x, const T* rows, Index stride, Index count, Index depth, T* results) {
+  std::fill_n(results, count, T{0});
+  Index k = 0;
+  for (; k + vector_block <= depth; k += vector_block)
+    add_weighted_rows<T, vector_block>(x + k, rows + k * stride, stride, count, results);
+  for (; k < depth; ++k) add_weighted_rows<T, 1>(x + k, rows + k * stride, stride, count, results);
 }
 
 template <class T>
 ProductKernels<T> product_kernels() {
-  return {tile_rows, tile_vectors, Vec<T>::lanes, multiply_strip<T>, dot_products<T>};
+  return {tile_rows, tile_vectors, Vec<T>::lanes, multiply_strip<T>, dot_products<T>, weighted_rows<T>};
 }

@@ -12,7 +12,7 @@ TENON_TARGET_BEGIN(TENON_AVX2_FEATURES)
 namespace tenon::detail::avx2 {
 
 constexpr int tile_rows = 6, tile_vectors = 2;  // 12 sums, a row of B and a broadcast: 15 of 16 registers
-constexpr bool multiplies_by_lane = false;
+constexpr bool multiplies_by_lane = false, shuffles_by_index = true;
 
 template <class T>
 struct Vec;
@@ -100,6 +100,12 @@ TENON_INLINE Floats if_less(Floats a, Floats b, Floats yes, Floats no) {
 TENON_INLINE Floats gather(const float* base, const std::int32_t* at) {
   return {_mm256_setr_ps(base[at[0]], base[at[1]], base[at[2]], base[at[3]], base[at[4]], base[at[5]], base[at[6]],
                          base[at[7]])};
+}
+TENON_INLINE Floats shuffle(Floats x, const std::int32_t* order) {
+  return {_mm256_permutevar8x32_ps(x.value, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(order)))};
+}
+TENON_INLINE Floats even_lanes(Floats a, Floats b) {
+  return {_mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(_mm256_shuffle_ps(a.value, b.value, 0x88)), 0xD8))};
 }
 TENON_INLINE Floats zip_lo(Floats a, Floats b) {
   return {_mm256_permute2f128_ps(_mm256_unpacklo_ps(a.value, b.value), _mm256_unpackhi_ps(a.value, b.value), 0x20)};

@@ -11,7 +11,7 @@ TENON_TARGET_BEGIN(TENON_AVX512_FEATURES)
 namespace tenon::detail::avx512 {
 
 constexpr int tile_rows = 6, tile_vectors = 4;  // 24 sums, a row of B and a broadcast: 29 of 32 registers
-constexpr bool multiplies_by_lane = false;
+constexpr bool multiplies_by_lane = false, shuffles_by_index = true;
 
 template <class T>
 struct Vec;
@@ -52,9 +52,10 @@ TENON_INLINE Floats operator/(Floats a, Floats b) { return {_mm512_div_ps(a.valu
 TENON_INLINE Floats fma(Floats a, Floats b, Floats c) { return {_mm512_fmadd_ps(a.value, b.value, c.value)}; }
 TENON_INLINE Floats at_least(Floats x, Floats bound) { return {_mm512_max_ps(bound.value, x.value)}; }
 TENON_INLINE Floats at_most(Floats x, Floats bound) { return {_mm512_min_ps(bound.value, x.value)}; }
-TENON_INLINE Floats keep_nan(Floats source, Floats x) {
-  return {_mm512_mask_mov_ps(x.value, _mm512_cmp_ps_mask(source.value, source.value, _CMP_UNORD_Q), source.value)};
-}
+// The instructions give a NaN in b. The mask keeps one in a.
+TENON_INLINE __mmask16 numbers_in(Floats x) { return _mm512_cmp_ps_mask(x.value, x.value, _CMP_ORD_Q); }
+TENON_INLINE Floats max(Floats a, Floats b) { return {_mm512_mask_max_ps(a.value, numbers_in(a), a.value, b.value)}; }
+TENON_INLINE Floats min(Floats a, Floats b) { return {_mm512_mask_min_ps(a.value, numbers_in(a), a.value, b.value)}; }
 
 TENON_INLINE Doubles operator+(Doubles a, Doubles b) { return {_mm512_add_pd(a.value, b.value)}; }
 TENON_INLINE Doubles operator-(Doubles a, Doubles b) { return {_mm512_sub_pd(a.value, b.value)}; }
@@ -63,14 +64,13 @@ TENON_INLINE Doubles operator/(Doubles a, Doubles b) { return {_mm512_div_pd(a.v
 TENON_INLINE Doubles fma(Doubles a, Doubles b, Doubles c) { return {_mm512_fmadd_pd(a.value, b.value, c.value)}; }
 TENON_INLINE Doubles at_least(Doubles x, Doubles bound) { return {_mm512_max_pd(bound.value, x.value)}; }
 TENON_INLINE Doubles at_most(Doubles x, Doubles bound) { return {_mm512_min_pd(bound.value, x.value)}; }
-TENON_INLINE Doubles keep_nan(Doubles source, Doubles x) {
-  return {_mm512_mask_mov_pd(x.value, _mm512_cmp_pd_mask(source.value, source.value, _CMP_UNORD_Q), source.value)};
+TENON_INLINE __mmask8 numbers_in(Doubles x) { return _mm512_cmp_pd_mask(x.value, x.value, _CMP_ORD_Q); }
+TENON_INLINE Doubles max(Doubles a, Doubles b) {
+  return {_mm512_mask_max_pd(a.value, numbers_in(a), a.value, b.value)};
 }
-
-// clang-format off
-template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan(b, at_least(a, b)); }
-template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
-// clang-format on
+TENON_INLINE Doubles min(Doubles a, Doubles b) {
+  return {_mm512_mask_min_pd(a.value, numbers_in(a), a.value, b.value)};
+}
 
 TENON_INLINE Floats abs(Floats x) {
   return {_mm512_and_ps(x.value, _mm512_castsi512_ps(_mm512_set1_epi32(INT32_MAX)))};
@@ -86,6 +86,13 @@ TENON_INLINE Floats gather(const float* base, const std::int32_t* at) {
   return {_mm512_setr_ps(base[at[0]], base[at[1]], base[at[2]], base[at[3]], base[at[4]], base[at[5]], base[at[6]],
                          base[at[7]], base[at[8]], base[at[9]], base[at[10]], base[at[11]], base[at[12]], base[at[13]],
                          base[at[14]], base[at[15]])};
+}
+TENON_INLINE Floats shuffle(Floats x, const std::int32_t* order) {
+  return {_mm512_permutexvar_ps(_mm512_loadu_si512(order), x.value)};
+}
+TENON_INLINE Floats even_lanes(Floats a, Floats b) {
+  const __m512i order = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+  return {_mm512_permutex2var_ps(a.value, order, b.value)};
 }
 TENON_INLINE Floats zip_lo(Floats a, Floats b) {
   const __m512i order = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);

@@ -16,13 +16,14 @@ using Architecture = xsimd::neon64;
 constexpr int tile_rows = 4, tile_vectors = 2;  // 14 of 16
 using Architecture = xsimd::neon;
 #endif
-constexpr bool multiplies_by_lane = true;
+constexpr bool multiplies_by_lane = true, shuffles_by_index = false;
 
 #include "tenon/cpu/simd/xsimd_vec.inl"
 
 // These instructions give a NaN from either side.
 TENON_INLINE Floats max(Floats a, Floats b) { return {vmaxq_f32(a.value, b.value)}; }
 TENON_INLINE Floats min(Floats a, Floats b) { return {vminq_f32(a.value, b.value)}; }
+TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {vuzpq_f32(a.value, b.value).val[0]}; }
 
 #if TENON_NEON == 64
 template <class T>

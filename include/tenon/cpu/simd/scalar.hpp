@@ -49,6 +49,8 @@ using one_lane::Vec;
 constexpr int tile_rows = 4, tile_vectors = 2;
 /// Whether fma_by_lane(a, lane, b, sum) exists, and is cheaper than a broadcast from memory.
 constexpr bool multiplies_by_lane = false;
+/// Whether shuffle(x, order) exists, which gives x[order[0]], x[order[1]] and so on.
+constexpr bool shuffles_by_index = false;
 
 // The rest is needed for float only.
 using Floats = Vec<float>;
@@ -63,6 +65,8 @@ inline Floats pow2(Floats n) {
 /// a < b ? yes : no
 inline Floats if_less(Floats a, Floats b, Floats yes, Floats no) { return a.value < b.value ? yes : no; }
 inline Floats gather(const float* base, const std::int32_t* positions) { return {base[*positions]}; }
+/// a0 a2 ... b0 b2 ...
+inline Floats even_lanes(Floats a, Floats) { return a; }
 /// a0 b0 a1 b1 ..., from the lower or the upper halves.
 inline Floats zip_lo(Floats a, Floats) { return a; }
 inline Floats zip_hi(Floats, Floats b) { return b; }

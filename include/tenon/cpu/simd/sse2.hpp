@@ -9,7 +9,7 @@ namespace tenon::detail::sse2 {
 
 // With no fused multiply-add, each product needs a spare register: 10 sums leave enough of the 16.
 constexpr int tile_rows = 5, tile_vectors = 2;
-constexpr bool multiplies_by_lane = false;
+constexpr bool multiplies_by_lane = false, shuffles_by_index = false;
 
 using Architecture = xsimd::sse2;
 #include "tenon/cpu/simd/xsimd_vec.inl"
@@ -35,6 +35,7 @@ template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan
 template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
 // clang-format on
 
+TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {_mm_shuffle_ps(a.value, b.value, 0x88)}; }
 TENON_INLINE Floats sqrt(Floats x) { return {xsimd::sqrt(x.value)}; }
 
 }  // namespace tenon::detail::sse2

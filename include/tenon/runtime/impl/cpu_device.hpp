@@ -29,7 +29,9 @@ inline std::string describe_cpu(const Device& device) {
 TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
   check_thread_count(options.threads);
   const Isa isa = capped_isa(options.isa.empty() ? environment("TENON_ISA") : options.isa);
+  if (options.memory_budget < 0) fail("the memory budget cannot be ", options.memory_budget, " bytes: give 0 for none");
   auto device = std::make_shared<Device>();
+  device->memory_budget = options.memory_budget;
   device->name = "cpu";
   device->threads = options.threads > 0 ? options.threads : default_thread_count();
   device->isa = name_of(isa);

@@ -45,7 +45,7 @@ class Plan {
       std::visit([&](const auto& op) { run_once(device.host(), op, signature, arguments); }, any);
     });
     lower_graph(builder, graph, inputs);
-    optimize(builder);
+    optimize(builder, /*for_host=*/!device.accelerator);
     program_ = std::move(builder.program());
     for (const RawView& input : inputs) inputs_.push_back(input.desc);
     for (const std::size_t port : builder.inputs_read()) input_values_.emplace_back(port, DenseStorage(inputs[port]));
@@ -54,7 +54,12 @@ class Plan {
     const auto own = std::count_if(graph.values.begin(), graph.values.end(), [](const auto& value) { return value; });
     for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
       if (storage->constant) storage->constant = folded.shared(storage->constant);
-    schedule_.emplace(device, program_, [this](const Step& step) { return subject(step); });
+    Index constant_bytes = 0;
+    for (const auto& value : graph.values) constant_bytes += value ? value->elements().bytes() : 0;
+    for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
+      constant_bytes += storage->constant ? storage->bytes : 0;
+    const MemoryBudget budget(device.memory_budget, constant_bytes, program_);
+    schedule_.emplace(device, program_, budget, [this](const Step& step) { return subject(step); });
   }
 
   const std::vector<TensorDesc>& outputs() const { return program_.outputs; }

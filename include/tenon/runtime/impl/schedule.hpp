@@ -4,12 +4,11 @@
 // input, one submission, and one download for each output.
 #pragma once
 
-#include <chrono>
 #include <functional>
 
 #include "tenon/graph/arena.hpp"
-#include "tenon/graph/program.hpp"
-#include "tenon/runtime/device.hpp"
+#include "tenon/graph/overwrites.hpp"
+#include "tenon/runtime/impl/host_kernels.hpp"
 
 namespace tenon::detail {
 
@@ -41,27 +40,34 @@ struct Request {
 class Schedule {
  public:
   /// `subject` names a step in errors.
-  Schedule(const Device& device, const Program& program, std::function<std::string(const Step&)> subject)
-      : device_(device), accelerator_(device.accelerator.get()), program_(program), subject_(std::move(subject)) {
-    for (const Step& step : program.steps)
-      kernels_.push_back(blaming([&] { return subject_(step); }, [&] { return place(step); }));
+  Schedule(const Device& device, const Program& program, const MemoryBudget& budget,
+           std::function<std::string(const Step&)> subject)
+      : device_(device),
+        accelerator_(device.accelerator.get()),
+        program_(program),
+        subject_(std::move(subject)),
+        on_host_(device.host(), program, budget),
+        on_gpu_(program.steps.size()) {
+    for (std::size_t position = 0; position < steps(); ++position)
+      blaming([&] { return subject_(program.steps[position]); }, [&] { place(position); });
+    if (!accelerator_) on_host_.form_chains();
     for (Side& side : sides_) side.leases.resize(program.storages.size() + program.steps.size());
+    for (std::size_t storage = 0; storage < program.storages.size(); ++storage) host_lease_.push_back(storage);
     add_stages();
     sides_[host].bytes = place_in_arena(sides_[host].leases);
     if (accelerator_)
       sides_[gpu].bytes = place_in_arena(sides_[gpu].leases, region_alignment, accelerator_->max_buffer_bytes());
+    budget.check(on_host_.packed_bytes() + sides_[host].bytes);
   }
 
   Schedule(const Schedule&) = delete;
   Schedule& operator=(const Schedule&) = delete;
 
-  std::size_t steps() const { return kernels_.size(); }
+  std::size_t steps() const { return on_gpu_.size(); }
   Index working_bytes() const { return sides_[host].bytes + sides_[gpu].bytes; }
-  const std::string& device_of(std::size_t step) const {
-    return kernels_[step].on_gpu ? device_.name : device_.host().name;
-  }
+  const std::string& device_of(std::size_t step) const { return on_gpu_[step] ? device_.name : device_.host().name; }
   std::string algorithm_of(std::size_t step) const {
-    return kernels_[step].on_gpu ? kernels_[step].on_gpu->algorithm : kernels_[step].on_host->algorithm();
+    return on_gpu_[step] ? on_gpu_[step]->algorithm : on_host_.algorithm_of(step);
   }
 
   /// If there is a `step_seconds`, it gets the time of each step on the host.
@@ -71,9 +77,7 @@ class Schedule {
     for (std::size_t position = 0; position < stages_.size(); ++position) {
       const auto [kind, first, end] = stages_[position];
       switch (kind) {
-        case Stage::host_step:
-          step_seconds ? time_on_host(first, request, step_seconds[first]) : run_on_host(first, request);
-          break;
+        case Stage::host_steps: run_on_host(first, request, step_seconds); break;
         case Stage::gpu_steps: accelerator_->submit(request.recordings[position]); break;
         case Stage::upload: accelerator_->upload(memory_of(first, request), region_of(first, request)); break;
         case Stage::download: accelerator_->download(region_of(first, request), memory_of(first, request)); break;
@@ -84,12 +88,8 @@ class Schedule {
  private:
   static constexpr std::size_t host = 0, gpu = 1;
 
-  struct Placed {
-    KernelPtr on_host;
-    DeviceKernelPtr on_gpu;
-  };
   struct Stage {
-    enum Kind { host_step, gpu_steps, upload, download } kind;
+    enum Kind { host_steps, gpu_steps, upload, download } kind;
     std::size_t first, end;  ///< steps or, for a transfer, the storage
   };
   struct Side {
@@ -97,17 +97,21 @@ class Schedule {
     Index bytes = 0;
   };
 
-  Placed place(const Step& step) const {
-    const Signature signature = program_.signature_of(step);
+  void place(std::size_t position) {
+    const Step& step = program_.steps[position];
     if (accelerator_) {
+      const Signature signature = program_.signature_of(step);
       const std::string reason = accelerator_->why_not(step.op, signature);
-      if (reason.empty()) return {nullptr, accelerator_->prepare(step.op, signature)};
+      if (reason.empty()) {
+        on_gpu_[position] = accelerator_->prepare(step.op, signature);
+        return;
+      }
       // A step of no layer only converts an input or an output, which is part of the transfer.
       if (!device_.allows_cpu_fallback && !step.layers.empty())
         fail(reason,
              ". To let such layers run on the CPU, set ContextOptions::allow_cpu_fallback or --allow-cpu-fallback");
     }
-    return {std::visit([&](const auto& op) { return prepare(device_.host(), op, signature); }, step.op), nullptr};
+    on_host_.add(position);
   }
 
   void use(std::size_t side, std::size_t lease_number, Index bytes) {
@@ -120,7 +124,8 @@ class Schedule {
 
   void use_storage(std::size_t side, std::size_t storage) {
     const Storage& used = program_.storages[storage];
-    if (side == gpu || used.kind == Storage::Kind::arena) use(side, storage, used.bytes);
+    if (side == gpu || used.kind == Storage::Kind::arena)
+      use(side, side == gpu ? storage : host_lease_[storage], used.bytes);
   }
 
   /// Follows which side holds the latest of each storage, and moves it whole when the other side needs it.
@@ -140,22 +145,26 @@ class Schedule {
       visit(step.output.storage);
     };
 
-    for (std::size_t position = 0; position < kernels_.size(); ++position)  // first, so as not to split a recording
-      if (kernels_[position].on_gpu)
+    for (std::size_t position = 0; position < steps(); ++position)  // first, so as not to split a recording
+      if (on_gpu_[position])
         for_each_variable(program_.steps[position], [&](std::size_t storage) { bring(gpu, storage); });
-    for (std::size_t position = 0; position < kernels_.size(); ++position, ++clock_) {
-      const Step& step = program_.steps[position];
-      const auto& [on_host, on_gpu] = kernels_[position];
-      const std::size_t side = on_gpu ? gpu : host;
-      for_each_variable(step, [&](std::size_t storage) {
-        bring(side, storage);
-        use_storage(side, storage);
-      });
-      use(side, storages.size() + position, on_gpu ? on_gpu->scratch_bytes : on_host->scratch_bytes());
-      is_current[step.output.storage] = {side == host, side == gpu};
+    const std::vector<std::size_t> overwrites = find_overwrites(program_);
+    for (std::size_t first = 0, end = 0; first < steps(); first = end, ++clock_) {
+      const std::size_t side = on_gpu_[first] ? gpu : host;
+      end = side == gpu ? first + 1 : on_host_.end_of_stage(first);
+      if (!accelerator_ && end == first + 1 && overwrites[first] != Operand::nowhere)
+        host_lease_[program_.steps[first].output.storage] = host_lease_[overwrites[first]];
+      for (std::size_t position = first; position < end; ++position) {
+        for_each_variable(program_.steps[position], [&](std::size_t storage) {
+          bring(side, storage);
+          if (side == gpu || !on_host_.keeps_inside(first, storage)) use_storage(side, storage);
+        });
+        is_current[program_.steps[position].output.storage] = {side == host, side == gpu};
+      }
+      use(side, storages.size() + first, side == gpu ? on_gpu_[first]->scratch_bytes : on_host_.scratch_bytes(first));
       if (side == host || stages_.empty() || stages_.back().kind != Stage::gpu_steps)
-        stages_.push_back({side == gpu ? Stage::gpu_steps : Stage::host_step, position, position});
-      ++stages_.back().end;
+        stages_.push_back({side == gpu ? Stage::gpu_steps : Stage::host_steps, first, first});
+      stages_.back().end = end;
     }
     for (std::size_t i = 0; i < storages.size(); ++i)
       if (storages[i].kind == Storage::Kind::output) bring(host, i);
@@ -170,7 +179,7 @@ class Schedule {
       case Storage::Kind::constant: return storage.constant->elements().data();
       case Storage::Kind::arena: break;
     }
-    return request.arena.data() + sides_[host].leases[number].offset;
+    return request.arena.data() + sides_[host].leases[host_lease_[number]].offset;
   }
 
   Region region_of(std::size_t lease_number, const Request& request) const {
@@ -180,19 +189,11 @@ class Schedule {
     return {request.pages[to_size(lease.offset / page_bytes)], lease.offset % page_bytes, lease.bytes};
   }
 
-  void run_on_host(std::size_t position, const Request& request) const {
-    const Step& step = program_.steps[position];
-    Arguments arguments{{},
-                        memory_of(step.output.storage, request),
-                        request.arena.data() + sides_[host].leases[program_.storages.size() + position].offset};
-    for (std::size_t i = 0; i < max_inputs; ++i) arguments.inputs[i] = memory_of(step.inputs[i].storage, request);
-    blaming([&] { return subject_(step); }, [&] { kernels_[position].on_host->run(arguments); });
-  }
-
-  void time_on_host(std::size_t position, const Request& request, double& seconds) const {
-    const auto start = std::chrono::steady_clock::now();
-    run_on_host(position, request);
-    seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  void run_on_host(std::size_t first, const Request& request, double* step_seconds) const {
+    std::byte* const scratch = request.arena.data() + sides_[host].leases[program_.storages.size() + first].offset;
+    const auto memory = [&](std::size_t storage) { return memory_of(storage, request); };
+    blaming([&] { return subject_(program_.steps[first]); },
+            [&] { on_host_.run(first, memory, scratch, step_seconds); });
   }
 
   void record(Request& request) const {
@@ -209,7 +210,7 @@ class Schedule {
       std::vector<BoundKernel> bound;
       for (std::size_t number = stages_[position].first; number < stages_[position].end; ++number) {
         const Step& step = program_.steps[number];
-        bound.push_back({kernels_[number].on_gpu,
+        bound.push_back({on_gpu_[number],
                          {},
                          region_of(step.output.storage, request),
                          region_of(program_.storages.size() + number, request)});
@@ -225,7 +226,9 @@ class Schedule {
   Accelerator* accelerator_;
   const Program& program_;
   std::function<std::string(const Step&)> subject_;
-  std::vector<Placed> kernels_;
+  HostKernels on_host_;
+  std::vector<DeviceKernelPtr> on_gpu_;  ///< for each step, or null
+  std::vector<std::size_t> host_lease_;  ///< for each storage: its own, or that of the one that it overwrites
   std::vector<Stage> stages_;
   std::array<Side, 2> sides_;
   std::size_t clock_ = 0;

@@ -1,0 +1,18 @@
+// Makes a compiler emit the NEON kernels that neon_loops.py reads.
+#include "tenon/cpu/conv_depthwise.hpp"
+#include "tenon/cpu/conv_direct.hpp"
+#include "tenon/cpu/strip.hpp"
+#include "tenon/cpu/winograd_transforms.hpp"
+
+#if TENON_NEON
+namespace tenon::detail::neon {
+
+template struct Tile<float, tile_rows, tile_vectors>;
+template void direct_row<2, 2>(const DirectRow&);
+template void depthwise_row<3, 1>(const DepthwiseRow&);
+template void depthwise_row<5, 1>(const DepthwiseRow&);
+template void winograd_input<6, true>(const float* const*, Index, float*, Index);
+template void winograd_output<6, 4, true>(const WinogradOutput&);
+
+}  // namespace tenon::detail::neon
+#endif

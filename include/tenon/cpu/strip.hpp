@@ -1,0 +1,78 @@
+// The innermost pieces of a matrix product, for each instruction set, and their contracts.
+#pragma once
+
+#include "tenon/cpu/packing.hpp"
+#include "tenon/ops/activation.hpp"
+
+namespace tenon::detail {
+
+/// Memory to fetch at an even pace during a strip. Late layers use each weight only a few times, so one tile would
+/// otherwise wait for memory while the rest leave it idle.
+struct Prefetch {
+  /// Over this many steps of depth, of all tiles together. Some cores take three times as long to divide 64 bits.
+  static std::uintptr_t pace_for(Index bytes, Index steps) {
+    return static_cast<std::uint32_t>(bytes + steps - 1) / static_cast<std::uint32_t>(steps);
+  }
+
+  std::uintptr_t address = 0;
+  std::uintptr_t pace = 0;  ///< bytes for each step
+};
+
+/// The contract of the tile kernel, for some rows and one panel:
+///
+///   c = clamp(alpha * (bias + sum over taps and depth of a * b) + beta * addend)
+///
+/// - `rows` is at least 1, and `cols` between 1 and the tile's width. The kernel handles both edges.
+/// - Of a, bias, addend and c it touches only the elements named. Rows of b are read in whole vectors.
+/// - c is not read, unless the addend points to it.
+/// - Each sum runs in order of tap and depth, so how rows and columns are cut changes no bit.
+template <class T>
+struct Strip {
+  Index rows = 0, cols = 0, taps = 1, depth = 0;
+  const T* const* a = nullptr;  ///< a[tap * tap_stride + row] + a_offset starts `depth` elements
+  Index tap_stride = 0, a_offset = 0;
+  const T* b = nullptr;  ///< taps * depth rows
+  Index b_stride = 0;
+  T* c = nullptr;
+  Index c_stride = 0;
+  const T* bias = nullptr;    ///< optional: one for each column
+  const T* addend = nullptr;  ///< optional
+  Index addend_stride = 0;
+  T alpha = 1, beta = 1;
+  T low = -unbounded<T>(), high = unbounded<T>();
+  Prefetch upcoming = {};
+
+  void clamp_as(const UnaryFunction& activation) {
+    low = activation.lowest<T>();
+    high = activation.highest<T>();
+  }
+};
+
+template <class T>
+struct ProductKernels {
+  Index tile_rows, tile_vectors, lanes;
+  void (*multiply)(const Strip<T>&);
+  /// results[i] = dot(x, rows + i * stride), for i below `count`
+  void (*dots)(const T* x, const T* rows, Index stride, Index count, Index depth, T* results);
+  /// results[i] = the sum of x[k] * rows[k * stride + i], for i below `count`
+  void (*weighted_rows)(const T* x, const T* rows, Index stride, Index count, Index depth, T* results);
+
+  /// Panels of equal width: 96 columns run faster as 48 + 48 than as 64 + 32.
+  Panels panels(Index cols, Index depth) const {
+    return {cols, depth, even_part(ceil_div(cols, lanes), tile_vectors) * lanes};
+  }
+};
+
+}  // namespace tenon::detail
+
+#define TENON_KERNEL_FILE "tenon/cpu/kernels/product.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+
+namespace tenon::detail {
+
+template <class T>
+ProductKernels<T> product_kernels(Isa isa) {
+  return TENON_FOR_ISA(isa, product_kernels<T>());
+}
+
+}  // namespace tenon::detail
