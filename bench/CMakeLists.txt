@@ -14,6 +14,9 @@ tenon_use_headers(tenon-module PRIVATE json)
 tenon_enable_warnings(tenon-module)
 set_target_properties(tenon-module PROPERTIES PREFIX "")
 
+tenon_add_program(versus-memory versus_memory.cpp)
+target_include_directories(versus-memory PRIVATE .)
+
 find_library(TENON_OPENBLAS openblas)
 find_package(Eigen3 QUIET NO_MODULE)
 if(TENON_OPENBLAS AND Eigen3_FOUND AND NOT MSVC)

@@ -41,7 +41,8 @@ def make_job(model: Path, threads: int, cache: Path) -> tuple[Job, np.ndarray]:
     """With a random image, and the output that ONNX Runtime gives for it."""
     oracle = onnxruntime.InferenceSession(model)
     (port,) = oracle.get_inputs()
-    image = np.random.default_rng(0).standard_normal(port.shape, np.float32)
+    shape = [extent if isinstance(extent, int) else 1 for extent in port.shape]
+    image = np.random.default_rng(0).standard_normal(shape, np.float32)
     (expected,) = oracle.run(None, {port.name: image})
     return Job(model, image, expected.shape, threads, cache / model.stem), expected
 
@@ -123,10 +124,11 @@ def main() -> None:
     print(f"Tenon on {context.isa}, threads: {args.threads}. ", end="")
     print(f"Peak: {peak / 1e9:.0f} GFLOP/s. Memory: {bandwidth / 1e9:.1f} GB/s. Times are in ms, with ratios.\n")
     kinds = [PEERS[name] for name in args.peers.split(",")]
+    everyone: list[type[Runtime]] = [Tenon, *kinds]
     results = []
     for model in args.models:
         job, expected = make_job(model, args.threads, args.cache)
-        runtimes = [runtime for kind in (Tenon, *kinds) if (runtime := open_checked(kind, job, expected))]
+        runtimes = [runtime for kind in everyone if (runtime := open_checked(kind, job, expected))]
         times = in_turns({runtime.name: runtime.run for runtime in runtimes}, args.turns, args.seconds, args.threads)
         results.append(Result(model.stem, times))
         if args.profile and isinstance(runtimes[0], Tenon):

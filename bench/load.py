@@ -11,8 +11,7 @@ import statistics
 import time
 from pathlib import Path
 
-import numpy as np
-import onnxruntime
+from compare import make_job
 from runtimes import Job, OnnxRuntime, Runtime, Tenon, TenonContext
 
 
@@ -38,11 +37,8 @@ def main() -> None:
     args = parser.parse_args()
     print("| Model | Runtime | Loaded, ms | First result, ms | Peak, MB |\n|---|---|--:|--:|--:|")
     for model in args.models:
-        oracle = onnxruntime.InferenceSession(model)
-        (port,) = oracle.get_inputs()
-        image = np.random.default_rng(0).standard_normal(port.shape, np.float32)
-        job = Job(model, image, oracle.run(None, {port.name: image})[0].shape, 1, Path())
-        kinds = Tenon, OnnxRuntime
+        job, _ = make_job(model, 1, Path())
+        kinds: list[type[Runtime]] = [Tenon, OnnxRuntime]
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             turns = [[pool.apply(try_once, (kind, job)) for kind in kinds] for _ in range(args.turns)]
         for kind, tries in zip(kinds, zip(*turns, strict=True), strict=True):

@@ -7,12 +7,19 @@
 
 namespace {
 
-/// A model with one float input and one float output.
+/// A model with one float input and one float output. Open extents are 1.
 struct Session {
-  tenon::Network network;
-  std::string report = {};
+  Session(const tenon::Context& context, const char* path) : network(context, tenon::load_model(path)) {
+    tenon::Shape shape = *network.inputs().at(0).shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = std::abs(shape[axis]);
+    plan = network.plan({shape});
+  }
 
-  tenon::TensorView<const float> input(const float* data) const { return {data, *network.inputs().at(0).shape}; }
+  tenon::TensorView<const float> input(const float* data) const { return {data, *plan.inputs[0].shape}; }
+
+  tenon::Network network;
+  tenon::PlanSummary plan;
+  std::string report;
 };
 
 }  // namespace
@@ -30,20 +37,20 @@ void tenon_read(const void* context, const float* values, std::int64_t count) {
 }
 
 void* tenon_open(const void* context, const char* path) {
-  return new Session{{*static_cast<const tenon::Context*>(context), tenon::load_model(path)}};
+  return new Session(*static_cast<const tenon::Context*>(context), path);
 }
 void tenon_close(void* session) { delete static_cast<Session*>(session); }
 
 void tenon_run(const void* opened, const float* input, float* output) {
   const auto& session = *static_cast<const Session*>(opened);
-  const tenon::TensorView<float> target(output, *session.network.outputs().at(0).shape);
+  const tenon::TensorView<float> target(output, *session.plan.outputs.at(0).shape);
   session.network.run_into({target}, {session.input(input)});
 }
 
 /// A JSON list of the steps, with their median times. It lasts until the next call.
 const char* tenon_profile(void* opened, const float* input, int runs) {
   auto& session = *static_cast<Session*>(opened);
-  const tenon::PlanSummary plan = session.network.plan();
+  const tenon::PlanSummary& plan = session.plan;
   std::vector<std::vector<double>> times(plan.steps.size());
   for (int run = 0; run < runs; ++run) {
     const std::vector<double> seconds = session.network.time_steps({session.input(input)});

@@ -13,7 +13,10 @@ from ai_edge_litert import schema_py_generated as schema
 from onnx import numpy_helper
 
 PLAIN = {"Sigmoid": "LOGISTIC", "HardSwish": "HARD_SWISH"}
-FUSED = {(0, np.inf): schema.ActivationFunctionType.RELU, (0, 6): schema.ActivationFunctionType.RELU6}
+FUSED: dict[tuple[float, ...], int] = {
+    (0, np.inf): schema.ActivationFunctionType.RELU,
+    (0, 6): schema.ActivationFunctionType.RELU6,
+}
 
 
 class Converter:

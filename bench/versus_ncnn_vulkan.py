@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time ONNX models on the first Vulkan device, in Tenon and in ncnn, in turns and in fp32, with outputs checked.
 
-Needs the Python packages ncnn and pnnx, which converts the models, beside those of versus_onnxruntime.py.
+Needs the Python packages ncnn and pnnx, which converts the models, beside those of compare.py.
 """
 
 import argparse

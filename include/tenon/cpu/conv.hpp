@@ -93,11 +93,11 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& 
 
   if (const Staging staging = conv_staging(signature, direct); staging.is_needed())
     return prepare_staged(cpu, op, signature, staging);
-  if (direct) return std::make_unique<DirectConv>(cpu, op, signature);
-  if (depthwise) return std::make_unique<DepthwiseConv>(cpu, op, signature);
+  if (direct) return make_kernel<DirectConv>(cpu, op, signature);
+  if (depthwise) return make_kernel<DepthwiseConv>(cpu, op, signature);
   if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
-    return std::make_unique<WinogradConv>(cpu, op, signature, *form);
-  return std::make_unique<IndirectConv>(cpu, op, signature);
+    return make_kernel<WinogradConv>(cpu, op, signature, *form);
+  return make_kernel<IndirectConv>(cpu, op, signature);
 }
 
 }  // namespace tenon::detail

@@ -110,7 +110,7 @@ class CpuCopy final : public Kernel {
 };
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const CopyOp& op, const Signature& signature) {
-  return std::make_unique<CpuCopy>(cpu, op, signature);
+  return make_kernel<CpuCopy>(cpu, op, signature);
 }
 
 /// The plain form is already one copy for each position.

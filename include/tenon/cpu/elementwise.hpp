@@ -119,8 +119,8 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const Sign
   for (std::size_t i = 0; i < operands; ++i)
     if (const Index step = nest[0].strides[i + 1]; step != 1 && !(binary && step == 0)) staging.inputs[i] = like_output;
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
-  if (output.type == DataType::float64) return std::make_unique<CpuElementwise<double>>(cpu, op, signature, nest);
-  return std::make_unique<CpuElementwise<float>>(cpu, op, signature, nest);
+  if (output.type == DataType::float64) return make_kernel<CpuElementwise<double>>(cpu, op, signature, nest);
+  return make_kernel<CpuElementwise<float>>(cpu, op, signature, nest);
 }
 
 }  // namespace tenon::detail

@@ -218,8 +218,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
   if (!by_vectors && layout.c.col_stride != 1) staging.output = by_rows(output);
   if (!by_vectors && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
-  if (by_vectors) return std::make_unique<VectorGemm<T>>(cpu, op, signature, layout);
-  return std::make_unique<TiledGemm<T>>(cpu, op, signature, layout);
+  if (by_vectors) return make_kernel<VectorGemm<T>>(cpu, op, signature, layout);
+  return make_kernel<TiledGemm<T>>(cpu, op, signature, layout);
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature) {

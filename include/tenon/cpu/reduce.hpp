@@ -78,8 +78,8 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ReduceOp& op, const Signature
   const bool along = reduced[0].strides[0] == 1 && reduced[0].extent > 1;
   if (reduced.depth() > 1 || !(along || kept[0].strides[0] == 1))
     return prepare_staged(cpu, op, signature, {{dense(input.type, input.shape)}, {}});
-  if (input.type == DataType::float64) return std::make_unique<CpuReduce<double>>(cpu, op, signature, kept, reduced[0]);
-  return std::make_unique<CpuReduce<float>>(cpu, op, signature, kept, reduced[0]);
+  if (input.type == DataType::float64) return make_kernel<CpuReduce<double>>(cpu, op, signature, kept, reduced[0]);
+  return make_kernel<CpuReduce<float>>(cpu, op, signature, kept, reduced[0]);
 }
 
 }  // namespace tenon::detail

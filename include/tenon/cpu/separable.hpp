@@ -201,7 +201,7 @@ KernelPtr prepare_separable(const Cpu& cpu, const Op& op, const Signature& signa
   };
   const Staging staging{{restage(input)}, restage(output)};
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
-  return std::make_unique<SeparableFilter>(cpu, signature, planar, takes_max, std::move(rows), std::move(columns));
+  return make_kernel<SeparableFilter>(cpu, signature, planar, takes_max, std::move(rows), std::move(columns));
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ResizeOp& op, const Signature& signature) {

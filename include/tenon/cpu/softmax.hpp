@@ -49,7 +49,7 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const SoftmaxOp& op, const Signatur
   if (!is_contiguous_along(output, last)) staging.output = dense(output.type, output.shape);
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
   const TensorDesc output_rows = without_axis(output, last), input_rows = without_axis(input, last);
-  return std::make_unique<CpuSoftmax>(cpu, op, signature, LoopNest<2>({&output_rows, &input_rows}));
+  return make_kernel<CpuSoftmax>(cpu, op, signature, LoopNest<2>({&output_rows, &input_rows}));
 }
 
 }  // namespace tenon::detail

@@ -36,7 +36,7 @@ struct Job {
 /// The threads themselves. One caller at a time.
 class Crew {
  public:
-  explicit Crew(int threads) : shares_(to_size(threads)) {
+  TENON_COLD explicit Crew(int threads) : shares_(to_size(threads)) {
     workers_.reserve(to_size(threads - 1));
 #if TENON_HAS_EXCEPTIONS
     try {
@@ -93,7 +93,7 @@ class Crew {
     for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this, worker] { serve(worker); });
   }
 
-  void dismiss() {
+  TENON_COLD void dismiss() {
     announce(closing_down);
     for (std::thread& worker : workers_) worker.join();
   }

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <fstream>
-#include <set>
 #include <string>
 #include <thread>
 #include <vector>
@@ -25,25 +24,25 @@ class SystemFiles {
 
   /// The physical cores among `cpus` that are not little ones. A little core would hold the others up at
   /// the end of each layer, and a second hardware thread adds no multipliers.
-  int fast_cores(const std::vector<int>& cpus) const {
+  TENON_COLD int fast_cores(const std::vector<int>& cpus) const {
     std::vector<Index> speeds;
     for (const int cpu : cpus) {
       const Index capacity = number(cpu_file(cpu, "cpu_capacity"));
       speeds.push_back(capacity > 0 ? capacity : number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq")));
     }
-    std::set<std::string> cores;
+    std::vector<std::string> cores;
     for (std::size_t i = 0; i < cpus.size(); ++i) {
       const auto [slowest, fastest] = std::minmax_element(speeds.begin(), speeds.end());
       const bool far_behind = speeds[i] * 100 < *fastest * 85;  // not merely a lower boost clock
       if (far_behind && speeds[i] * 2 < *slowest + *fastest) continue;
       const std::string siblings = line(cpu_file(cpus[i], "topology/thread_siblings_list"));
-      cores.insert(siblings.empty() ? text(cpus[i]) : siblings);
+      if (siblings.empty() || std::find(cores.begin(), cores.end(), siblings) == cores.end()) cores.push_back(siblings);
     }
     return static_cast<int>(cores.size());
   }
 
   /// The tightest processor quota of this process's control groups, in cores, rounded up.
-  Index core_quota() const {
+  TENON_COLD Index core_quota() const {
     Index cores = unbounded<Index>();
     const auto limit_to = [&](Index quota, Index period) {
       if (quota > 0 && period > 0) cores = std::min(cores, ceil_div(quota, period));
@@ -80,9 +79,11 @@ class SystemFiles {
   Index l2_bytes(int cpu) const { return number(cpu_file(cpu, "cache/index2/size")) * 1024; }
 
  private:
-  static std::string cpu_file(int cpu, const char* name) { return text("/sys/devices/system/cpu/cpu", cpu, '/', name); }
+  TENON_COLD static std::string cpu_file(int cpu, const char* name) {
+    return text("/sys/devices/system/cpu/cpu", cpu, '/', name);
+  }
   static Index parse(const std::string& digits) { return std::strtoll(digits.c_str(), nullptr, 10); }
-  std::string line(const std::string& path) const {
+  TENON_COLD std::string line(const std::string& path) const {
     std::string first;
     std::getline(std::ifstream(root_ + path), first);
     return first;
@@ -93,7 +94,7 @@ class SystemFiles {
 };
 
 /// The logical processors that this process may run on.
-inline std::vector<int> allowed_cpus() {
+TENON_COLD inline std::vector<int> allowed_cpus() {
   std::vector<int> cpus;
 #ifdef __linux__
   cpu_set_t mask;
@@ -107,13 +108,13 @@ inline std::vector<int> allowed_cpus() {
   return cpus;
 }
 
-inline int default_thread_count() {
+TENON_COLD inline int default_thread_count() {
   const SystemFiles system;
   return static_cast<int>(std::min<Index>(system.fast_cores(allowed_cpus()), system.core_quota()));
 }
 
 /// The level-2 cache that one core can count on. Larger ones are shared by a cluster.
-inline Index l2_cache_bytes() {
+TENON_COLD inline Index l2_cache_bytes() {
   Index bytes = SystemFiles().l2_bytes(allowed_cpus().back());
 #if TENON_X86
   if (bytes == 0) bytes = Index{query_cpuid(0x80000006).ecx >> 16} * 1024;

@@ -30,7 +30,7 @@ class PlainCopy final : public Kernel {
 };
 
 inline KernelPtr prepare_reference(const CopyOp& op, const Signature& signature) {
-  return std::make_unique<PlainCopy>(op, signature);
+  return make_kernel<PlainCopy>(op, signature);
 }
 
 }  // namespace tenon::detail

@@ -46,7 +46,7 @@ class PlainGather final : public Kernel {
 };
 
 inline KernelPtr prepare_reference(const GatherOp& op, const Signature& signature) {
-  return std::make_unique<PlainGather>(op, signature);
+  return make_kernel<PlainGather>(op, signature);
 }
 
 }  // namespace tenon::detail

@@ -95,7 +95,7 @@ void reference(const GemmOp& op, const WideTensors<Wide>& tensors) {
 
 template <class T>
 KernelPtr prepare_reference(const GemmOf<T>& op, const Signature& signature) {
-  return std::make_unique<ReferenceKernel<GemmOp, double>>(op, signature);
+  return make_kernel<ReferenceKernel<GemmOp, double>>(op, signature);
 }
 
 }  // namespace detail

@@ -91,6 +91,12 @@ class Kernel {
 
 using KernelPtr = std::unique_ptr<const Kernel>;
 
+/// Unlike std::make_unique, it compiles no smart pointer for each kind of kernel.
+template <class Kind, class... Parameters>
+KernelPtr make_kernel(Parameters&&... parameters) {
+  return KernelPtr(new Kind(std::forward<Parameters>(parameters)...));
+}
+
 /// The tensor that a Call gives its caller, and how the Op sees it.
 struct Result {
   DataType type = DataType::float32;

@@ -59,9 +59,9 @@ KernelPtr prepare_reference(const Op& op, const Signature& signature) {
     const auto is_real = [](const TensorDesc& input) { return is_present(input) && is_floating(input.type); };
     if (!is_floating(signature.inputs[0].type) &&
         std::none_of(signature.inputs.begin(), signature.inputs.end(), is_real))
-      return std::make_unique<ReferenceKernel<Op, std::int64_t>>(op, signature);
+      return make_kernel<ReferenceKernel<Op, std::int64_t>>(op, signature);
   }
-  return std::make_unique<ReferenceKernel<Op, double>>(op, signature);
+  return make_kernel<ReferenceKernel<Op, double>>(op, signature);
 }
 
 /// Sums and products that wrap for integers, where overflow would be undefined.

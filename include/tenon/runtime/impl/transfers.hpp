@@ -56,7 +56,7 @@ class KernelWithTransfers final : public Kernel {
 };
 
 inline KernelPtr prepare_with_transfers(Accelerator& accelerator, const AnyOp& op, const Signature& signature) {
-  return std::make_unique<KernelWithTransfers>(accelerator, op, signature);
+  return make_kernel<KernelWithTransfers>(accelerator, op, signature);
 }
 
 }  // namespace tenon::detail
