@@ -17,7 +17,8 @@ option(TENON_TESTS_AS_ONE_FILE "Halves a build from nothing, but makes each edit
 set_target_properties(tenon-tests PROPERTIES UNITY_BUILD ${TENON_TESTS_AS_ONE_FILE} UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-add_test(NAME kernels COMMAND tenon-tests [kernels])
+add_test(NAME kernels COMMAND tenon-tests [kernels]~[deep])
+add_test(NAME deep COMMAND tenon-tests [deep])
 add_test(NAME library COMMAND tenon-tests ~[kernels]~[fork]~[gpu])
 if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize")
   message(STATUS "Tenon: skipping the fork test, since emulators and sanitizers cannot start threads in a child")

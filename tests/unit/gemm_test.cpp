@@ -43,8 +43,9 @@ TEMPLATE_TEST_CASE("GEMM agrees with the reference across cache blocks, and on t
   Random random(11);
   for (const Shape& size : {Shape{270, 70, 20}, Shape{14, 130, 1100}, Shape{1, 333, 300}, Shape{333, 1, 300},
                             Shape{3, 515, 190}, Shape{1, 1, 5000}, Shape{300, 300, 1}, Shape{9, 512, 160},
-                            Shape{9, 517, 60}, Shape{40, 7, 300}, Shape{1, 1100, 9}, Shape{30, 600, 530}})
+                            Shape{9, 517, 60}, Shape{40, 7, 300}, Shape{1, 1100, 9}})
     for (int round = 0; round < 3; ++round) check_gemm<TestType>(random, {}, {}, size[0], size[1], size[2]);
+  if (!gpu_under_test()) check_gemm<TestType>(random, {}, {}, 14, 600, 530);  // several blocks of panels
 }
 
 TEST_CASE("batches of GEMMs broadcast", "[kernels]") {

@@ -40,6 +40,8 @@ class DirectConv final : public Kernel {
   static bool suits(const ConvOp& op, const Signature& signature) {
     const Shape& weights = signature.inputs[ConvOp::weights].shape;
     const Window& window = op.window;
+    // Sums run along the rows, and threads share them out, so a mere line of samples does better as a product.
+    if (signature.whole_shape()[row_axis] == 1 || signature.output.shape[column_axis] < 4) return false;
     return weights[group_axis] == 1 && weights[input_axis] <= 4 && window.taps() > 1 && window.columns.stride <= 2 &&
            window.rows.stride <= window.rows.size && window.rows.dilation * window.columns.dilation <= 4 &&
            !is_present(signature.inputs[ConvOp::residual]);

@@ -27,7 +27,7 @@ inline std::optional<WinogradKernels> best_winograd_form(const Cpu& cpu, const C
     return std::nullopt;
 
   // Costs are in vector multiply-adds. The threads do not enter, so that they change no bit of the result.
-  const Shape& output = signature.whole_output.rank() > 0 ? signature.whole_output : signature.output.shape;
+  const Shape& output = signature.whole_shape();
   const Index batch = output[batch_axis], height = output[row_axis], width = output[column_axis];
   const Index lanes = lanes_of<float>(cpu.isa), inputs = weights.shape[input_axis];
   const Index input_vectors = ceil_div(inputs, lanes), output_vectors = ceil_div(output[channel_axis], lanes);

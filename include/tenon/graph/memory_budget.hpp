@@ -23,10 +23,9 @@ class MemoryBudget {
     // Small weights go first: their layers have the most pixels, and so gain the most. Half of what seems spare is left
     // for scratch, for padding, and for the rest of the program.
     Index spare = (bytes - constant_bytes - packed - working) / 2;
-    std::make_heap(enlargeable.begin(), enlargeable.end(), std::greater<>());
-    for (; !enlargeable.empty() && (spare -= 3 * enlargeable[0]) >= 0; enlargeable.pop_back())
-      std::pop_heap(enlargeable.begin(), enlargeable.end(), std::greater<>());
-    if (!enlargeable.empty()) least_denied_ = enlargeable[0];
+    std::sort(enlargeable.begin(), enlargeable.end());
+    for (const Index plain : enlargeable)
+      if ((spare -= 3 * plain) < 0) least_denied_ = std::min(least_denied_, plain);
   }
 
   bool must_save(const Step& step) const { return weight_bytes(step) >= least_denied_; }

@@ -34,6 +34,8 @@ struct Signature {
   /// If the output is a band of rows from a batch of images: the shape of that. All its bands then compute alike.
   Shape whole_output = {};
   bool saves_memory = false;  ///< packed constants must not be larger than the plain ones
+
+  const Shape& whole_shape() const { return whole_output.rank() > 0 ? whole_output : output.shape; }
 };
 
 struct ByteRange {

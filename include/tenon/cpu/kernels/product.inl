@@ -163,7 +163,9 @@ void dot_products(const T* x, const T* rows, Index stride, Index count, Index de
     });
     T totals[vector_block];
     sum_each_of_four(sums, totals);
-    std::copy_n(totals, std::min<Index>(count - first, vector_block), results + first);
+    unroll<vector_block>([&](int r) TENON_INLINE_LAMBDA {
+      if (first + r < count) results[first + r] = totals[r];
+    });
   }
 }
 

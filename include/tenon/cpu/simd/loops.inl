@@ -99,11 +99,13 @@ template <class T>
 TENON_INLINE void sum_each_of_four(const Vec<T>* vectors, T* totals) {
   if constexpr (std::is_same_v<T, float> && Vec<T>::lanes >= 4) {
     const auto fold = [&](Vec<T> a, Vec<T> b) TENON_INLINE_LAMBDA { return zip_lo(a, b) + zip_hi(a, b); };
+    constexpr int spread = Vec<T>::lanes / 4;
+    Vec<T> all = fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3]));
+    if constexpr (spread >= 2) all = fold(all, all);
+    if constexpr (spread >= 4) all = fold(all, all);
     T lanes[to_size(Vec<T>::lanes)];
-    fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3])).store(lanes);
-    for (int i = 0; i < 4; ++i) totals[i] = lanes[i];
-    for (int at = 4; at < Vec<T>::lanes; at += 4)
-      for (int i = 0; i < 4; ++i) totals[i] += lanes[at + i];
+    all.store(lanes);
+    unroll<4>([&](int i) TENON_INLINE_LAMBDA { totals[i] = lanes[i * spread]; });
   } else {
     for (int i = 0; i < 4; ++i) totals[i] = fold_lanes<T>(vectors[i], std::plus<T>());
   }
