@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <chrono>
 #include <functional>
-#include <thread>
 #include <vector>
 
 namespace bench {
@@ -25,15 +24,16 @@ inline double median(std::vector<double> values) {
 /// The seconds that each piece of work took in each turn.
 class Turns {
  public:
-  /// `rest` comes before each piece, for the workers of the one before to stop spinning.
-  Turns(int turns, const std::vector<std::function<void()>>& pieces, std::chrono::milliseconds rest = {})
+  /// Each piece first runs untimed for `warm_up`, while the last one's workers stop spinning and its own find a core.
+  Turns(int turns, const std::vector<std::function<void()>>& pieces, std::chrono::milliseconds warm_up = {})
       : seconds_(pieces.size()) {
     std::vector<int> repeats;
     repeats.reserve(pieces.size());
     for (const auto& work : pieces) repeats.push_back(1 + static_cast<int>(0.01 / seconds_for(2, work)));
     for (int turn = 0; turn < turns; ++turn) {
       for (std::size_t i = 0; i < pieces.size(); ++i) {
-        std::this_thread::sleep_for(rest);
+        const auto warm = std::chrono::steady_clock::now() + warm_up;
+        while (std::chrono::steady_clock::now() < warm) pieces[i]();
         seconds_[i].push_back(seconds_for(repeats[i], pieces[i]));
       }
     }

@@ -48,7 +48,7 @@ class BlockedProduct {
     b_stays_ = !problem.b_is_packed || b_bytes <= cpu.l2_bytes / 4;
     TaskGrid::Limits limits{tile_rows, b_stays_ ? 256 : std::min<Index>(room / (depth_block_ * size), 256)};
     if (!problem.b_is_packed && !b_in_place_)
-      limits = {tile_rows, 2048, std::max<Index>(room / block_panel_bytes, 1), 2};
+      limits = {tile_rows, 2048, std::max<Index>(room / block_panel_bytes, 1), problem.rows < 512 ? 1 : 2, true};
     // Where B stays, a few rows cross all its panels, and so write c in nearly its own order. They stay in the nearest
     // cache meanwhile, unless a panel can.
     pass_rows_ = !b_stays_ ? limits.most_rows : tile_rows * (block_panel_bytes > cpu.l1_bytes / 2 ? 4 : 8);

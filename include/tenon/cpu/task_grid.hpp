@@ -17,6 +17,7 @@ class TaskGrid {
     Index row_unit;  ///< tasks have a multiple of it where they can
     Index most_rows, most_panels = Index{1} << 40;
     Index tasks_per_thread = Cpu::pieces_per_thread;  ///< few, where tasks repeat each other's packing
+    bool packs_panels = false;  ///< so that tasks with other rows repeat more work than those with other panels
   };
 
   TaskGrid() = default;
@@ -27,7 +28,7 @@ class TaskGrid {
         down_(ceil_div(units_, std::max<Index>(limits.most_rows / row_unit_, 1))),
         across_(ceil_div(work.panels, limits.most_panels)),
         // Threads should divide the larger operand between them, and each read all of the smaller.
-        by_panels_(threads > 1 && work.rows < work.cols) {
+        by_panels_(threads > 1 && (work.rows < work.cols || limits.packs_panels)) {
     if (threads == 1) return;
     const Index wanted = ceil_div(threads * limits.tasks_per_thread, work.batches);
     if (by_panels_) across_ = std::min(work.panels, round_up(std::max(across_, ceil_div(wanted, down_)), threads));
