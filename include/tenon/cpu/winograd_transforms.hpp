@@ -31,8 +31,8 @@ struct WinogradTables {
     for (int left_out = 0; left_out <= pairs; ++left_out) {
       const double point = left_out < pairs ? winograd_point(pairs, left_out) : 0;
       double product[6] = {1}, at_point = left_out < pairs ? 2 * point * point : 1;
-      for (int pair = 0; pair < pairs; ++pair) {
-        if (pair == left_out) continue;
+      for (int factor = 0; factor < (left_out < pairs ? pairs - 1 : pairs); ++factor) {
+        const int pair = factor < left_out ? factor : factor + 1;
         const double root = winograd_point(pairs, pair) * winograd_point(pairs, pair);
         for (int k = pairs; k >= 0; --k) product[k] = (k > 0 ? product[k - 1] : 0) - root * product[k];
         at_point *= point * point - root;
