@@ -26,7 +26,7 @@ inline std::string describe_cpu(const Device& device) {
   return description;
 }
 
-TENON_COLD TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
+TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
   check_thread_count(options.threads);
   const Isa isa = capped_isa(options.isa.empty() ? environment("TENON_ISA") : options.isa);
   if (options.memory_budget < 0) fail("the memory budget cannot be ", options.memory_budget, " bytes: give 0 for none");
