@@ -97,7 +97,10 @@ def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:
 
 
 def print_profile(tenon: Tenon, peak: float, bandwidth: float) -> None:
-    """A step's limit is the longer of its arithmetic at the peak and its bytes at the speed of memory."""
+    """A step's limit is the longer of its arithmetic at the peak and its bytes at the speed of memory.
+
+    Data in cache, and Winograd's fewer multiplications, can take a step past it.
+    """
     print("| Step | Algorithm | Output | ms | GFLOP/s | GB/s | Of its limit |\n|---|---|---|--:|--:|--:|--:|")
     for step in tenon.profile(21):
         operations, seconds = 2 * step["macs"], step["seconds"]

@@ -25,7 +25,7 @@ class Converter:
         self.nodes = list(graph.node)
         self.constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         values = (*graph.input, *graph.value_info, *graph.output)
-        self.shapes = {value.name: [d.dim_value for d in value.type.tensor_type.shape.dim] for value in values}
+        self.shapes = {value.name: [d.dim_value or 1 for d in value.type.tensor_type.shape.dim] for value in values}
         self.tensors: dict[str, int] = {}
         self.model = schema.ModelT(version=3, operatorCodes=[], buffers=[schema.BufferT()])
         self.graph = schema.SubGraphT(tensors=[], operators=[])
