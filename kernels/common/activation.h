@@ -40,7 +40,8 @@ FUNCTION float of_number(float x, ActivationSettings f) {
   if (ACTIVATION == 17) return 1.0f / x;
   if (ACTIVATION == 18) return fabs(x);
   if (ACTIVATION == 19) return -x;
-  return ACTIVATION == 20 ? floor(x) : ceil(x);
+  if (ACTIVATION <= 21) return ACTIVATION == 20 ? floor(x) : ceil(x);
+  return sine(x, ACTIVATION == 23);
 }
 
 FUNCTION float activate(float x, ActivationSettings f) {

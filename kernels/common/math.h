@@ -57,3 +57,11 @@ FUNCTION float error_function(float x) {
   const float series = 1.0f - z * (1.0f / 3.0f - z * (0.1f - z * (1.0f / 42.0f - z * (1.0f / 216.0f - z / 1320.0f))));
   return fabs(x) < 0.5f ? x * 1.12837917f * series : x < 0.0f ? -rest : rest;
 }
+
+// The angle less its nearest whole half-turns, which each flip the sign. Pi is split so that its first part is exact.
+FUNCTION float sine(float x, bool as_cosine) {
+  const float whole = floor(x * 0.318309886f + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
+  EXACT float r = ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
+  const float z = r * r, tail = 1.0f / 362880.0f - z * (1.0f / 39916800.0f);
+  return (whole == 2.0f * floor(whole * 0.5f) ? r : -r) * (1.0f - z * (1.0f / 6.0f - z * (1.0f / 120.0f - z * (1.0f / 5040.0f - z * tail))));
+}

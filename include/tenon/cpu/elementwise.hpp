@@ -22,7 +22,7 @@ struct ElementRows {
   Operand addend = {};  ///< optional, in a multiplication
 };
 
-// Logarithms and powers are rare in networks, and have many special cases: the standard library does them.
+// Logarithms, powers, sines and comparisons are rare in networks, and have many special cases: plain C++ does them.
 template <class T>
 void apply_one_by_one(const UnaryFunction& function, const ElementRows<T>& block) {
   for (Index row = 0; row < block.rows; ++row)

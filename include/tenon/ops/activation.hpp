@@ -31,13 +31,15 @@ enum class Unary {
   negate,
   floor,
   ceil,
+  sin,
+  cos,
 };
 
 inline const char* name_of(Unary kind) {
   constexpr const char* names[] = {"identity", "clamp",      "leaky_relu", "elu",  "sigmoid",   "hard_sigmoid",
                                    "swish",    "hard_swish", "tanh",       "gelu", "gelu_tanh", "mish",
                                    "softplus", "erf",        "exp",        "log",  "sqrt",      "reciprocal",
-                                   "abs",      "negate",     "floor",      "ceil"};
+                                   "abs",      "negate",     "floor",      "ceil", "sin",       "cos"};
   return names[static_cast<int>(kind)];
 }
 
@@ -84,6 +86,8 @@ struct UnaryFunction {
       case Unary::negate: return -x;
       case Unary::floor: return std::floor(x);
       case Unary::ceil: return std::ceil(x);
+      case Unary::sin: return std::sin(x);
+      case Unary::cos: return std::cos(x);
     }
     return x;
   }

@@ -6,11 +6,12 @@
 
 namespace tenon::detail {
 
-enum class Binary { none, add, subtract, multiply, divide, minimum, maximum, power, prelu };
+/// Comparisons give 1 or 0. `masked` gives a where b is not 0, and 0 elsewhere, even in place of a NaN.
+enum class Binary { none, add, subtract, multiply, divide, minimum, maximum, power, prelu, less, equal, masked };
 
 inline const char* name_of(Binary kind) {
-  constexpr const char* names[] = {"none",    "add",     "subtract", "multiply", "divide",
-                                   "minimum", "maximum", "power",    "prelu"};
+  constexpr const char* names[] = {"none",    "add",   "subtract", "multiply", "divide", "minimum",
+                                   "maximum", "power", "prelu",    "less",     "equal",  "masked"};
   return names[static_cast<int>(kind)];
 }
 
@@ -61,6 +62,9 @@ Wide combine(Binary kind, Wide a, Wide b) {
     case Binary::maximum: return max_or_nan(a, b);
     case Binary::power: return power(a, b);
     case Binary::prelu: return a < 0 ? times(a, b) : a;
+    case Binary::less: return a < b ? 1 : 0;
+    case Binary::equal: return a == b ? 1 : 0;
+    case Binary::masked: return b == 0 ? 0 : a;
   }
   return a;
 }

@@ -42,6 +42,8 @@ inline void apply_unary(const UnaryFunction& function, const ElementRows<float>&
     case Unary::floor: return TENON_OF_X(floor(x));
     case Unary::ceil: return TENON_OF_X(floor(x * splat(-1)) * splat(-1));
     case Unary::softplus:
+    case Unary::sin:
+    case Unary::cos:
     case Unary::log: return apply_one_by_one(function, block);
   }
 #undef TENON_OF_X
@@ -88,6 +90,9 @@ void apply_binary(Binary kind, const ElementRows<T>& block) {
     case Binary::maximum: return TENON_OF_A_B(max(a, b));
     case Binary::prelu: return TENON_OF_A_B(fma(at_most(a, V::broadcast(0)), b, at_least(a, V::broadcast(0))));
     case Binary::none:
+    case Binary::less:
+    case Binary::equal:
+    case Binary::masked:
     case Binary::power: return apply_one_by_one(kind, block);
   }
 #undef TENON_OF_A_B

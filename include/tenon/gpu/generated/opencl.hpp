@@ -142,6 +142,12 @@ const float z = x * x, rest = 1.0f - erfc_of_magnitude(x);
 const float series = 1.0f - z * (1.0f / 3.0f - z * (0.1f - z * (1.0f / 42.0f - z * (1.0f / 216.0f - z / 1320.0f))));
 return fabs(x) < 0.5f ? x * 1.12837917f * series : x < 0.0f ? -rest : rest;
 }
+FUNCTION float sine(float x, bool as_cosine) {
+const float whole = floor(x * 0.318309886f + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
+EXACT float r = ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
+const float z = r * r, tail = 1.0f / 362880.0f - z * (1.0f / 39916800.0f);
+return (whole == 2.0f * floor(whole * 0.5f) ? r : -r) * (1.0f - z * (1.0f / 6.0f - z * (1.0f / 120.0f - z * (1.0f / 5040.0f - z * tail))));
+}
 )";
 
 inline constexpr char activation_h[] = R"(
@@ -181,7 +187,8 @@ if (ACTIVATION == 16) return x < 0.0f ? not_a_number() : sqrt(x);
 if (ACTIVATION == 17) return 1.0f / x;
 if (ACTIVATION == 18) return fabs(x);
 if (ACTIVATION == 19) return -x;
-return ACTIVATION == 20 ? floor(x) : ceil(x);
+if (ACTIVATION <= 21) return ACTIVATION == 20 ? floor(x) : ceil(x);
+return sine(x, ACTIVATION == 23);
 }
 FUNCTION float activate(float x, ActivationSettings f) {
 const float y = of_number(x, f);
@@ -260,7 +267,9 @@ if (RAISES != 0) return power_of(a, b);
 if (kind <= 2) return kind == 1 ? a + b : a - b;
 if (kind <= 4) return kind == 3 ? a * b : a / b;
 if (kind <= 6) return kind == 5 ? min_or_nan(a, b) : max_or_nan(a, b);
-return a < 0.0f ? a * b : a;
+if (kind == 8) return a < 0.0f ? a * b : a;
+if (kind == 11) return b == 0.0f ? 0.0f : a;
+return !is_nan(a) && !is_nan(b) && (kind == 9 ? a < b : a == b) ? 1.0f : 0.0f;
 }
 KERNEL
 BEGIN
