@@ -22,11 +22,17 @@ struct Session {
   std::string report;
 };
 
+/// Two square matrices that stay on the device.
+struct Factors {
+  tenon::DeviceTensor<float> a, b;
+  tenon::PreparedOp<float> multiply;
+};
+
 }  // namespace
 
 extern "C" {
 
-void* tenon_context(int threads) { return new tenon::Context("cpu", threads); }
+void* tenon_context(const char* device, int threads) { return new tenon::Context(device, threads); }
 const char* tenon_isa(const void* context) { return static_cast<const tenon::Context*>(context)->isa().c_str(); }
 
 double tenon_multiply_add(const void* context) {
@@ -34,6 +40,32 @@ double tenon_multiply_add(const void* context) {
 }
 void tenon_read(const void* context, const float* values, std::int64_t count) {
   tenon::detail::read_at_peak(*static_cast<const tenon::Context*>(context), values, count);
+}
+
+void* tenon_factors(const void* context, const float* a, const float* b, int side) {
+  const auto& device = *static_cast<const tenon::Context*>(context);
+  const auto uploaded = [&](const float* data) {
+    return tenon::TensorView<const float>(data, {side, side}).to(device);
+  };
+  return new Factors{uploaded(a), uploaded(b), tenon::prepare_matmul(device, {side, side}, {side, side})};
+}
+/// Multiplies and waits. The product is downloaded only if there is a place for it.
+void tenon_multiply(void* made, int times, float* product) {
+  auto& factors = *static_cast<Factors*>(made);
+  for (int i = 0; i < times; ++i) {
+    const auto result = factors.multiply.run(factors.a, factors.b);
+    if (product) std::copy_n(result.to_host().data(), result.shape().elements(), product);
+  }
+  factors.a.context().wait();
+}
+
+/// The one-call form, planning included. `settings` are the frame's height, width and PixelFormat, the input's side,
+/// and whether to antialias.
+void tenon_preprocess(const void* context, const void* pixels, const int* settings, float* input) {
+  const tenon::Frame frame{pixels, {settings[0], settings[1]}, static_cast<tenon::PixelFormat>(settings[2])};
+  tenon::preprocess_into(*static_cast<const tenon::Context*>(context),
+                         tenon::TensorView<float>(input, {1, 3, settings[3], settings[3]}), frame,
+                         {tenon::Fit::stretch, settings[4] != 0, {127.5F, 127.5F, 127.5F}});
 }
 
 void* tenon_open(const void* context, const char* path) {

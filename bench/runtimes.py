@@ -58,12 +58,12 @@ def address(array: Floats) -> ctypes.c_void_p:
 class TenonContext:
     """The library that bench/module.cpp builds."""
 
-    def __init__(self, threads: int, path: str = "") -> None:
-        self.library = ctypes.CDLL(path or os.environ.get("TENON_MODULE", "build/bench/tenon-module.so"))
+    def __init__(self, threads: int, device: str = "cpu") -> None:
+        self.library = ctypes.CDLL(os.environ.get("TENON_MODULE", "build/bench/tenon-module.so"))
         self.library.tenon_context.restype = self.library.tenon_open.restype = ctypes.c_void_p
         self.library.tenon_isa.restype = self.library.tenon_profile.restype = ctypes.c_char_p
         self.library.tenon_multiply_add.restype = ctypes.c_double
-        self.handle = ctypes.c_void_p(self.library.tenon_context(threads))
+        self.handle = ctypes.c_void_p(self.library.tenon_context(device.encode(), threads))
         self.isa: str = self.library.tenon_isa(self.handle).decode()
 
     def multiply_add(self) -> float:
@@ -76,8 +76,8 @@ class TenonContext:
 class Tenon(Runtime):
     name = "Tenon"
 
-    def __init__(self, job: Job, path: str = "") -> None:
-        context = TenonContext(job.threads, path)
+    def __init__(self, job: Job, context: TenonContext | None = None) -> None:
+        context = context or TenonContext(job.threads)
         self.library, self.image, self.result = context.library, job.image, np.empty(job.output_shape, np.float32)
         self.session = ctypes.c_void_p(self.library.tenon_open(context.handle, bytes(job.model)))
         self.arguments = self.session, address(self.image), address(self.result)

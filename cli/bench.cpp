@@ -24,11 +24,12 @@ double percentile(std::vector<double> values, double share) {
 
 class Contestant {
  public:
-  Contestant(const tenon::Context& context, std::string model, const std::vector<std::string>& given_shapes)
+  Contestant(const tenon::Context& context, const SharedFlags& flags, std::string model,
+             const std::vector<std::string>& given_shapes)
       : model_(std::move(model)) {
     tenon::PlanSummary plan;
     load_ms_ = milliseconds_for([&] {
-      network_.emplace(context, tenon::load_model(model_));
+      network_.emplace(context, open_model(model_, flags));
       plan = network_->plan(input_shapes(network_->inputs(), given_shapes));
     });
     report_fallbacks(context, plan);
@@ -102,7 +103,7 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
   const tenon::Context context = open_context(flags);
   std::vector<Contestant> contestants;
   contestants.reserve(arguments.models.size());
-  for (const std::string& model : arguments.models) contestants.emplace_back(context, model, arguments.shapes);
+  for (const std::string& model : arguments.models) contestants.emplace_back(context, flags, model, arguments.shapes);
 
   // Short turns give each model the same share of whatever else the machine is doing.
   const double budget_ms = arguments.seconds * 1000, turn_ms = std::min(budget_ms / 10, 250.0);

@@ -149,8 +149,8 @@ void check_kernels(const Context& context, Checker& checker) {
 }
 
 /// Asks for the result of each step, which leaves the fusion of layers as it is in a real run.
-void check_layers(const Context& context, const CheckArguments& arguments, Checker& checker) {
-  const tenon::Model model = tenon::load_model(arguments.model);
+void check_layers(const Context& context, const SharedFlags& flags, const CheckArguments& arguments, Checker& checker) {
+  const tenon::Model model = open_model(arguments.model, flags);
   const tenon::PlanSummary plan = tenon::Network(context, model).plan(input_shapes(model.inputs(), arguments.shapes));
   tenon::detail::Graph graph = model.graph();
   std::vector<std::string> algorithms;
@@ -185,7 +185,7 @@ void check_layers(const Context& context, const CheckArguments& arguments, Check
 void check(const SharedFlags& flags, const CheckArguments& arguments) {
   const Context context = open_context(flags);
   Checker checker(context, arguments.model.empty() ? kernel_tolerance : layer_tolerance);
-  arguments.model.empty() ? check_kernels(context, checker) : check_layers(context, arguments, checker);
+  arguments.model.empty() ? check_kernels(context, checker) : check_layers(context, flags, arguments, checker);
   checker.report(flags);
 }
 

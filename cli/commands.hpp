@@ -3,6 +3,8 @@
 
 #include <optional>
 #include <string>
+#include <tenon/ops/frame.hpp>
+#include <tenon/ops/yolo.hpp>
 #include <vector>
 
 namespace cli {
@@ -15,6 +17,11 @@ struct SharedFlags {
   std::optional<double> tuning_seconds;
   bool allow_cpu_fallback = false;
   std::uint64_t memory_budget = 0;
+
+  // How to load a model.
+  std::string weights;
+  bool random_weights = false;
+  std::vector<std::string> outputs;
 };
 
 struct RunArguments {
@@ -24,12 +31,27 @@ struct RunArguments {
 };
 void run(const SharedFlags& flags, const RunArguments& arguments);
 
-struct ClassifyArguments {
+struct PictureArguments {
   std::string model, image, labels;
   std::vector<double> mean, deviation;
+  std::vector<std::string> shapes;
+  std::optional<tenon::Fit> fit;
+  bool bgr = false;
+};
+
+struct ClassifyArguments : PictureArguments {
   int top = 5;
 };
 void classify(const SharedFlags& flags, const ClassifyArguments& arguments);
+
+struct DetectArguments : PictureArguments {
+  float threshold = 0.25F, iou = 0.45F;
+  int top = 300;
+  std::vector<std::string> anchors;
+  std::optional<tenon::YoloStyle> style;
+  std::string drawn;
+};
+void detect(const SharedFlags& flags, const DetectArguments& arguments);
 
 struct InspectArguments {
   std::string model;

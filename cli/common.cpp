@@ -35,6 +35,10 @@ tenon::Context open_context(const SharedFlags& flags) {
   return context;
 }
 
+tenon::Model open_model(const std::string& path, const SharedFlags& flags) {
+  return tenon::load_model(path, {flags.outputs, flags.weights, flags.random_weights});
+}
+
 std::string describe(const tenon::Context& context) {
   if (!context.gpu_name().empty()) return text(context.device(), " (", context.gpu_name(), ')');
   return text(context.device(), " (", context.isa(), ", ", context.threads(),

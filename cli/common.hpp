@@ -17,6 +17,8 @@ using tenon::detail::text;
 
 tenon::Context open_context(const SharedFlags& flags);
 
+tenon::Model open_model(const std::string& path, const SharedFlags& flags);
+
 /// As in "cpu (avx2, 4 threads)".
 std::string describe(const tenon::Context& context);
 

@@ -1,5 +1,7 @@
 // tenon inspect and tenon devices
+#include <filesystem>
 #include <iostream>
+#include <tenon/formats/darknet/weights.hpp>
 
 #include "common.hpp"
 
@@ -14,6 +16,13 @@ Json ports_as_json(const std::vector<tenon::TensorInfo>& ports) {
   return list;
 }
 
+tenon::Index bytes_of(const std::vector<tenon::TensorInfo>& ports) {
+  tenon::Index bytes = 0;
+  for (const tenon::TensorInfo& port : ports)
+    bytes += tenon::detail::dense(port.type, port.shape.value_or(tenon::Shape{})).dense_bytes();
+  return bytes;
+}
+
 /// The end of a long name is what tells layers apart.
 std::string shortened(const std::string& name) {
   constexpr std::size_t longest = 40;
@@ -24,10 +33,14 @@ std::string shortened(const std::string& name) {
 
 void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Network network(context, tenon::load_model(arguments.model));
+  SharedFlags loading = flags;  // a cfg alone has all that is shown here
+  std::error_code ignored;
+  loading.random_weights |= flags.weights.empty() &&
+                            !std::filesystem::exists(tenon::detail::darknet::weights_beside(arguments.model), ignored);
+  const tenon::Network network(context, open_model(arguments.model, loading));
   const tenon::PlanSummary plan = network.plan(input_shapes(network.inputs(), arguments.shapes));
 
-  Table table({"layer", "operations", "output", ">parameters", ">MACs", "device", "algorithm"});
+  Table table({"layer", "operations", "input", "output", ">parameters", ">MACs", "device", "algorithm"});
   Json layers = Json::array();
   tenon::Index macs = 0, parameters = 0;
   for (const tenon::PlanSummary::Step& step : plan.steps) {
@@ -35,17 +48,21 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
     parameters += step.parameters;
     std::string operations;
     for (const std::string& operation : step.operations) operations += (operations.empty() ? "" : "+") + operation;
-    table.add({shortened(step.name), operations.empty() ? "-" : operations, text(step.output_shape),
-               step.parameters > 0 ? abbreviated(step.parameters) : "", step.macs > 0 ? abbreviated(step.macs) : "",
-               step.device, step.algorithm});
+    table.add({shortened(step.name), operations.empty() ? "-" : operations, text(step.input_shape),
+               text(step.output_shape), step.parameters > 0 ? abbreviated(step.parameters) : "",
+               step.macs > 0 ? abbreviated(step.macs) : "", step.device, step.algorithm});
     layers.push_back({{"name", step.name},
                       {"operations", step.operations},
+                      {"tensor", step.output_name},
+                      {"input_shape", to_json(step.input_shape)},
                       {"shape", to_json(step.output_shape)},
                       {"parameters", step.parameters},
                       {"macs", step.macs},
                       {"device", step.device},
                       {"algorithm", step.algorithm}});
   }
+  const tenon::Index port_bytes = bytes_of(plan.inputs) + bytes_of(plan.outputs);
+  const tenon::Index peak_bytes = plan.weight_bytes + plan.arena_bytes + port_bytes;
   if (flags.json)
     return print({{"model", arguments.model},
                   {"inputs", ports_as_json(plan.inputs)},
@@ -53,7 +70,9 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                   {"layers", layers},
                   {"parameters", parameters},
                   {"macs", macs},
-                  {"arena_bytes", plan.arena_bytes}});
+                  {"arena_bytes", plan.arena_bytes},
+                  {"weight_bytes", plan.weight_bytes},
+                  {"peak_bytes", peak_bytes}});
 
   for (const tenon::TensorInfo& input : plan.inputs)
     results() << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
@@ -63,8 +82,10 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
   table.print();
   results() << '\n'
             << tenon::detail::counted(plan.steps.size(), "step") << " on " << describe(context) << ": "
-            << abbreviated(parameters) << " parameters, " << abbreviated(macs) << " MACs, "
-            << abbreviated(plan.arena_bytes, "B") << " of working memory\n";
+            << abbreviated(parameters) << " parameters, " << abbreviated(macs) << " MACs\nPeak memory "
+            << abbreviated(peak_bytes, "B") << ": " << abbreviated(plan.weight_bytes, "B") << " of weights, "
+            << abbreviated(plan.arena_bytes, "B") << " of working memory, " << abbreviated(port_bytes, "B")
+            << " of inputs and outputs\n";
 }
 
 void devices(const SharedFlags& flags) {

@@ -1,6 +1,7 @@
 // The tenon command: its arguments, and its exit status.
 #include <CLI/CLI.hpp>
 #include <iostream>
+#include <map>
 #include <new>
 
 #include "commands.hpp"
@@ -43,6 +44,60 @@ void add_shapes(CLI::App* command, std::vector<std::string>& shapes) {
       ->type_name("[NAME=]SHAPE");
 }
 
+template <class T>
+CLI::Option* add_model(CLI::App* command, T& path, cli::SharedFlags& flags) {
+  command->add_option("--weights", flags.weights, "For a Darknet cfg; by default the .weights file beside it")
+      ->type_name("FILE");
+  add_repeated(command, "--output", flags.outputs, "A tensor or layer to stop at, in place of the model's outputs")
+      ->type_name("NAME");
+  return command->add_option("MODEL", path, "An ONNX file, a TFLite file or a Darknet cfg");
+}
+
+void add_random_weights(CLI::App* command, cli::SharedFlags& flags) {
+  command->add_flag("--random-weights", flags.random_weights, "For a Darknet cfg that has no weights")
+      ->excludes("--weights");
+}
+
+void add_levels(CLI::App* command, const char* name, std::vector<double>& values, const char* description) {
+  command->add_option(name, values, description)->delimiter(',')->expected(1, 3)->type_name("R,G,B");
+}
+
+void add_picture(CLI::App* command, cli::PictureArguments& picture, cli::SharedFlags& flags) {
+  add_model(command, picture.model, flags)->required();
+  command->add_option("IMAGE", picture.image, "A JPEG, PNG or BMP file")->required();
+  command->add_option("--labels", picture.labels, "A text file with one class name on each line")->type_name("FILE");
+  add_levels(command, "--mean", picture.mean, "Taken off pixels of 0..1, or of 0..255 if it or --std is above 1");
+  add_levels(command, "--std", picture.deviation, "Then divides them");
+  command->add_flag("--bgr", picture.bgr, "For a model that takes blue first");
+  add_shapes(command, picture.shapes);
+  const auto add_fit = [&](const char* name, tenon::Fit fit, const char* description) {
+    return command->add_flag_callback(
+        name, [&picture, fit] { picture.fit = fit; }, description);
+  };
+  CLI::Option* stretch = add_fit("--stretch", tenon::Fit::stretch, "Stretch the photo to the model's proportions");
+  CLI::Option* crop = add_fit("--crop", tenon::Fit::crop, "Take the middle of the photo")->excludes(stretch);
+  add_fit("--letterbox", tenon::Fit::letterbox, "Put the photo between grey bars")->excludes(stretch)->excludes(crop);
+}
+
+void add_detection(CLI::App* command, cli::DetectArguments& detect) {
+  command->add_option("--threshold", detect.threshold, "The least score; by default 0.25")->check(CLI::Range(0.0, 1.0));
+  command->add_option("--iou", detect.iou, "The most that two boxes of a class may overlap; by default 0.45")
+      ->check(CLI::Range(0.0, 1.0));
+  command->add_option("--top", detect.top, "The most boxes; by default 300")->check(CLI::Range(1, 1000000));
+  command->add_option("--draw", detect.drawn, "Write the photo with the boxes on it, as .jpg, .png or .bmp")
+      ->type_name("FILE");
+  add_repeated(command, "--anchors", detect.anchors, "Once for each grid, or once for all with the finest grid's first")
+      ->type_name("W,H,W,H...");
+  static const std::map<std::string, tenon::YoloStyle> styles{
+      {"v2", tenon::YoloStyle::v2}, {"v3", tenon::YoloStyle::v3}, {"v4", tenon::YoloStyle::v3},
+      {"v5", tenon::YoloStyle::v5}, {"v7", tenon::YoloStyle::v5}, {"v8", tenon::YoloStyle::v8_boxes}};
+  command
+      ->add_option_function<std::string>(
+          "--yolo", [&detect](const std::string& name) { detect.style = styles.at(name); },
+          "How to read the outputs; by default v3 with --anchors, and otherwise by their shape")
+      ->check(CLI::IsMember({"v2", "v3", "v4", "v5", "v7", "v8"}));
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs, inspects and times neural networks.", "tenon");
   app.set_version_flag("--version", "tenon " + std::to_string(TENON_VERSION_MAJOR) + '.' +
@@ -53,37 +108,34 @@ int parse_and_run(int argc, char** argv) {
 
   cli::RunArguments run;
   CLI::App* command = add_command(app, "run", "Run a model on .npy tensors", flags);
-  command->add_option("MODEL", run.model, "An ONNX file")->required();
+  add_model(command, run.model, flags)->required();
   add_repeated(command, "--input", run.inputs, "Once for each input")->type_name("[NAME=]FILE.npy");
   command->add_option("--output-dir", run.output_dir, "Gets output_0.npy, output_1.npy and so on")->required();
   command->callback([&] { cli::run(flags, run); });
 
   cli::ClassifyArguments classify;
   command = add_command(app, "classify", "Name what a photo shows", flags);
-  command->add_option("MODEL", classify.model, "An ONNX classifier")->required();
-  command->add_option("IMAGE", classify.image, "A JPEG, PNG or BMP file")->required();
-  command->add_option("--labels", classify.labels, "A text file with one class name on each line")->type_name("FILE");
-  command
-      ->add_option("--mean", classify.mean, "Taken off pixels of 0..1, or of 0..255 if above 1; by default ImageNet's")
-      ->delimiter(',')
-      ->expected(1, 3)
-      ->type_name("R,G,B");
-  command->add_option("--std", classify.deviation, "Then divides them; by default ImageNet's")
-      ->delimiter(',')
-      ->expected(1, 3)
-      ->type_name("R,G,B");
+  add_picture(command, classify, flags);
   command->add_option("--top", classify.top, "How many classes to list; by default 5")->check(CLI::Range(1, 1000000));
   command->callback([&] { cli::classify(flags, classify); });
 
+  cli::DetectArguments detect;
+  command = add_command(app, "detect", "Find the objects in a photo, with a YOLO model", flags);
+  add_picture(command, detect, flags);
+  add_detection(command, detect);
+  command->callback([&] { cli::detect(flags, detect); });
+
   cli::InspectArguments inspect;
   command = add_command(app, "inspect", "List a model's layers, and what runs each", flags);
-  command->add_option("MODEL", inspect.model, "An ONNX file")->required();
+  add_model(command, inspect.model, flags)->required();
+  add_random_weights(command, flags);
   add_shapes(command, inspect.shapes);
   command->callback([&] { cli::inspect(flags, inspect); });
 
   cli::BenchArguments bench;
   command = add_command(app, "bench", "Time models, in turns, on random input", flags);
-  command->add_option("MODEL", bench.models, "ONNX files")->required();
+  add_model(command, bench.models, flags)->required();
+  add_random_weights(command, flags);
   command->add_option("--seconds", bench.seconds, "For each model; by default 3")->check(CLI::Range(0.001, 86400.0));
   add_shapes(command, bench.shapes);
   command->callback([&] { cli::bench(flags, bench); });
@@ -91,7 +143,8 @@ int parse_and_run(int argc, char** argv) {
   cli::CheckArguments check;
   command =
       add_command(app, "check", "Compare a device with the reference: each kernel, or each layer of a model", flags);
-  command->add_option("MODEL", check.model, "An ONNX file");
+  add_model(command, check.model, flags);
+  add_random_weights(command, flags);
   add_shapes(command, check.shapes);
   command->callback([&] { cli::check(flags, check); });
 

@@ -1,5 +1,6 @@
 #include "photo.hpp"
 
+#include <cctype>
 #include <climits>
 #include <memory>
 #include <string_view>
@@ -9,10 +10,13 @@
 #define STBI_ONLY_BMP
 #define STBI_ONLY_PNM
 #define STBI_NO_STDIO
+#define STBI_WRITE_NO_STDIO
 #ifndef __clang_analyzer__
 #define STB_IMAGE_IMPLEMENTATION
+#define STB_IMAGE_WRITE_IMPLEMENTATION
 #endif
 #include <stb_image.h>
+#include <stb_image_write.h>
 
 namespace cli {
 namespace {
@@ -57,7 +61,8 @@ tenon::TensorView<const std::uint8_t> mirrored(const tenon::TensorView<const std
 
 }  // namespace
 
-tenon::Tensor<std::uint8_t> load_photo(const std::string& path, int channels) {
+tenon::Tensor<std::uint8_t> load_photo(const std::string& path) {
+  constexpr int channels = 3;
   const tenon::detail::Buffer file = tenon::detail::read_file(path);
   int width = 0, height = 0, stored_channels = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
@@ -73,6 +78,20 @@ tenon::Tensor<std::uint8_t> load_photo(const std::string& path, int channels) {
   if (orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8) image = mirrored(image, 1);
   if (orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7) image = mirrored(image, 0);
   return orientation >= 5 && orientation <= 8 ? image.permute({1, 0, 2}) : image;
+}
+
+void save_photo(const std::string& path, const tenon::Tensor<std::uint8_t>& photo) {
+  std::string kind = path.substr(path.find_last_of('.') + 1), file;
+  for (char& letter : kind) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const auto append = [](void* to, void* bytes, int size) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), static_cast<std::size_t>(size));
+  };
+  const auto height = static_cast<int>(photo.shape()[0]), width = static_cast<int>(photo.shape()[1]);
+  if (kind == "png") stbi_write_png_to_func(append, &file, width, height, 3, photo.data(), 3 * width);
+  if (kind == "bmp") stbi_write_bmp_to_func(append, &file, width, height, 3, photo.data());
+  if (kind == "jpg" || kind == "jpeg") stbi_write_jpg_to_func(append, &file, width, height, 3, photo.data(), 92);
+  if (file.empty()) fail("cannot write '", path, "' as a picture: end its name with .jpg, .png or .bmp");
+  tenon::detail::write_file(path, {file});
 }
 
 }  // namespace cli

@@ -7,7 +7,10 @@
 
 namespace cli {
 
-/// [height, width, channels], the right way up. One channel is grey, and three are RGB.
-tenon::Tensor<std::uint8_t> load_photo(const std::string& path, int channels);
+/// RGB as [height, width, 3], the right way up.
+tenon::Tensor<std::uint8_t> load_photo(const std::string& path);
+
+/// As JPEG, PNG or BMP, by the end of the path.
+void save_photo(const std::string& path, const tenon::Tensor<std::uint8_t>& photo);
 
 }  // namespace cli

@@ -4,10 +4,38 @@
 #include "common.hpp"
 
 namespace cli {
+namespace {
+
+/// People save one image, where the model takes a batch of them.
+void add_missing_batch(tenon::AnyView& view, const tenon::TensorInfo& port) {
+  if (!port.shape || port.shape->rank() != view.shape().rank() + 1) return;
+  const tenon::Shape batched = tenon::detail::joined({1}, view.shape());
+  if (!port.accepts(batched)) return;
+  view = tenon::detail::visit_type(view.type(), [&](auto zero) {
+    return tenon::AnyView(
+        tenon::TensorView<const decltype(zero)>(static_cast<const decltype(zero)*>(view.data()), batched));
+  });
+}
+
+/// Those with no name fill the inputs that are left, in order.
+void add_missing_batches(std::vector<tenon::Input>& inputs, const std::vector<tenon::TensorInfo>& ports) {
+  auto unnamed = inputs.begin();
+  for (const tenon::TensorInfo& port : ports) {
+    auto given = std::find_if(inputs.begin(), inputs.end(),
+                              [&](const auto& input) { return !input.name.empty() && input.name == port.name; });
+    if (given == inputs.end()) {
+      given = std::find_if(unnamed, inputs.end(), [](const auto& input) { return input.name.empty(); });
+      unnamed = given == inputs.end() ? given : given + 1;
+    }
+    if (given != inputs.end()) add_missing_batch(given->view, port);
+  }
+}
+
+}  // namespace
 
 void run(const SharedFlags& flags, const RunArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Network network(context, tenon::load_model(arguments.model));
+  const tenon::Network network(context, open_model(arguments.model, flags));
   std::vector<tenon::AnyTensor> tensors;
   std::vector<tenon::Input> inputs;
   tensors.reserve(arguments.inputs.size());
@@ -16,6 +44,7 @@ void run(const SharedFlags& flags, const RunArguments& arguments) {
     tensors.push_back(tenon::load_npy(path));
     inputs.emplace_back(name, tensors.back());
   }
+  add_missing_batches(inputs, network.inputs());
   const tenon::Outputs outputs = network.run(inputs);
   report_fallbacks(context, network.plan_for(inputs));
 

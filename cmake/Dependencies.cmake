@@ -4,6 +4,7 @@ include(FetchContent)
 #                              a header to look for      its folder  Debian's package     repository             revision
 set(tenon_dependency_xsimd     xsimd/xsimd.hpp           include     libxsimd-dev         xtensor-stack/xsimd    13.0.0)
 set(tenon_dependency_protozero protozero/pbf_reader.hpp  include     libprotozero-dev     mapbox/protozero       v1.7.1)
+set(tenon_dependency_flatbuffers flatbuffers/verifier.h  include     libflatbuffers-dev   google/flatbuffers     v24.3.25)
 set(tenon_dependency_opencl    CL/cl.h                   .           opencl-c-headers     KhronosGroup/OpenCL-Headers v2023.12.14)
 set(tenon_dependency_vulkan    vulkan/vulkan_core.h      include     libvulkan-dev        KhronosGroup/Vulkan-Headers v1.3.280)
 set(tenon_dependency_cli11     CLI/CLI.hpp               include     libcli11-dev         CLIUtils/CLI11         v2.4.2)

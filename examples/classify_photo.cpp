@@ -15,27 +15,22 @@ int main(int argc, char** argv) try {
   const tenon::Context cpu("cpu");
   const tenon::Network network(cpu, tenon::load_model(argv[1]));
 
-  tenon::ResizeOptions smooth;
-  smooth.antialias = true;
-  smooth.layout = tenon::Layout::nhwc;
-  const tenon::Tensor<float> mean({3}, {0.485F, 0.456F, 0.406F}), deviation({3}, {0.229F, 0.224F, 0.225F});
-  const tenon::Tensor<float> image =
-      (tenon::resize(cpu, load_picture(argv[2], 3), {224, 224}, smooth) - mean) / deviation;
-
-  // The model wants channels first. A view says so, and nothing is copied.
-  tenon::Tensor<float> scores = tenon::softmax(network.run(image.permute({0, 3, 1, 2})).reshape({-1}));
+  const tenon::Tensor<std::uint8_t> photo = load_picture(argv[2], 3);
+  tenon::PreprocessOptions imagenet;
+  imagenet.fit = tenon::Fit::crop;
+  imagenet.mean = {123.7F, 116.3F, 103.5F};
+  imagenet.scale = {1 / 58.4F, 1 / 57.1F, 1 / 57.4F};
+  const tenon::Frame frame{photo.data(), {photo.shape()[0], photo.shape()[1]}};
+  const tenon::Tensor<float> scores = tenon::softmax(network.run(tenon::preprocess(cpu, frame, 224, imagenet)));
 
   std::vector<std::string> labels;
   std::ifstream file(argc > 3 ? argv[3] : "");
   for (std::string line; std::getline(file, line);) labels.push_back(line);
   if (argc > 3 && labels.size() != scores.size())
     throw std::runtime_error("the labels must be one line for each class");
-  for (int rank = 0; rank < 5; ++rank) {
-    const auto best = static_cast<std::size_t>(tenon::argmax(scores).item());
-    std::cout << std::fixed << std::setprecision(1) << std::setw(5) << 100 * scores[best] << "%  "
-              << (labels.empty() ? "class " + std::to_string(best) : labels[best]) << '\n';
-    scores[best] = 0;
-  }
+  for (const auto [best, score] : tenon::top_k(scores, 5))
+    std::cout << std::fixed << std::setprecision(1) << std::setw(5) << 100 * score << "%  "
+              << (labels.empty() ? "class " + std::to_string(best) : labels[static_cast<std::size_t>(best)]) << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -7,12 +7,11 @@
 #include <string>
 #include <tenon/tenon.hpp>
 
-/// [1, height, width, channels], from 0 to 1.
-inline tenon::Tensor<float> load_picture(const std::string& path, int channels) {
+/// [height, width, channels]
+inline tenon::Tensor<std::uint8_t> load_picture(const std::string& path, int channels) {
   int width = 0, height = 0, stored_channels = 0;
   const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
       stbi_load(path.c_str(), &width, &height, &stored_channels, channels), stbi_image_free);
   if (!pixels) throw std::runtime_error("cannot read '" + path + "': " + stbi_failure_reason());
-  const tenon::TensorView<const std::uint8_t> view(pixels.get(), {1, height, width, channels});
-  return tenon::cast<float>(view) / 255;
+  return tenon::TensorView<const std::uint8_t>(pixels.get(), {height, width, channels});
 }

@@ -78,7 +78,7 @@ int main(int argc, char** argv) try {
   }
   const tenon::Context cpu("cpu");
   const tenon::Network network(cpu, tenon::load_model(argv[1]));
-  const Tensor<float> ink = ink_of(load_picture(argv[2], 1).select(3, 0).select(0, 0));
+  const Tensor<float> ink = ink_of(tenon::cast<float>(load_picture(argv[2], 1).select(2, 0)) / 255);
 
   const std::vector<Span> columns = inked(ink, 1);
   Tensor<float> digits({columns.size(), 1, side, side});

@@ -3,6 +3,7 @@
 #include "tenon/cpu/separable.hpp"
 #include "tenon/cpu/softmax.hpp"
 #include "tenon/runtime/impl/prepare.hpp"
+#include "tenon/runtime/impl/preprocess.hpp"
 
 namespace tenon::detail {
 

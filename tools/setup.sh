@@ -2,8 +2,8 @@
 # What the other scripts share. They source it from the repository's root.
 
 # shellcheck disable=SC2034
-build_packages=(g++ cmake ninja-build git libxsimd-dev libprotozero-dev opencl-c-headers libvulkan-dev
-  libcli11-dev libstb-dev nlohmann-json3-dev)
+build_packages=(g++ cmake ninja-build git libxsimd-dev libprotozero-dev libflatbuffers-dev opencl-c-headers
+  libvulkan-dev libcli11-dev libstb-dev nlohmann-json3-dev)
 
 # Installs those of the Debian or Ubuntu packages that are missing.
 install_packages() {

@@ -11,6 +11,7 @@ build
 
 # A GPU that is named here and missing is a failure. With no hardware, these are the software drivers.
 export TENON_TEST_GPUS=${TENON_TEST_GPUS-opencl vulkan} TENON_CACHE_DIR=$PWD/build/kernel-cache
-build/bin/tenon-tests
-xargs -r -n 1 <<<"$TENON_TEST_GPUS" | xargs -r -P 2 -I{} env TENON_TEST_GPU={} build/bin/tenon-tests '[kernels],[gpu]'
-pytest
+jobs=(build/bin/tenon-tests "pytest -k 'not opencl'")
+for gpu in $TENON_TEST_GPUS; do jobs=("TENON_TEST_GPU=$gpu build/bin/tenon-tests '[kernels],[gpu]'" "${jobs[@]}"); done
+# Two at a time, since drivers compile on one core. PoCL takes the longest, so it goes first.
+printf '%s\0' "pytest -k opencl" "${jobs[@]}" | xargs -0 -P 2 -n 1 bash -c

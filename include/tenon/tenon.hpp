@@ -1,6 +1,7 @@
 // All of Tenon. A program holds only the parts that it calls.
 #pragma once
 
+#include "tenon/image.hpp"
 #include "tenon/network.hpp"
 #include "tenon/ops.hpp"
 #include "tenon/tensor.hpp"

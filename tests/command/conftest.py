@@ -18,8 +18,8 @@ class Command:
         self.folder = folder
         self.bin = Path(os.environ.get("TENON_TEST_BIN", ROOT / "build/bin"))
 
-    def __call__(self, *arguments, status=0, program="tenon", environment=None):
-        done = subprocess.run(
+    def outcome(self, *arguments, program="tenon", environment=None):
+        self.last = subprocess.run(
             [self.bin / program, *map(str, arguments)],
             capture_output=True,
             text=True,
@@ -27,6 +27,10 @@ class Command:
             env=os.environ | (environment or {}),
             check=False,
         )
+        return self.last
+
+    def __call__(self, *arguments, status=0, **options):
+        done = self.outcome(*arguments, **options)
         assert done.returncode == status, done.stderr
         assert status == 0 or (done.stderr and not done.stdout)
         return done
@@ -40,6 +44,15 @@ class Command:
             flags += ("--input", f"{name}={self.folder}/input_{position}.npy")
         report = self.json("run", model, "--output-dir", self.folder / "results", *flags)
         return [np.load(output["file"]) for output in report["outputs"]]
+
+
+def assert_close(actual, expected, tolerance=2e-5, names=None):
+    """For lists of outputs. The tolerance is a share of each one's largest finite magnitude. Booleans come as bytes."""
+    for position, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
+        name = names[position] if names else f"output {position}"
+        assert (got.shape, got.dtype) == (wanted.shape, np.uint8 if wanted.dtype == bool else wanted.dtype), name
+        largest = np.abs(wanted[np.isfinite(wanted)].astype(float)).max(initial=0)
+        np.testing.assert_allclose(got, wanted, rtol=0, atol=tolerance * largest, err_msg=name)
 
 
 @pytest.fixture

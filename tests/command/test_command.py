@@ -1,5 +1,6 @@
 """The command's contract: arguments, files, messages and exit status."""
 
+import cv2
 import numpy as np
 import onnx
 import onnx.parser
@@ -44,6 +45,25 @@ def test_a_model_may_have_no_input(tenon, tmp_path):
     assert tenon.run(model, {}) == [2.5]
 
 
+def test_an_input_may_be_float64_in_fortran_order_with_no_batch(tenon, mean_colour):
+    image = np.random.default_rng(0).random((1, 3, 8, 8), np.float32)
+    (expected,) = tenon.run(mean_colour, {"x": image})
+    assert np.array_equal(tenon.run(mean_colour, {"x": np.asfortranarray(image[0], np.float64)})[0], expected)
+
+
+def test_any_tensor_can_be_asked_for_by_name(tenon, tmp_path):
+    text = "g (float[2] x) => (float[2] y) { a = Neg(x) b = Relu(a) c = Hardmax(b) y = Neg(c) }"
+    model, inputs = save_model(tmp_path, text), {"x": np.float32([1, -2])}
+    assert (
+        "lacks: Hardmax. Export it without them, or stop before them: the first reads 'b'"
+        in tenon("inspect", model, status=1).stderr
+    )
+    assert np.array_equal(
+        tenon.run(model, inputs, "--output", "b", "--output", "a", "--output", "x"), [[0, 2], [-1, 2], [1, -2]]
+    )
+    assert "no tensor or layer called 'z'" in tenon("inspect", model, "--output", "z", status=1).stderr
+
+
 def test_bad_input_is_named_and_writes_nothing(tenon, subtraction, tmp_path):
     np.save(tmp_path / "x.npy", np.zeros(3, np.float32))
     run = ("run", subtraction, "--output-dir", tmp_path / "out")
@@ -80,6 +100,14 @@ def test_inspect_counts_macs_and_says_what_runs_each_layer(tenon, digits):
     assert report["layers"][0]["operations"] == ["Conv", "Relu"]
     assert {layer["device"] for layer in report["layers"]} == {"reference"}
     assert tenon.json("inspect", digits / "digits.onnx", "--shape", "4x1x28x28")["macs"] == 4 * report["macs"]
+    first = report["layers"][0]
+    assert (first["input_shape"], first["shape"], first["parameters"]) == ([1, 1, 28, 28], [1, 16, 28, 28], 160)
+    assert report["weight_bytes"] >= 4 * report["parameters"]
+    assert report["peak_bytes"] == report["weight_bytes"] + report["arena_bytes"] + 4 * (28 * 28 + 10)
+    assert (
+        tenon.json("inspect", digits / "digits.onnx", "--output", first["tensor"])["outputs"][0]["shape"]
+        == first["shape"]
+    )
     assert "Conv+Relu" in tenon("inspect", digits / "digits.onnx").stdout
 
 
@@ -127,6 +155,39 @@ def test_classify_turns_a_photo_the_right_way_up(tenon, tmp_path, orientation):
     upright = np.array(ImageOps.exif_transpose(Image.open(tmp_path / "photo.jpg")))[8::16, 8::16]
     ranking = [entry["class"] for entry in tenon.json("classify", model, tmp_path / "photo.jpg")["classes"]]
     assert ranking == np.argsort(upright.ravel())[::-1].tolist()
+
+
+def test_every_form_of_a_picture_gives_the_same_scores(tenon, tmp_path):
+    model = save_model(tmp_path, "g (float[1,3,4,4] x) => (float[1,48] y) { y = Flatten(x) }")
+
+    def scores(name):
+        return tenon.json("classify", model, tmp_path / name, "--top", 48)["classes"]
+
+    pixels = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
+    colour, grey = Image.fromarray(pixels), Image.fromarray(pixels[..., 0])
+    for picture, name in [
+        (colour, "clean.png"),
+        (colour, "a.bmp"),
+        (colour.convert("RGBA"), "alpha.png"),
+        (colour.quantize(), "palette.png"),
+        (grey, "grey.jpg"),
+        (grey.convert("RGB"), "grey.png"),
+    ]:
+        picture.save(tmp_path / name)
+    cv2.imwrite(str(tmp_path / "deep.png"), pixels[..., ::-1] * np.uint16(257))
+    colour.save(tmp_path / "baseline.jpg")
+    colour.save(tmp_path / "progressive.jpg", progressive=True)
+    Image.open(tmp_path / "grey.jpg").convert("RGB").save(tmp_path / "grey.png")
+    colour.quantize().convert("RGB").save(tmp_path / "few colours.png")
+    assert scores("clean.png") == scores("a.bmp") == scores("alpha.png") == scores("deep.png")
+    assert scores("palette.png") == scores("few colours.png")
+    assert scores("progressive.jpg") == scores("baseline.jpg")
+    # Two decoders of one JPEG differ by a level here and there.
+    by_class = [
+        [one["score"] for one in sorted(scores(name), key=lambda one: one["class"])]
+        for name in ("grey.jpg", "grey.png")
+    ]
+    assert by_class[0] == pytest.approx(by_class[1], rel=0.01)
 
 
 def test_classify_names_what_does_not_fit(tenon, mean_colour, digits, tmp_path):

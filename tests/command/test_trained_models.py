@@ -2,11 +2,18 @@
 
 import gzip
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from conftest import assert_close
 from PIL import Image
+from tflite_writer import Writer, run_litert, schema
+
+
+def on(device):
+    return "--device", device, "--tuning-seconds", 0
 
 
 @pytest.fixture
@@ -44,11 +51,72 @@ def test_the_shipped_digit_model_reads_99_percent(tenon, digits, mnist):
     ("name", "shape"),
     [("version-slim-320", (1, 3, 240, 320)), ("yunet_n_dynamic", (1, 3, 96, 160)), ("yunet_n_dynamic", (2, 3, 64, 32))],
 )
-def test_face_detectors_match_onnx_runtime(tenon, models, name, shape):
+def test_face_detectors_match_onnx_runtime(tenon, models, name, shape, device):
     peer = onnxruntime.InferenceSession(models / f"onnx/{name}.onnx")
     inputs = {peer.get_inputs()[0].name: np.random.default_rng(0).random(shape, np.float32)}
-    for actual, expected in zip(tenon.run(models / f"onnx/{name}.onnx", inputs), peer.run(None, inputs), strict=True):
+    outputs = tenon.run(models / f"onnx/{name}.onnx", inputs, *on(device))
+    for actual, expected in zip(outputs, peer.run(None, inputs), strict=True):
         np.testing.assert_allclose(actual, expected, rtol=0, atol=2e-4 * np.abs(expected).max() + 1e-7)
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("mnist", 2e-4), ("SqueezeNet_fp16", 2e-3)])  # a half has 11 bits
+def test_classifiers_match_onnx_runtime(tenon, models, name, tolerance, device):
+    peer = onnxruntime.InferenceSession(models / f"onnx/{name}.onnx")
+    (port,) = peer.get_inputs()
+    inputs = {port.name: np.random.default_rng(0).random(port.shape).astype("f2" if "16" in port.type else "f4")}
+    assert_close(tenon.run(models / f"onnx/{name}.onnx", inputs, *on(device)), peer.run(None, inputs), tolerance)
+
+
+def with_float_weights(path, copy):
+    """LiteRT quantises the activations beside int8 weights, so its answer is less exact than the one to be checked."""
+    w = Writer()
+    w.model = schema.ModelT.InitFromPackedBuf(path.read_bytes())
+    for tensor in w.model.subgraphs[0].tensors:
+        if tensor.type == schema.TensorType.INT8:
+            buffer, scales = w.model.buffers[tensor.buffer], tensor.quantization.scale
+            values = np.moveaxis(
+                buffer.data.view(np.int8).reshape(tensor.shape), tensor.quantization.quantizedDimension, -1
+            )
+            buffer.data = (
+                np.moveaxis(values * scales, -1, tensor.quantization.quantizedDimension).ravel().view(np.uint8)
+            )
+            tensor.type, tensor.quantization = schema.TensorType.FLOAT32, None
+    return w.save(copy)
+
+
+@pytest.mark.parametrize(
+    "name", ["face_detection_short_range", "kws_ref_model_float32", "pretrainedResnet", "vww_96_float"]
+)
+def test_tflite_models_match_litert(tenon, models, tmp_path, name, device):
+    path = models / f"tflite/{name}.tflite"
+    (port,) = tenon.json("inspect", path)["inputs"]
+    inputs = {port["name"]: np.random.default_rng(0).random(port["shape"], np.float32)}
+    expected = run_litert(with_float_weights(path, tmp_path / "float.tflite"), inputs)
+    assert_close(tenon.run(path, inputs, *on(device)), expected, 2e-4)
+
+
+def test_yolo_matches_opencv(tenon, models, device):
+    cfg = models / "darknet/yolo-fastest-1.1.cfg"
+    peer = cv2.dnn.readNetFromDarknet(str(cfg), str(cfg.with_suffix(".weights")))
+    image = cv2.dnn.blobFromImage(cv2.imread(str(models / "photos/pets.jpg")), 1 / 255, (320, 320), swapRB=True)
+    peer.setInput(image)
+    # Its batch norms have another epsilon than the fork that trained this.
+    assert_close(tenon.run(cfg, {"input": image}, *on(device)), peer.forward(["conv_120", "conv_129"]), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("photo", "answers"),
+    [
+        ("pets.jpg", [("dog", 0.82, [119, 45, 243, 287]), ("dog", 0.67, [350, 165, 494, 369])]),
+        ("cat_720p.jpg", [("cat", 0.80, [96, 39, 1046, 720])]),
+    ],
+)
+def test_yolo_finds_the_pets(tenon, models, photo, answers, device):
+    flags = ("--labels", models / "labels/coco.names", "--threshold", 0.5, *on(device))
+    report = tenon.json("detect", models / "darknet/yolo-fastest-1.1.cfg", models / "photos" / photo, *flags)
+    assert [(one["label"], one["score"], one["box"]) for one in report["detections"]] == [
+        (label, pytest.approx(score, abs=0.01), pytest.approx(box, abs=2)) for label, score, box in answers
+    ]
 
 
 def test_a_half_precision_classifier_names_the_parrot(tenon, models, device):

@@ -23,10 +23,9 @@ TEST_CASE("a model loads from a path or from memory") {
 }
 
 TEST_CASE("every missing operator is listed at load") {
-  const Fields graph = input("x", {2}) + node("Einsum", {"x"}, "a") + node("Relu", {"a"}, "b") +
-                       node("LSTM", {"b"}, "c") + node("Einsum", {"c"}, "d") +
-                       node("Relu", {"d"}, "y", field(7, "com.example")) + output("y");
-  CHECK_ERROR(load(file(graph)), "3 operators that Tenon lacks: Einsum, LSTM, com.example.Relu");
+  const Fields graph = input("x", {2}) + node("Det", {"x"}, "a") + node("Relu", {"a"}, "b") + node("LSTM", {"b"}, "c") +
+                       node("Det", {"c"}, "d") + node("Relu", {"d"}, "y", field(7, "com.example")) + output("y");
+  CHECK_ERROR(load(file(graph)), "3 operators that Tenon lacks: Det, LSTM, com.example.Relu");
 }
 
 TEST_CASE("nodes may come in any order, but not in a cycle") {
@@ -104,8 +103,12 @@ TEST_CASE("other kinds of file are called what they are") {
   CHECK_ERROR(load(""), "empty");
   CHECK_ERROR(load("version https://git-lfs.github.com/spec/v1\n"), "Git LFS");
   CHECK_ERROR(load("\n<!DOCTYPE html>"), "web page");
-  CHECK_ERROR(load("PK\3\4"), "PyTorch checkpoint");
-  CHECK_ERROR(load("Shopping: eggs, milk"), "not an ONNX model");
+  CHECK_ERROR(load("PK\3\4 archive/data.pkl"), "PyTorch checkpoint");
+  CHECK_ERROR(load("\x80\2"), "PyTorch checkpoint");
+  CHECK_ERROR(load("PK\3\4 metadata.json{\"keras_version\""), "Keras checkpoint");
+  CHECK_ERROR(load("\x89HDF"), "Keras checkpoint");
+  CHECK_ERROR(load("PK\3\4"), "archive");
+  CHECK_ERROR(load("Shopping: eggs, milk"), "give an ONNX or TFLite file");
   CHECK_ERROR(load(file(scaling(field(5, tensor_header("w", float32, {1 << 30, 1 << 20}))))), "but has 0");
 }
 

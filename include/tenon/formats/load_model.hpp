@@ -1,16 +1,30 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tenon/graph/model.hpp"
 
 namespace tenon {
 
-/// Reads an ONNX file. Weights that it keeps in other files are looked for beside it.
-/// A model with operators that Tenon lacks is refused, with all of them listed.
-TENON_SEAM Model load_model(const std::string& path);
+struct LoadOptions {
+  /// Tensors or layers, by their names in the file, to give in place of the model's own outputs. Layers that these do
+  /// not need are left out, even those that Tenon lacks.
+  std::vector<std::string> outputs = {};
+  /// The path of a Darknet cfg's weights. If empty, they are the .weights file of the same name beside it.
+  std::string weights = {};
+  /// Gives a Darknet cfg made-up weights, to inspect or time it.
+  bool random_weights = false;
+};
+
+/// Reads an ONNX file, a TFLite file or a Darknet cfg, and tells them apart by their contents. Weights that are kept in
+/// other files are looked for beside it. A model with operators that Tenon lacks is refused, with all of them listed.
+TENON_SEAM Model load_model(const std::string& path, const LoadOptions& options = {});
 
 /// The same from memory, which is not needed afterwards.
-TENON_SEAM Model load_model(const void* bytes, std::size_t size);
+TENON_SEAM Model load_model(const void* bytes, std::size_t size, const LoadOptions& options = {});
+/// A Darknet cfg and its weights, from memory.
+TENON_SEAM Model load_model(const void* cfg, std::size_t cfg_size, const void* weights, std::size_t weights_size,
+                            const LoadOptions& options = {});
 
 }  // namespace tenon

@@ -20,6 +20,7 @@ inline const char* type_code(DataType type) {
 }
 
 inline DataType type_from_code(std::string_view code) {
+  if (code == "b1") return DataType::uint8;  // as a model's boolean inputs are
   for (int i = 0; i <= static_cast<int>(DataType::int64); ++i)
     if (code == type_code(static_cast<DataType>(i))) return static_cast<DataType>(i);
   fail("its element type '", code, "' is not one of float16, float32, float64, int8, uint8, int32 and int64: ",

@@ -4,7 +4,7 @@
 // their input, so a network is transposed at most where it starts and where it ends.
 #pragma once
 
-#include "tenon/graph/builder.hpp"
+#include "tenon/graph/movement.hpp"
 
 namespace tenon::detail::lower {
 
@@ -14,8 +14,30 @@ Operand following(Builder& b, const Call<Op>& call, const Operand& x) {
   return b.emit(call, {x}, memory_order(call.inputs[0]));
 }
 
+/// Converters write most padding as a layer of its own. This has a convolution read the tensor from before that.
+inline void absorb_zero_border(Builder& b, Call<ConvOp>& call, Operand& image) {
+  const auto found = b.zero_borders().find(image.storage);
+  if (found == b.zero_borders().end()) return;
+  const Builder::ZeroBorder& border = found->second;
+  for (const Axes& order : {Axes{0, 1, 2, 3}, Axes{0, 3, 1, 2}}) {
+    if (border.whole.rank() != 4 || !same_places(permuted(border.whole, order), call.inputs[0])) continue;
+    const TensorDesc inner = permuted(border.inner.desc, order);
+    const Shape added{call.inputs[0].shape[row_axis] - inner.shape[row_axis],
+                      call.inputs[0].shape[column_axis] - inner.shape[column_axis]};
+    if (!is_present(inner) || sub_shape(inner.shape, 0, 2) != sub_shape(call.inputs[0].shape, 0, 2)) return;
+    for (const int side : {0, 1}) {
+      WindowAxis& axis = side == 0 ? call.op.window.rows : call.op.window.columns;
+      axis.before += border.before[order[row_axis + side]];
+      axis.after += added[side] - border.before[order[row_axis + side]];
+    }
+    std::tie(call.inputs[0], image) = std::pair(inner, border.inner);
+    return;
+  }
+}
+
 template <class Op>
-Operand convolution(Builder& b, const Call<Op>& call, const PerInput<Operand>& sources) {
+Operand convolution(Builder& b, Call<Op> call, PerInput<Operand> sources) {
+  if constexpr (std::is_same_v<Op, ConvOp>) absorb_zero_border(b, call, sources[ConvOp::image]);
   return b.emit(call, sources, {batch_axis, row_axis, column_axis, channel_axis});
 }
 
@@ -46,6 +68,42 @@ inline Operand reduce(Builder& b, Reduction kind, const Operand& x, const Axes& 
   return following(b, describe_reduce(kind, x.desc, axes, keep_dims), x);
 }
 
+/// No axes means all of them.
+using Reducer = Operand (*)(Builder&, const Operand& x, const Axes& axes, bool keep_dims);
+
+template <Reduction Kind>
+Operand reduce_by(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return reduce(b, Kind, x, axes, keep_dims);
+}
+
+/// Turns the lowest value into the highest. For an integer, -1 - x cannot overflow.
+inline Operand reversed_order(Builder& b, const Operand& x) {
+  const double top = is_floating(x.type()) ? 0 : x.type() == DataType::uint8 ? 255 : -1;
+  return binary(b, Binary::subtract, b.scalar(x.type(), top), x);
+}
+
+/// Multiplies halves together, since only shapes and other short lists meet this.
+inline Operand product(Builder& b, const Operand& factors, const Axes& given_axes, bool keep_dims) {
+  Operand x = factors;
+  const Axes axes = given_axes.rank() > 0 ? given_axes : all_axes(x.rank());
+  for (const Index given : axes) {
+    const int axis = resolve_axis(given, x.rank());
+    if (x.shape()[axis] == 0) x = broadcast(b.scalar(x.type(), 1), spliced(x.shape(), axis, 1, {1}));
+    for (Index count = x.shape()[axis]; count > 1; count = x.shape()[axis]) {
+      const Operands parts = split(x, axis, {count / 2, count / 2, count % 2});
+      x = concat(b, {binary(b, Binary::multiply, parts[0], parts[1]), parts[2]}, axis);
+    }
+  }
+  return keep_dims ? x : squeeze(x, axes);
+}
+
+inline Operand sum_of_squares(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return reduce(b, Reduction::sum, binary(b, Binary::multiply, x, x), axes, keep_dims);
+}
+inline Operand length(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return unary(b, {Unary::sqrt}, sum_of_squares(b, x, axes, keep_dims));
+}
+
 inline Operand softmax(Builder& b, const Operand& x, Index axis, bool logarithm) {
   return following(b, describe_softmax(x.desc, axis, logarithm), x);
 }
@@ -66,8 +124,11 @@ struct BatchNorm {
 
 /// One multiplication and one addition, which a convolution before them absorbs.
 inline Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNorm& norm) {
+  // Double costs nothing while planning, but a GPU has none at run time.
+  const bool folds = b.is_constant(norm.scale) && b.is_constant(norm.shift) && b.is_constant(norm.mean) &&
+                     b.is_constant(norm.variance);
   const auto exact = [&](const char* what, const Operand& values) {
-    return b.cast(along_axis(what, values, x, axis), DataType::float64);
+    return b.cast(along_axis(what, values, x, axis), folds ? DataType::float64 : x.type());
   };
   const Operand deviation =
       unary(b, {Unary::sqrt}, binary(b, Binary::add, exact("variance", norm.variance), norm.epsilon));
@@ -83,6 +144,24 @@ inline Operand standardized(Builder& b, const Operand& x, const Axes& axes, doub
   const Operand centered = binary(b, Binary::subtract, x, reduce(b, Reduction::mean, x, axes, true));
   const Operand variance = reduce(b, Reduction::mean, binary(b, Binary::multiply, centered, centered), axes, true);
   return binary(b, Binary::divide, centered, unary(b, {Unary::sqrt}, binary(b, Binary::add, variance, epsilon)));
+}
+
+struct LocalResponse {
+  Index size;
+  double alpha, beta, bias;  ///< alpha scales the mean square
+};
+
+/// The mean square of neighbours along `axis` is a pooling, with that axis as the rows of an image.
+inline Operand local_response_norm(Builder& b, const Operand& x, int axis, const LocalResponse& norm) {
+  expect_at_least(1, "size", norm.size);
+  const Shape image{sub_shape(x.shape(), 0, axis).elements(), 1, x.shape()[axis],
+                    sub_shape(x.shape(), axis + 1, x.rank()).elements()};
+  const Operand squares = reshape(b, binary(b, Binary::multiply, x, x), image);
+  const PoolOptions window{{norm.size, 1}, Size2(1), {(norm.size - 1) / 2, 0, norm.size / 2, 0}, 1, false, true};
+  const Operand mean =
+      reshape(b, following(b, describe_pool(Pooling::average, window, squares.desc), squares), x.shape());
+  const Operand base = binary(b, Binary::add, binary(b, Binary::multiply, mean, norm.alpha), norm.bias);
+  return binary(b, Binary::divide, x, binary(b, Binary::power, base, norm.beta));
 }
 
 }  // namespace tenon::detail::lower

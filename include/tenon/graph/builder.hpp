@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "tenon/graph/program.hpp"
 
@@ -28,10 +29,19 @@ class Builder {
     Operand result;
   };
 
+  /// A tensor that is `inner` with zeros around it.
+  struct ZeroBorder {
+    Operand inner;
+    TensorDesc whole;
+    Shape before;
+  };
+
   explicit Builder(Evaluate evaluate) : evaluate_(std::move(evaluate)) {}
 
   Program& program() { return program_; }
   Concatenation& latest_concatenation() { return latest_concatenation_; }
+  /// By storage.
+  std::map<std::size_t, ZeroBorder>& zero_borders() { return zero_borders_; }
   bool is_constant(const Operand& operand) const { return program_.constant_of(operand) != nullptr; }
   /// The steps from here on do this layer's work.
   void begin_layer(std::vector<std::size_t> layers) { layers_ = std::move(layers); }
@@ -158,6 +168,7 @@ class Builder {
   Evaluate evaluate_;
   Program program_;
   Concatenation latest_concatenation_;
+  std::map<std::size_t, ZeroBorder> zero_borders_;
   std::vector<std::size_t> layers_, inputs_read_;
   std::vector<void*> input_memory_;
 };

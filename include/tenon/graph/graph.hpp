@@ -5,8 +5,11 @@
 #include <string>
 
 #include "tenon/graph/builder.hpp"
+#include "tenon/ops/yolo.hpp"
 
 namespace tenon {
+
+enum class ModelFormat { built_in_code, onnx, tflite, darknet };
 
 /// An input or output of a model.
 struct TensorInfo {
@@ -42,15 +45,26 @@ struct Graph {
     std::vector<std::size_t> inputs, outputs;  ///< values, or no_value for an optional one that is left out
     /// The layer's meaning: writes its steps, and returns an operand for each output.
     std::function<Operands(Builder&, const Operands& inputs)> lower;
+    std::string output_name = {};  ///< of its first tensor, in the file
   };
 
   std::vector<std::shared_ptr<const Constant>> values;  ///< null unless constant
   std::vector<Layer> layers;                            ///< each comes after those that it reads
   std::vector<TensorInfo> inputs, outputs;
   std::vector<std::size_t> input_values, output_values;
+  ModelFormat format = ModelFormat::built_in_code;
+  std::vector<YoloHead> yolo_heads;
+  bool letterbox = false;
 
   std::size_t add_value(std::shared_ptr<const Constant> constant = {}) {
     values.push_back(std::move(constant));
+    return values.size() - 1;
+  }
+
+  /// For a port whose type is not the one inside the network. Returns the converted value.
+  std::size_t add_cast(const std::string& name, std::size_t value, DataType type) {
+    const auto lower = [type](Builder& b, const Operands& in) { return Operands{b.cast(in[0], type)}; };
+    layers.push_back({name, "Cast", {value}, {add_value()}, lower});
     return values.size() - 1;
   }
 };
@@ -58,11 +72,12 @@ struct Graph {
 /// Half precision is for storage. Inside a network it is float.
 constexpr DataType working_type(DataType type) { return type == DataType::float16 ? DataType::float32 : type; }
 
-inline std::shared_ptr<const Constant> make_constant(DenseStorage elements) {
-  if (elements.type() == working_type(elements.type())) return std::make_shared<const Constant>(std::move(elements));
-  DenseStorage wide(working_type(elements.type()), elements.shape());
-  convert_elements(elements.raw().desc, elements.data(), wide.raw().desc, wide.data());
-  return std::make_shared<const Constant>(std::move(wide));
+inline std::shared_ptr<const Constant> make_constant(DenseStorage elements, std::optional<DataType> as = std::nullopt) {
+  const DataType type = as.value_or(working_type(elements.type()));
+  if (elements.type() == type) return std::make_shared<const Constant>(std::move(elements));
+  DenseStorage converted(type, elements.shape());
+  convert_elements(elements.raw().desc, elements.data(), converted.raw().desc, converted.data());
+  return std::make_shared<const Constant>(std::move(converted));
 }
 
 }  // namespace detail

@@ -44,6 +44,11 @@ class Model {
 
   const std::vector<TensorInfo>& inputs() const { return graph_.inputs; }
   const std::vector<TensorInfo>& outputs() const { return graph_.outputs; }
+  ModelFormat format() const { return graph_.format; }
+  /// One for each output, if the file says how to decode them. Only a Darknet cfg does.
+  const std::vector<YoloHead>& yolo_heads() const { return graph_.yolo_heads; }
+  /// Whether the file says that it was trained on letterboxed pictures.
+  bool wants_letterbox() const { return graph_.letterbox; }
 
   /// An extent of -1 is open, and can change between runs.
   Value input(const std::string& name, const Shape& shape, DataType type = DataType::float32) {
@@ -144,8 +149,7 @@ class Model {
     });
   }
   Value permute(Value x, const Axes& order) {
-    return layer("permute", {x},
-                 [=](Builder&, const Operands& in) { return in[0].viewed_as(permuted(in[0].desc, order)); });
+    return layer("permute", {x}, [=](Builder&, const Operands& in) { return detail::lower::permute(in[0], order); });
   }
 
  private:

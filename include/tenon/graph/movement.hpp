@@ -21,6 +21,90 @@ inline Operand flatten(Builder& b, const Operand& x, int axis) {
   return reshape(b, x, {sub_shape(x.shape(), 0, axis).elements(), sub_shape(x.shape(), axis, x.rank()).elements()});
 }
 
+inline Operand permute(const Operand& x, const Axes& order) { return x.viewed_as(permuted(x.desc, order)); }
+
+/// Drops these axes or, given none, all of extent 1.
+inline Operand squeeze(const Operand& x, const Axes& axes) {
+  TensorDesc desc = x.desc;
+  for (int axis = x.rank() - 1; axis >= 0; --axis) {
+    const bool is_named =
+        std::any_of(axes.begin(), axes.end(), [&](Index named) { return resolve_axis(named, x.rank()) == axis; });
+    if (is_named && x.shape()[axis] != 1)
+      fail("cannot squeeze axis ", axis, " of ", x.shape(), ": its extent is not 1");
+    if (axes.rank() == 0 ? x.shape()[axis] == 1 : is_named) desc = without_axis(desc, axis);
+  }
+  return x.viewed_as(desc);
+}
+
+inline Operand broadcast(const Operand& x, const Shape& shape) {
+  return x.viewed_as(broadcast_to(x.desc, dense(x.type(), shape).shape));
+}
+
+/// A position that may count from the end, brought into low..high.
+inline Index clamped_position(Index position, Index extent, Index low, Index high) {
+  return std::max(low, std::min(position < 0 ? position + extent : position, high));
+}
+
+/// As in Python: positions may count from the end or lie outside, and the step may be negative.
+inline Operand slice(const Operand& x, int axis, Index begin, Index end, Index given_step = 1) {
+  if (given_step == 0) fail("a step cannot be 0");
+  const Index extent = x.shape()[axis], step = std::clamp(given_step, -extent - 1, extent + 1);
+  const Index last = step > 0 ? extent : extent - 1, start = clamped_position(begin, extent, 0, last);
+  const Index distance = clamped_position(end, extent, step > 0 ? 0 : -1, last) - start;
+  const Index count = extent == 0 ? 0 : ceil_div(std::max<Index>(step > 0 ? distance : -distance, 0), std::abs(step));
+  return x.viewed_as(narrowed(x.desc, axis, start, count, step));
+}
+
+inline Operands split(const Operand& x, int axis, const std::vector<Index>& sizes) {
+  Operands parts;
+  Index start = 0;
+  for (const Index size : sizes) {
+    if (size < 0 || size > x.shape()[axis] - start) break;
+    parts.push_back(x.viewed_as(narrowed(x.desc, axis, std::exchange(start, start + size), size)));
+  }
+  if (start != x.shape()[axis] || parts.size() != sizes.size())
+    fail("its sizes do not add up to axis ", axis, " of ", x.shape());
+  return parts;
+}
+
+inline Operand tile(Builder& b, Operand x, const Shape& repeats) {
+  if (repeats.rank() != x.rank())
+    fail("cannot repeat ", x.shape(), " by ", repeats, ": it needs one count for each axis");
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const Shape tiled = spliced(x.shape(), axis, 1, {Shape{repeats[axis], x.shape()[axis]}.elements()});
+    if (repeats[axis] != 1) x = reshape(b, x.viewed_as(with_axis(x.desc, axis, repeats[axis])), tiled);
+  }
+  return x;
+}
+
+/// Reshapes to `parts`, reorders those, and reshapes to `result`.
+inline Operand regroup(Builder& b, const Operand& x, const Shape& parts, const Axes& order, const Shape& result) {
+  return reshape(b, permute(reshape(b, x, parts), order), result);
+}
+
+/// The extents of an NCHW image that is cut into square blocks.
+struct BlockedImage {
+  BlockedImage(const Operand& x, Index side) : block(side) {
+    const Shape image = as_nchw("it", x.desc, Layout::nchw).shape;
+    if (block < 1 || block > 1 << 12) fail("its block size cannot be ", block);
+    std::tie(n, c, h, w) = std::tuple(image[0], image[1], image[2], image[3]);
+  }
+  Index block, n = 0, c = 0, h = 0, w = 0;
+};
+
+/// Each pixel of a block has a run of the channels or, if `interleaved`, each channel has a run for its block.
+inline Operand depth_to_space(Builder& b, const Operand& x, Index block, bool interleaved = false) {
+  const auto [k, n, c, h, w] = BlockedImage(x, block);
+  const Shape result{n, c / (k * k), Shape{h, k}.elements(), Shape{w, k}.elements()};
+  if (interleaved) return regroup(b, x, {n, result[1], k, k, h, w}, {0, 1, 4, 2, 5, 3}, result);
+  return regroup(b, x, {n, k, k, result[1], h, w}, {0, 3, 4, 1, 5, 2}, result);
+}
+
+inline Operand space_to_depth(Builder& b, const Operand& x, Index block) {
+  const auto [k, n, c, h, w] = BlockedImage(x, block);
+  return regroup(b, x, {n, c, h / k, k, w / k, k}, {0, 3, 5, 1, 2, 4}, {n, Shape{c, k, k}.elements(), h / k, w / k});
+}
+
 inline Operand concat(Builder& b, const Operands& given, Index given_axis) {
   if (given.empty()) fail("there is nothing to concatenate");
   const int axis = resolve_axis(given_axis, given[0].rank());
@@ -57,77 +141,6 @@ inline Operand concat(Builder& b, const Operands& given, Index given_axis) {
   }
   latest = {given, axis, b.assemble(whole, pieces)};
   return latest.result;
-}
-
-/// The axes of `positions` take the place of `axis`.
-inline Operand gather(Builder& b, const Operand& x, const Operand& positions, Index given_axis) {
-  if (is_floating(positions.type())) fail("indices must be integers, not ", positions.type());
-  const int axis = resolve_axis(given_axis, x.rank());
-  const Shape shape = spliced(x.shape(), axis, 1, positions.shape());
-  if (b.is_constant(positions) && positions.desc.elements() == 1) {
-    const Index position = GatherOp{axis}.checked(b.values_of<Index>(positions)[0], x.shape());
-    return reshape(b, x.viewed_as(narrowed(x.desc, axis, position, 1)), shape);
-  }
-  const Operand list = reshape(b, b.cast(positions, DataType::int64), {positions.desc.elements()});
-  return reshape(b, b.emit(describe_gather(x.desc, list.desc, axis), {x, list}, all_axes(x.rank())), shape);
-}
-
-enum class Border { constant, edge, reflect, wrap };
-
-/// Positions of a padded axis that come from evenly spaced positions of the input.
-struct BorderRun {
-  Index start, count, source, step;
-};
-
-inline std::vector<BorderRun> border_runs(Border border, Index extent, Index before, Index total) {
-  if (extent == 0) fail("an empty tensor can be padded only with a constant");
-  const auto source_of = [&](Index position) {
-    const Index at = position - before, period = border == Border::wrap ? extent : 2 * extent - 2;
-    if (border == Border::edge || extent == 1) return std::clamp<Index>(at, 0, extent - 1);
-    const Index phase = (at % period + period) % period;
-    return phase < extent ? phase : period - phase;
-  };
-  std::vector<BorderRun> runs;
-  for (Index start = 0, end = 0; start < total; start = end) {
-    const Index source = source_of(start), step = source_of(start + 1) - source;
-    for (end = start + 1; end < total && source_of(end) == source + (end - start) * step;) ++end;
-    runs.push_back({start, end - start, source, step});
-  }
-  return runs;
-}
-
-/// Negative amounts crop. `value` is the scalar for a constant border.
-inline Operand pad(Builder& b, Operand x, Shape before, Shape after, Border border, const Operand& value) {
-  Shape shape = x.shape();
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const auto is_sane = [&](Index amount) { return amount >= -shape[axis] && amount <= max_window_setting; };
-    const Index cut_front = is_sane(before[axis]) ? std::max<Index>(-before[axis], 0) : 0;
-    if (!is_sane(before[axis]) || !is_sane(after[axis]) || cut_front - after[axis] > shape[axis])
-      fail("cannot pad axis ", axis, " of ", x.shape(), " by ", before[axis], " and ", after[axis]);
-    x.desc = narrowed(x.desc, axis, cut_front, shape[axis] - cut_front + std::min<Index>(after[axis], 0));
-    shape[axis] += before[axis] + after[axis];
-    before[axis] += cut_front;
-  }
-  if (shape == x.shape()) return x;
-
-  const TensorDesc whole = dense(x.type(), shape, memory_order(x.desc));
-  std::vector<Builder::Piece> pieces{{x, whole}};
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const Index extent = x.shape()[axis], end = before[axis] + extent;
-    if (extent == shape[axis]) continue;
-    if (border == Border::constant) {  // the first piece shrinks to the middle, and sheds a border on each side
-      const TensorDesc rest = std::exchange(pieces[0].place, narrowed(pieces[0].place, axis, before[axis], extent));
-      pieces.push_back({value, narrowed(rest, axis, 0, before[axis])});
-      pieces.push_back({value, narrowed(rest, axis, end, shape[axis] - end)});
-      continue;
-    }
-    const std::vector<BorderRun> runs = border_runs(border, extent, before[axis], shape[axis]);
-    for (const auto& [source, place] : std::exchange(pieces, {}))
-      for (const BorderRun& run : runs)
-        pieces.push_back({source.viewed_as(narrowed(source.desc, axis, run.source, run.count, run.step)),
-                          narrowed(place, axis, run.start, run.count)});
-  }
-  return b.assemble(whole, pieces);
 }
 
 }  // namespace tenon::detail::lower

@@ -76,15 +76,17 @@ struct PlanSummary {
     std::string name;                     ///< of its first layer
     std::vector<std::string> operations;  ///< the type of each layer
     std::string last_layer;               ///< whose result it writes
+    std::string output_name;              ///< of that result in the file, as LoadOptions::outputs takes it
     std::string device, algorithm;
-    Shape output_shape;
+    Shape input_shape, output_shape;  ///< as the kernel sees them: an image is NCHW, whatever its order in memory
     Index macs = 0, parameters = 0;
     Index bytes = 0;  ///< of its inputs, parameters and output together
   };
 
   std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
   std::vector<Step> steps;
-  Index arena_bytes = 0;  ///< the working memory of one run
+  Index arena_bytes = 0;   ///< the working memory of one run
+  Index weight_bytes = 0;  ///< in the CPU's memory, where packed weights lie beside the plain ones
 };
 
 /// A model, ready to run on one device. It is a cheap, shared handle, and any number of threads may run it

@@ -101,6 +101,11 @@ TENON_INLINE Floats gather(const float* base, const std::int32_t* at) {
   return {_mm256_setr_ps(base[at[0]], base[at[1]], base[at[2]], base[at[3]], base[at[4]], base[at[5]], base[at[6]],
                          base[at[7]])};
 }
+template <int Byte>
+TENON_INLINE Floats load_byte(const float* words) {
+  const __m256i shifted = _mm256_srli_epi32(_mm256_castps_si256(_mm256_loadu_ps(words)), 8 * Byte);
+  return {_mm256_cvtepi32_ps(_mm256_and_si256(shifted, _mm256_set1_epi32(255)))};
+}
 TENON_INLINE Floats shuffle(Floats x, const std::int32_t* order) {
   return {_mm256_permutevar8x32_ps(x.value, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(order)))};
 }

@@ -87,6 +87,11 @@ TENON_INLINE Floats gather(const float* base, const std::int32_t* at) {
                          base[at[7]], base[at[8]], base[at[9]], base[at[10]], base[at[11]], base[at[12]], base[at[13]],
                          base[at[14]], base[at[15]])};
 }
+template <int Byte>
+TENON_INLINE Floats load_byte(const float* words) {
+  const __m512i shifted = _mm512_srli_epi32(_mm512_castps_si512(_mm512_loadu_ps(words)), 8 * Byte);
+  return {_mm512_cvtepi32_ps(_mm512_and_si512(shifted, _mm512_set1_epi32(255)))};
+}
 TENON_INLINE Floats shuffle(Floats x, const std::int32_t* order) {
   return {_mm512_permutexvar_ps(_mm512_loadu_si512(order), x.value)};
 }

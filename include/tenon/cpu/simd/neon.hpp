@@ -24,6 +24,11 @@ constexpr bool multiplies_by_lane = true, shuffles_by_index = false;
 TENON_INLINE Floats max(Floats a, Floats b) { return {vmaxq_f32(a.value, b.value)}; }
 TENON_INLINE Floats min(Floats a, Floats b) { return {vminq_f32(a.value, b.value)}; }
 TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {vuzpq_f32(a.value, b.value).val[0]}; }
+template <int Byte>
+TENON_INLINE Floats load_byte(const float* words) {
+  const uint32x4_t shifted = vshlq_u32(vreinterpretq_u32_f32(vld1q_f32(words)), vdupq_n_s32(-8 * Byte));
+  return {vcvtq_f32_u32(vandq_u32(shifted, vdupq_n_u32(255)))};
+}
 
 #if TENON_NEON == 64
 template <class T>

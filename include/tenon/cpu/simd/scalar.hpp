@@ -65,6 +65,11 @@ inline Floats pow2(Floats n) {
 /// a < b ? yes : no
 inline Floats if_less(Floats a, Floats b, Floats yes, Floats no) { return a.value < b.value ? yes : no; }
 inline Floats gather(const float* base, const std::int32_t* positions) { return {base[*positions]}; }
+/// One of the four bytes of each lane's word in memory, as a number.
+template <int Byte>
+Floats load_byte(const float* words) {
+  return {static_cast<float>(reinterpret_cast<const std::uint8_t*>(words)[Byte])};
+}
 /// a0 a2 ... b0 b2 ...
 inline Floats even_lanes(Floats a, Floats) { return a; }
 /// a0 b0 a1 b1 ..., from the lower or the upper halves.

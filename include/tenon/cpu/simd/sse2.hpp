@@ -36,6 +36,11 @@ template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan
 // clang-format on
 
 TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {_mm_shuffle_ps(a.value, b.value, 0x88)}; }
+template <int Byte>
+TENON_INLINE Floats load_byte(const float* words) {
+  const __m128i shifted = _mm_srli_epi32(_mm_castps_si128(_mm_loadu_ps(words)), 8 * Byte);
+  return {_mm_cvtepi32_ps(_mm_and_si128(shifted, _mm_set1_epi32(255)))};
+}
 TENON_INLINE Floats sqrt(Floats x) { return {xsimd::sqrt(x.value)}; }
 
 }  // namespace tenon::detail::sse2

@@ -29,10 +29,11 @@ Index lanes_of(Isa isa) {
   return TENON_FOR_ISA(isa, Vec<T>::lanes);
 }
 
-/// Asks for a cache line in the level-2 cache. Any address will do.
+/// Asks for a cache line in the level-2 cache or, if it is needed `Soon`, in the nearest. Any address will do.
+template <bool Soon = false>
 TENON_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #if defined(__GNUC__)
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Soon ? 3 : 2);  // NOLINT(performance-no-int-to-ptr)
 #endif
 }
 

@@ -19,6 +19,21 @@ inline Operand elu(const Use& use) { return apply(use, {Unary::elu, use.real("al
 inline Operand hard_sigmoid(const Use& use) {
   return apply(use, {Unary::hard_sigmoid, use.real("alpha", 0.2), use.real("beta", 0.5)});
 }
+inline Operand selu(const Use& use) {
+  return lower::binary(use.b, Binary::multiply, apply(use, {Unary::elu, use.real("alpha", 1.67326319217681884765625)}),
+                       use.real("gamma", 1.05070102214813232421875));
+}
+inline Operand softsign(const Use& use) {
+  return lower::binary(use.b, Binary::divide, use.input(),
+                       lower::binary(use.b, Binary::add, apply(use, {Unary::abs}), 1));
+}
+inline Operand swish(const Use& use) {
+  if (use.real("alpha", 1) == 1) return apply(use, {Unary::swish});
+  const Operand steeper = lower::binary(use.b, Binary::multiply, use.input(), use.real("alpha", 1));
+  return lower::binary(use.b, Binary::multiply, use.input(), lower::unary(use.b, {Unary::sigmoid}, steeper));
+}
+inline Operand sign(const Use& use) { return lower::sign(use.b, use.input()); }
+inline Operand round(const Use& use) { return lower::round(use.b, use.input()); }
 inline Operand gelu(const Use& use) {
   return apply(use, {use.choice("approximate", {"none", "tanh"}) == 0 ? Unary::gelu : Unary::gelu_tanh});
 }
@@ -59,6 +74,19 @@ Operand variadic(const Use& use) {
   return total;
 }
 
+inline Operand mean(const Use& use) {
+  return lower::binary(use.b, Binary::divide, variadic<Binary::add>(use), static_cast<double>(use.inputs.size()));
+}
+inline Operand mod(const Use& use) { return lower::remainder(use.b, use.input(), use.input(1), !use.flag("fmod")); }
+
+template <lower::Relation Kind>
+Operand compare(const Use& use) {
+  if (use.attribute("axis")) fail("comparisons along an axis are not supported: export with opset 7 or later");
+  return lower::compare(use.b, Kind, use.input(), use.input(1));
+}
+inline Operand negation(const Use& use) { return lower::negation(use.b, use.input()); }
+inline Operand where(const Use& use) { return lower::select(use.b, use.input(), use.input(1), use.input(2)); }
+
 inline Operand prelu(const Use& use) {
   const Operand x = use.input(), slope = use.input(1);
   if (use.b.is_constant(slope) && slope.desc.elements() == 1)
@@ -75,16 +103,21 @@ inline Operand gemm(const Use& use) {
 }
 inline Operand matmul(const Use& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
 
-template <Reduction Kind>
+/// A reduction over no axes becomes one over a new axis of extent 1.
+template <lower::Reducer Reduce>
 Operand reduce(const Use& use) {
-  const Axes axes = use.axes(use.input().rank(), 1);
-  if (axes.rank() == 0 && use.flag("noop_with_empty_axes")) return use.input();
-  return lower::reduce(use.b, Kind, use.input(), axes, use.flag("keepdims", true));
+  const Operand x = use.input();
+  const Axes axes = use.axes(x.rank(), 1);
+  if (axes.rank() == 0 && use.flag("noop_with_empty_axes"))
+    return Reduce(use.b, x.viewed_as(with_axis(x.desc, 0)), {0}, false);
+  return Reduce(use.b, x, axes, use.flag("keepdims", true));
 }
 
-inline Operand argmax(const Use& use) {
-  return lower::reduce(use.b, use.flag("select_last_index") ? Reduction::last_argmax : Reduction::argmax, use.input(),
-                       {use.integer("axis", 0)}, use.flag("keepdims", true));
+template <bool Lowest>
+Operand argmax(const Use& use) {
+  return lower::reduce(use.b, use.flag("select_last_index") ? Reduction::last_argmax : Reduction::argmax,
+                       Lowest ? lower::reversed_order(use.b, use.input()) : use.input(), {use.integer("axis", 0)},
+                       use.flag("keepdims", true));
 }
 
 /// Before opset 13, it spanned all the axes from `axis` on.
@@ -121,21 +154,23 @@ inline Operand layer_normalization(const Use& use) {
                          use.optional(2));
 }
 
-/// The mean square of neighbouring channels is a pooling, with the channels as the rows of an image.
-inline Operand local_response_normalization(const Use& use) {
-  Builder& b = use.b;
+/// Before opset 21, it had a scale and a bias for each group, not for each channel.
+inline Operand group_normalization(const Use& use) {
   const Operand x = use.input();
-  const Index size = use.integer("size"),
-              pixels = sub_shape(x.shape(), static_cast<int>(spatial_axes(x)[0]), x.rank()).elements();
-  expect_at_least(1, "size", size);
-  const Operand squares =
-      lower::reshape(b, lower::binary(b, Binary::multiply, x, x), {x.shape()[0], 1, x.shape()[1], pixels});
-  const PoolOptions window{{size, 1}, Size2(1), {(size - 1) / 2, 0, size / 2, 0}, 1, false, true};
-  const Operand mean =
-      lower::reshape(b, lower::following(b, describe_pool(Pooling::average, window, squares.desc), squares), x.shape());
-  const Operand base = lower::binary(b, Binary::add, lower::binary(b, Binary::multiply, mean, use.real("alpha", 1e-4)),
-                                     use.real("bias", 1));
-  return lower::binary(b, Binary::divide, x, lower::binary(b, Binary::power, base, use.real("beta", 0.75)));
+  const Index groups = use.integer("num_groups");
+  if (x.rank() < 2 || groups < 1) fail("it cannot split ", x.shape(), " into ", groups, " groups");
+  const Operand grouped = lower::reshape(use.b, x, spliced(x.shape(), 1, 1, {groups, x.shape()[1] / groups}));
+  Operand y = lower::standardized(use.b, grouped, spatial_axes(grouped), use.real("epsilon", 1e-5));
+  if (use.opset >= 21) y = lower::reshape(use.b, y, x.shape());
+  y = scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), y, 1),
+                      lower::along_axis("bias", use.input(2), y, 1));
+  return lower::reshape(use.b, y, x.shape());
+}
+
+inline Operand local_response_normalization(const Use& use) {
+  return lower::local_response_norm(
+      use.b, use.input(), resolve_axis(1, use.input().rank()),
+      {use.integer("size"), use.real("alpha", 1e-4), use.real("beta", 0.75), use.real("bias", 1)});
 }
 
 }  // namespace tenon::detail::onnx

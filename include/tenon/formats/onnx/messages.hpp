@@ -32,7 +32,7 @@ inline void read_attribute(Message message, const Folder& folder, Node& node) {
       case varint(8): attribute.integers.push_back(message.get_int64()); break;
       case delimited(8): append(attribute.integers, message.get_packed_int64()); break;
       case delimited(4): attribute.text = message.get_string(); break;
-      case delimited(5): attribute.tensor = make_constant(TensorMessage(message.get_message()).read(folder)); break;
+      case delimited(5): attribute.tensor = TensorMessage(message.get_message()).read(folder); break;
       default: message.skip();
     }
   }
@@ -55,6 +55,10 @@ inline Node read_node(Message message, const Folder& folder) {
   }
   if (node.name.empty() && !node.outputs.empty()) node.name = node.outputs[0];
   return node;
+}
+
+inline bool holds_truths(const Message& value_info) {
+  return integer_field(child(child(value_info, 2), 1), 1) == bool_code;
 }
 
 inline TensorInfo read_port(const Message& value_info) {

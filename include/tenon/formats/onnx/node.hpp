@@ -4,9 +4,10 @@
 #include <map>
 #include <string>
 
-#include "tenon/graph/arithmetic.hpp"
 #include "tenon/graph/graph.hpp"
-#include "tenon/graph/movement.hpp"
+#include "tenon/graph/indexing.hpp"
+#include "tenon/graph/logic.hpp"
+#include "tenon/graph/padding.hpp"
 
 namespace tenon::detail::onnx {
 

@@ -7,6 +7,7 @@
 
 #include "tenon/formats/onnx/messages.hpp"
 #include "tenon/formats/onnx/operators.hpp"
+#include "tenon/formats/refusals.hpp"
 
 namespace tenon::detail::onnx {
 
@@ -14,31 +15,60 @@ class GraphReader {
  public:
   GraphReader(std::string_view bytes, const Folder& folder) : model_(bytes, folder), folder_(folder) {}
 
-  Graph read() && {
-    if (model_.outputs.empty()) fail("it is not an ONNX model, or it is cut off: it has no graph with outputs");
-    const std::vector<std::size_t> order = needed_nodes_in_order();
-    refuse_missing_operators(order);
+  Graph read(const std::vector<std::string>& wanted) && {
+    if (model_.outputs.empty())
+      fail("it is not an ONNX, TFLite or Darknet model, or it is cut off: it has no graph with outputs");
+    std::vector<std::string> results;  // the tensor behind each output
+    if (wanted.empty())
+      for (const Message& output : model_.outputs) results.push_back(text_field(output, 1));
+    for (const std::string& name : wanted) results.push_back(tensor_called(name));
+    const std::vector<std::size_t> order = needed_nodes_in_order(results);
 
-    for (const TensorMessage& tensor : model_.initializers) {
-      const bool is_read = read_names_.count(tensor.name()) > 0;
-      values_[tensor.name()] = is_read ? graph_.add_value(make_constant(tensor.read(folder_))) : Graph::no_value;
-    }
-    for (const Message& input : model_.inputs) {
-      if (values_.count(text_field(input, 1)) > 0) continue;  // old files list their weights as inputs
-      graph_.inputs.push_back(read_port(input));
-      graph_.input_values.push_back(values_[graph_.inputs.back().name] = graph_.add_value());
-    }
+    graph_.format = ModelFormat::onnx;
+    for (const TensorMessage& tensor : model_.initializers) values_[tensor.name()] = Graph::no_value;
+    refuse_missing_operators(order);
+    for (const TensorMessage& tensor : model_.initializers)
+      if (read_names_.count(tensor.name()) > 0) values_[tensor.name()] = graph_.add_value(tensor.read(folder_));
+    for (const Message& input : model_.inputs)
+      if (values_.count(text_field(input, 1)) == 0) add_input(input);  // old files list their weights as inputs
     for (const std::size_t position : order) add_layer(std::move(model_.nodes[position]));
-    for (const Message& output : model_.outputs) {
-      graph_.outputs.push_back(read_port(output));
-      graph_.output_values.push_back(value_named(graph_.outputs.back().name));
-    }
+    for (std::size_t i = 0; i < results.size(); ++i) add_output(wanted.empty() ? results[i] : wanted[i], results[i]);
     return std::move(graph_);
   }
 
  private:
+  /// A layer's name stands for its first output.
+  std::string tensor_called(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const Message& input : model_.inputs) names.push_back(text_field(input, 1));
+    for (const TensorMessage& tensor : model_.initializers) names.push_back(tensor.name());
+    for (const Node& node : model_.nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+    if (!name.empty() && std::count(names.begin(), names.end(), name) > 0) return name;
+    for (const Node& node : model_.nodes)
+      if (node.name == name && !node.outputs.empty()) return node.outputs[0];
+    refuse_unknown_tensor(name, names);
+  }
+
+  void add_input(const Message& input) {
+    const TensorInfo port = read_port(input);
+    const std::size_t value = graph_.add_value();
+    graph_.inputs.push_back(port);
+    graph_.input_values.push_back(value);
+    values_[port.name] = holds_truths(input) ? graph_.add_cast(port.name, value, lower::truth_type) : value;
+  }
+
+  void add_output(const std::string& name, const std::string& tensor) {
+    const auto declared = std::find_if(model_.outputs.begin(), model_.outputs.end(),
+                                       [&](const Message& output) { return text_field(output, 1) == tensor; });
+    const Message port = declared == model_.outputs.end() ? Message() : *declared;
+    graph_.outputs.push_back(read_port(port));
+    graph_.outputs.back().name = name;
+    const std::size_t value = value_named(tensor);
+    graph_.output_values.push_back(holds_truths(port) ? graph_.add_cast(name, value, DataType::uint8) : value);
+  }
+
   /// The nodes that the outputs depend on, in the file's order as far as that lets each follow its inputs.
-  std::vector<std::size_t> needed_nodes_in_order() {
+  std::vector<std::size_t> needed_nodes_in_order(const std::vector<std::string>& results) {
     const std::vector<Node>& nodes = model_.nodes;
     std::unordered_map<std::string, std::size_t> producers;
     for (std::size_t position = 0; position < nodes.size(); ++position)
@@ -57,7 +87,7 @@ class GraphReader {
       is_needed[producer->second] = true;
       return producer->second;
     };
-    for (const Message& output : model_.outputs) need(text_field(output, 1));
+    for (const std::string& name : results) need(name);
     std::set<std::size_t> ready;
     for (std::size_t visited = 0; visited < needed.size(); ++visited) {  // the list grows meanwhile
       const std::size_t position = needed[visited];
@@ -82,18 +112,16 @@ class GraphReader {
   }
 
   void refuse_missing_operators(const std::vector<std::size_t>& order) const {
-    std::set<std::string> missing;
+    MissingOperators missing;
     for (const std::size_t position : order) {
       const Node& node = model_.nodes[position];
-      if (!is_standard_domain(node.domain)) {
-        missing.insert(node.domain + '.' + node.type);
-      } else if (!find_operator(node.type)) {
-        missing.insert(node.type);
-      }
+      if (is_standard_domain(node.domain) && find_operator(node.type)) continue;
+      std::vector<std::string> computed;
+      for (const std::string& name : node.inputs)
+        if (!name.empty() && values_.count(name) == 0) computed.push_back(name);
+      missing.add(is_standard_domain(node.domain) ? node.type : node.domain + '.' + node.type, computed);
     }
-    if (!missing.empty())
-      fail("it uses ", counted(missing.size(), "operator"), " that Tenon lacks: ", comma_separated(missing),
-           ". Export it without them, or cut the graph before them with onnx.utils.extract_model");
+    missing.refuse_any();
     if (!order.empty() && model_.opset < 1) fail("it names no ONNX opset: the file is cut off or damaged");
   }
 
@@ -104,7 +132,7 @@ class GraphReader {
   }
 
   void add_layer(Node node) {
-    Graph::Layer layer{node.name, node.type, {}, {}, {}};
+    Graph::Layer layer{node.name, node.type, {}, {}, {}, node.outputs[0]};
     for (const std::string& name : node.inputs)
       layer.inputs.push_back(name.empty() ? Graph::no_value : value_named(name));
     // Leaving out what nothing reads also lets optional outputs, such as Dropout's mask, go uncomputed.
@@ -125,11 +153,11 @@ class GraphReader {
   Graph graph_;
 };
 
-inline Graph read(std::string_view bytes, const Folder& folder) {
+inline Graph read(std::string_view bytes, const Folder& folder, const std::vector<std::string>& wanted) {
   try {
-    return GraphReader(bytes, folder).read();
+    return GraphReader(bytes, folder).read(wanted);
   } catch (const protozero::exception&) {
-    fail("it is not an ONNX model, or it is cut off or damaged: download or export it again");
+    fail("it is not an ONNX, TFLite or Darknet model, or it is cut off or damaged: download or export it again");
   }
 }
 

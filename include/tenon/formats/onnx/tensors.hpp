@@ -9,7 +9,8 @@
 
 #include "tenon/core/convert.hpp"
 #include "tenon/core/file.hpp"
-#include "tenon/core/tensor.hpp"
+#include "tenon/graph/graph.hpp"
+#include "tenon/graph/logic.hpp"
 
 namespace tenon::detail::onnx {
 
@@ -43,7 +44,7 @@ void append(std::vector<T>& list, const Range& range) {
 
 constexpr Index bool_code = 9;
 
-/// Booleans are held as bytes.
+/// Booleans are bytes outside a network.
 inline DataType element_type(Index code) {
   switch (code) {
     case 1: return DataType::float32;
@@ -112,7 +113,12 @@ class TensorMessage {
 
   const std::string& name() const { return name_; }
 
-  DenseStorage read(const Folder& folder) const {
+  std::shared_ptr<const Constant> read(const Folder& folder) const {
+    return type_code_ == bool_code ? make_constant(stored(folder), lower::truth_type) : make_constant(stored(folder));
+  }
+
+ private:
+  DenseStorage stored(const Folder& folder) const {
     return blaming([&] { return "tensor '" + name_ + "'"; },
                    [&] {
                      const TensorDesc desc = dense(element_type(type_code_), dims_);
@@ -124,16 +130,15 @@ class TensorMessage {
                    });
   }
 
- private:
-  static void expect_count(const TensorDesc& desc, Index needed, Index stored, const char* unit) {
-    if (stored != needed)
-      fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", stored, ": the file is damaged");
+  static void expect_count(const TensorDesc& desc, Index needed, Index found, const char* unit) {
+    if (found != needed)
+      fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", found, ": the file is damaged");
   }
 
   static DenseStorage from_bytes(const TensorDesc& desc, const std::vector<std::string_view>& pieces) {
-    Index stored = 0;
-    for (const std::string_view piece : pieces) stored += to_index(piece.size());
-    expect_count(desc, desc.dense_bytes(), stored, " bytes");
+    Index found = 0;
+    for (const std::string_view piece : pieces) found += to_index(piece.size());
+    expect_count(desc, desc.dense_bytes(), found, " bytes");
     DenseStorage tensor(desc.type, desc.shape);
     char* next = reinterpret_cast<char*>(tensor.data());
     for (const std::string_view piece : pieces) next = std::copy(piece.begin(), piece.end(), next);

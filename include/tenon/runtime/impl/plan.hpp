@@ -54,11 +54,10 @@ class Plan {
     const auto own = std::count_if(graph.values.begin(), graph.values.end(), [](const auto& value) { return value; });
     for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
       if (storage->constant) storage->constant = folded.shared(storage->constant);
-    Index constant_bytes = 0;
-    for (const auto& value : graph.values) constant_bytes += value ? value->elements().bytes() : 0;
+    for (const auto& value : graph.values) constant_bytes_ += value ? value->elements().bytes() : 0;
     for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
-      constant_bytes += storage->constant ? storage->bytes : 0;
-    const MemoryBudget budget(device.memory_budget, constant_bytes, program_);
+      constant_bytes_ += storage->constant ? storage->bytes : 0;
+    const MemoryBudget budget(device.memory_budget, constant_bytes_, program_);
     schedule_.emplace(device, program_, budget, [this](const Step& step) { return subject(step); });
   }
 
@@ -73,7 +72,8 @@ class Plan {
   }
 
   PlanSummary summary() const {
-    PlanSummary summary{graph_.inputs, graph_.outputs, {}, schedule_->working_bytes()};
+    PlanSummary summary{
+        graph_.inputs, graph_.outputs, {}, schedule_->working_bytes(), constant_bytes_ + schedule_->packed_bytes()};
     const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
       for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = {ports[i].name, descs[i].type, descs[i].shape};
     };
@@ -84,8 +84,10 @@ class Plan {
       PlanSummary::Step row{name_of(step),
                             {},
                             step.layers.empty() ? "" : graph_.layers[step.layers.back()].name,
+                            step.layers.empty() ? "" : graph_.layers[step.layers.back()].output_name,
                             schedule_->device_of(position),
                             schedule_->algorithm_of(position),
+                            step.inputs[0].shape(),
                             step.output.shape()};
       for (std::size_t i = 0; i < step.layers.size(); ++i)
         if (i == 0 || step.layers[i] != step.layers[i - 1])
@@ -136,6 +138,7 @@ class Plan {
   const Graph& graph_;
   std::vector<TensorDesc> inputs_;
   std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
+  Index constant_bytes_ = 0;
   Program program_;
   std::optional<Schedule> schedule_;
 };

@@ -64,6 +64,7 @@ class Schedule {
   Schedule& operator=(const Schedule&) = delete;
 
   std::size_t steps() const { return on_gpu_.size(); }
+  Index packed_bytes() const { return on_host_.packed_bytes(); }
   Index working_bytes() const { return sides_[host].bytes + sides_[gpu].bytes; }
   const std::string& device_of(std::size_t step) const { return on_gpu_[step] ? device_.name : device_.host().name; }
   std::string algorithm_of(std::size_t step) const {

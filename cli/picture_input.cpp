@@ -1,0 +1,79 @@
+#include "picture_input.hpp"
+
+namespace cli {
+
+using tenon::Index;
+
+PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& arguments,
+                           const PictureDefaults& defaults) {
+  const std::vector<tenon::TensorInfo>& inputs = model.inputs();
+  const auto is_channels = [](Index extent) { return extent == 1 || extent == 3; };
+  const tenon::Shape shape = inputs.size() != 1          ? tenon::Shape{}
+                             : !arguments.shapes.empty() ? input_shapes(inputs, arguments.shapes)[0]
+                                                         : inputs[0].shape.value_or(tenon::Shape{1, 3, -1, -1});
+  if (shape.rank() != 4 || shape[0] > 1 || !(is_channels(shape[1]) || is_channels(shape[3])))
+    fail("this needs a model that takes one grey or RGB picture, but it takes ",
+         inputs.size() == 1 ? inputs[0].type_and_shape() : tenon::detail::counted(inputs.size(), "input"),
+         ": use 'tenon run'");
+  const bool planar = is_channels(shape[1]), grey = shape[planar ? 1 : 3] == 1;
+  const auto or_usual = [&](Index extent) { return extent == tenon::TensorInfo::open ? defaults.side : extent; };
+  size_ = {or_usual(shape[planar ? 2 : 1]), or_usual(shape[planar ? 3 : 2])};
+  takes_bytes_ = inputs[0].type == tenon::DataType::uint8;
+  options_.layout = planar ? tenon::Layout::nchw : tenon::Layout::nhwc;
+  options_.channels = grey            ? tenon::PixelFormat::grey
+                      : arguments.bgr ? tenon::PixelFormat::bgr
+                                      : tenon::PixelFormat::rgb;
+  options_.fit = arguments.fit.value_or(defaults.fit);
+  options_.antialias = defaults.antialias;
+  if (model.format() != tenon::ModelFormat::darknet) options_.bar_level = 114;  // as Ultralytics trains
+
+  if (takes_bytes_) {
+    options_.scale = {1, 1, 1};
+  } else if (!arguments.mean.empty() || !arguments.deviation.empty()) {
+    choose_levels(arguments.mean, arguments.deviation);
+  } else if (!grey) {
+    choose_levels(defaults.mean, defaults.deviation);
+  }
+}
+
+void PictureInput::choose_levels(std::vector<double> mean, std::vector<double> deviation) {
+  if (mean.empty()) mean = {0};
+  if (deviation.empty()) deviation = {1};
+  const bool grey = options_.channels == tenon::PixelFormat::grey;
+  for (const auto& [flag, count] : {std::pair("--mean", mean.size()), std::pair("--std", deviation.size())})
+    if (count != 1 && (count != 3 || grey))
+      fail(flag, " needs one value", grey ? "" : " or three", " for this model, not ", count);
+  if (std::count(deviation.begin(), deviation.end(), 0.0) > 0) fail("--std cannot be 0");
+  const bool in_levels =
+      std::max(*std::max_element(mean.begin(), mean.end()), *std::max_element(deviation.begin(), deviation.end())) > 1;
+  const double unit = in_levels ? 1 : 255;
+  for (std::size_t c = 0; c < 3; ++c) {
+    const std::size_t given = options_.channels == tenon::PixelFormat::bgr ? 2 - c : c;  // the flags are R,G,B
+    options_.mean[c] = static_cast<float>(mean[given % mean.size()] * unit);
+    options_.scale[c] = static_cast<float>(1 / (deviation[given % deviation.size()] * unit));
+  }
+}
+
+tenon::Outputs PictureInput::run(const tenon::Network& network, const tenon::Tensor<std::uint8_t>& photo) const {
+  const tenon::Frame frame{photo.data(), {photo.shape()[0], photo.shape()[1]}};
+  tenon::Tensor<float> pixels = tenon::preprocess(network.context(), frame, size_, options_);
+  const tenon::AnyTensor input =
+      takes_bytes_ ? tenon::AnyTensor(tenon::cast<std::uint8_t>(pixels + 0.5F)) : std::move(pixels);
+  tenon::Outputs outputs = network.run({input});
+  report_fallbacks(network.context(), network.plan_for({input}));
+  return outputs;
+}
+
+std::string PictureInput::description() const {
+  const char* const fits[] = {"stretched", "cropped", "letterboxed"};
+  const auto value_of = [&](float level) {
+    return std::round((level - options_.mean[0]) * options_.scale[0] * 100) / 100;
+  };
+  const char* const channels = options_.channels == tenon::PixelFormat::grey  ? "grey"
+                               : options_.channels == tenon::PixelFormat::bgr ? "BGR"
+                                                                              : "RGB";
+  return text(fits[static_cast<int>(options_.fit)], " to ", size_.width, 'x', size_.height, ", as ", channels, " from ",
+              value_of(0), " to ", value_of(255));
+}
+
+}  // namespace cli

@@ -1,0 +1,36 @@
+// Feeds a photo to a model.
+#pragma once
+
+#include "common.hpp"
+
+namespace cli {
+
+/// What a command assumes where neither the flags nor the model say.
+struct PictureDefaults {
+  tenon::Index side;
+  std::vector<double> mean, deviation;  ///< as the flags would give them
+  tenon::Fit fit;
+  bool antialias;
+};
+
+class PictureInput {
+ public:
+  PictureInput(const tenon::Model& model, const PictureArguments& arguments, const PictureDefaults& defaults);
+
+  /// `photo` is [height, width, 3]. The CPU prepares it, whatever the network's device.
+  tenon::Outputs run(const tenon::Network& network, const tenon::Tensor<std::uint8_t>& photo) const;
+
+  tenon::Size2 size() const { return size_; }
+  const tenon::PreprocessOptions& options() const { return options_; }
+  /// As in "stretched to 416x416, as RGB from 0 to 1". A wrong guess here is the usual cause of a wrong answer.
+  std::string description() const;
+
+ private:
+  void choose_levels(std::vector<double> mean, std::vector<double> deviation);
+
+  tenon::Size2 size_ = 0;
+  tenon::PreprocessOptions options_;
+  bool takes_bytes_ = false;
+};
+
+}  // namespace cli

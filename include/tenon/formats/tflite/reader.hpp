@@ -1,0 +1,176 @@
+// From the bytes of a TFLite file to a Graph.
+#pragma once
+
+#include "tenon/formats/refusals.hpp"
+#include "tenon/formats/tflite/operators.hpp"
+#include "tenon/formats/tflite/tensors.hpp"
+
+namespace tenon::detail::tflite {
+
+class GraphReader {
+ public:
+  explicit GraphReader(std::string_view bytes) {
+    const Table model = Table::root_of(bytes);
+    const std::vector<Table> subgraphs = model.tables(2), buffers = model.tables(4), codes = model.tables(1);
+    expect_sound(!subgraphs.empty());
+    main_ = subgraphs[0];
+    for (const Table& tensor : main_.tables(0)) tensors_.emplace_back(tensor, buffers);
+    values_.assign(tensors_.size(), Graph::no_value);
+    for (const Table& op : main_.tables(3)) {
+      const std::size_t code = op.scalar<std::uint32_t>(0);
+      expect_sound(code < codes.size());
+      steps_.push_back({op, type_of(codes[code]), tensors_in(op, 1), tensors_in(op, 2)});
+    }
+  }
+
+  Graph read(const std::vector<std::string>& wanted) && {
+    std::vector<std::size_t> results = wanted.empty() ? tensors_in(main_, 2) : std::vector<std::size_t>();
+    for (const std::string& name : wanted) results.push_back(tensor_called(name));
+    drop_steps_not_needed_for(results);
+    refuse_unsupported();
+
+    graph_.format = ModelFormat::tflite;
+    for (const std::size_t input : tensors_in(main_, 1)) add_input(input);
+    for (const StoredStep& step : steps_) add_layer(step);
+    for (const std::size_t result : results) {
+      const StoredTensor& output = tensor(result);
+      const std::size_t value = value_of(result);
+      graph_.outputs.push_back({output.name(), output.type(), std::nullopt});  // stored shapes are often stale
+      graph_.output_values.push_back(output.holds_truths() ? graph_.add_cast(output.name(), value, output.type())
+                                                           : value);
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  struct StoredStep {
+    Table table;
+    std::string type;
+    std::vector<std::size_t> inputs, outputs;  ///< tensors, or no_value for an optional one that is left out
+  };
+
+  /// The first field for the code is a byte, which stops at 127. Old files have only that.
+  static std::string type_of(const Table& code) {
+    const std::string name = builtin_name(std::max<Index>(code.scalar<std::uint8_t>(0), code.scalar<std::int32_t>(3)));
+    return name == "CUSTOM" ? std::string(code.bytes(1)) : name;
+  }
+
+  std::vector<std::size_t> tensors_in(const Table& table, int field) const {
+    std::vector<std::size_t> found;
+    for (const Index position : table.list<std::int32_t>(field)) {
+      expect_sound(position >= -1 && position < to_index(tensors_.size()));
+      found.push_back(position < 0 ? Graph::no_value : to_size(position));
+    }
+    return found;
+  }
+
+  const StoredTensor& tensor(std::size_t position) const {
+    expect_sound(position != Graph::no_value);
+    return tensors_[position];
+  }
+
+  std::size_t tensor_called(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const StoredTensor& stored : tensors_) names.push_back(stored.name());
+    const auto found = std::find(names.begin(), names.end(), name);
+    if (found == names.end()) refuse_unknown_tensor(name, names);
+    return to_size(found - names.begin());
+  }
+
+  /// The file lists its operators in an order in which they can run.
+  void drop_steps_not_needed_for(const std::vector<std::size_t>& results) {
+    std::set<std::size_t> needed(results.begin(), results.end());
+    std::vector<StoredStep> kept;
+    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+      if (std::none_of(step->outputs.begin(), step->outputs.end(),
+                       [&](std::size_t output) { return needed.count(output) > 0; }))
+        continue;
+      needed.insert(step->inputs.begin(), step->inputs.end());
+      kept.push_back(*step);
+    }
+    steps_.assign(kept.rbegin(), kept.rend());
+  }
+
+  /// Constants are made dense and float as they are read, which leaves these nothing to do.
+  static bool only_unpacks(const StoredStep& step) { return step.type == "DENSIFY" || step.type == "DEQUANTIZE"; }
+
+  static void refuse_if_quantized(const StoredTensor& computed) {
+    if (computed.is_quantized())
+      fail("it is fully quantised ('", computed.name().substr(0, 40), "' is ", computed.type(),
+           "), and Tenon runs only models that compute in float: convert it with float32, float16 or weight-only int8");
+  }
+
+  void refuse_unsupported() const {
+    MissingOperators missing;
+    for (const StoredStep& step : steps_) {
+      if (!only_unpacks(step))
+        for (const std::size_t output : step.outputs) refuse_if_quantized(tensor(output));
+      if (find_operator(step.type)) continue;
+      std::vector<std::string> computed;
+      for (const std::size_t input : step.inputs)
+        if (input != Graph::no_value && !tensor(input).has_values() && !tensor(input).keeps_state())
+          computed.push_back(tensor(input).name());
+      missing.add(step.type, computed);
+    }
+    missing.refuse_any();
+  }
+
+  void add_input(std::size_t position) {
+    const StoredTensor& input = tensor(position);
+    refuse_if_quantized(input);
+    const std::size_t value = graph_.add_value();
+    graph_.inputs.push_back(input.as_input());
+    graph_.input_values.push_back(value);
+    values_[position] = input.holds_truths() ? graph_.add_cast(input.name(), value, lower::truth_type) : value;
+  }
+
+  std::size_t value_of(std::size_t position) {
+    if (position == Graph::no_value) return position;
+    if (values_[position] != Graph::no_value) return values_[position];
+    const StoredTensor& stored = tensor(position);
+    if (!stored.has_values() && stored.shape().elements() > 0)
+      fail("it reads '", stored.name(),
+           "', which nothing writes: the file is damaged, or keeps its weights or state elsewhere");
+    return values_[position] = graph_.add_value(stored.values());
+  }
+
+  void add_layer(const StoredStep& step) {
+    const StoredTensor& result = tensor(step.outputs[0]);
+    Graph::Layer layer{result.name(), step.type, {}, {}, {}, result.name()};
+    for (const std::size_t input : step.inputs) layer.inputs.push_back(value_of(input));
+    if (only_unpacks(step) && layer.inputs.size() == 1 && layer.inputs[0] != Graph::no_value &&
+        graph_.values[layer.inputs[0]]) {
+      values_[step.outputs[0]] = layer.inputs[0];
+      return;
+    }
+    for (const std::size_t output : step.outputs) {
+      refuse_if_quantized(tensor(output));
+      layer.outputs.push_back(values_[output] = graph_.add_value());
+    }
+    const std::string_view custom = step.table.bytes(5);
+    const Options options = custom.empty()
+                                ? Options(step.table.table(4), step.type == "RESHAPE" || step.type == "SQUEEZE")
+                                : Options(custom);
+    const Node node{options, step.outputs.size(), result.type_inside(), result.holds_truths()};
+    layer.lower = [node, op = find_operator(step.type)](Builder& b, const Operands& inputs) {
+      const Use use{b, node, node.options, inputs};
+      return op->one_output ? Operands{op->one_output(use)} : op->several_outputs(use);
+    };
+    graph_.layers.push_back(std::move(layer));
+  }
+
+  Table main_;
+  std::vector<StoredTensor> tensors_;
+  std::vector<StoredStep> steps_;
+  std::vector<std::size_t> values_;  ///< by tensor
+  Graph graph_;
+};
+
+inline Graph read(std::string_view bytes, const std::vector<std::string>& wanted) {
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0) return GraphReader(bytes).read(wanted);
+  const Buffer aligned(to_index(bytes.size()));
+  std::copy(bytes.begin(), bytes.end(), aligned.as<char>());
+  return GraphReader({aligned.as<char>(), bytes.size()}).read(wanted);
+}
+
+}  // namespace tenon::detail::tflite

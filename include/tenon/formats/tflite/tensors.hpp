@@ -1,0 +1,170 @@
+// TFLite's tensors. The field numbers here and in the other readers are those of schema.fbs.
+#pragma once
+
+#include "tenon/formats/tflite/table.hpp"
+#include "tenon/graph/graph.hpp"
+#include "tenon/graph/logic.hpp"
+
+namespace tenon::detail::tflite {
+
+/// Spreads out the values of a sparse tensor. Its axes, and then the axes within its blocks, are nested in any order,
+/// and each level either has every position or lists its positions for each element of the level outside it.
+class SparseTensor {
+ public:
+  SparseTensor(const Table& sparsity, std::string_view values, DenseStorage& target)
+      : values_(values), target_(target), size_(to_size(element_size(target.type()))) {
+    const std::vector<Index> order = sparsity.list<std::int32_t>(0), blocked_axes = sparsity.list<std::int32_t>(1);
+    const std::vector<Table> metadata = sparsity.tables(2);
+    const int rank = target.shape().rank();
+    expect_sound(order.size() == metadata.size() && order.size() == to_size(rank) + blocked_axes.size() &&
+                 blocked_axes.size() <= to_size(rank));
+    for (std::size_t i = 0; i < order.size(); ++i) {
+      expect_sound(order[i] >= 0 && order[i] < to_index(order.size()));
+      const Index axis = order[i] < rank ? order[i] : blocked_axes[to_size(order[i] - rank)];
+      const Table& level = metadata[i];
+      levels_.push_back({resolve_axis(axis, rank), level.scalar<std::int8_t>(0) != 0, level.scalar<std::int32_t>(1),
+                         indices(level, 2), indices(level, 4)});
+      expect_sound(levels_.back().is_listed || levels_.back().extent > 0);
+    }
+    std::fill_n(target.data(), target.bytes(), std::byte{});
+    spread(0, 0, repeated(0, rank));
+  }
+
+ private:
+  struct Level {
+    int axis;
+    bool is_listed;
+    Index extent;
+    std::vector<Index> segments, positions;
+  };
+
+  /// A union of vectors, whose type is in `field`.
+  static std::vector<Index> indices(const Table& level, int field) {
+    const int type = level.scalar<std::uint8_t>(field);
+    const Table vector = level.table(field + 1);
+    return type == 1   ? vector.list<std::int32_t>(0)
+           : type == 2 ? vector.list<std::uint16_t>(0)
+                       : vector.list<std::uint8_t>(0);
+  }
+
+  void spread(std::size_t depth, Index element, const Shape& outer) {
+    if (depth == levels_.size()) return place_next_value(outer);
+    const Level& level = levels_[depth];
+    Index begin = element * level.extent, end = begin + level.extent;
+    if (level.is_listed) {
+      expect_sound(element + 1 < to_index(level.segments.size()));
+      std::tie(begin, end) = std::pair(level.segments[to_size(element)], level.segments[to_size(element + 1)]);
+      expect_sound(begin >= 0 && begin <= end && end <= to_index(level.positions.size()));
+    }
+    Shape position = outer;
+    for (Index i = begin; i < end; ++i) {
+      // Until the level within a block is reached, a position counts blocks.
+      position[level.axis] =
+          outer[level.axis] * level.extent + (level.is_listed ? level.positions[to_size(i)] : i - begin);
+      expect_sound(position[level.axis] >= 0 && position[level.axis] < target_.shape()[level.axis] && i < INT32_MAX);
+      spread(depth + 1, i, position);
+    }
+  }
+
+  void place_next_value(const Shape& position) {
+    expect_sound(values_.size() >= size_);
+    Index flat = 0;
+    for (int axis = 0; axis < position.rank(); ++axis) flat = flat * target_.shape()[axis] + position[axis];
+    expect_sound(flat < target_.shape().elements());
+    std::memcpy(target_.data() + to_size(flat) * size_, values_.data(), size_);
+    values_.remove_prefix(size_);
+  }
+
+  std::string_view values_;
+  DenseStorage& target_;
+  std::size_t size_;
+  std::vector<Level> levels_;
+};
+
+class StoredTensor {
+ public:
+  StoredTensor(const Table& tensor, const std::vector<Table>& buffers) : tensor_(tensor) {
+    const std::size_t position = tensor.scalar<std::uint32_t>(2);
+    if (position == 0) return;
+    expect_sound(position < buffers.size());
+    const Table& buffer = buffers[position];
+    const auto offset = buffer.scalar<std::uint64_t>(1), size = buffer.scalar<std::uint64_t>(2);
+    const std::string_view file = tensor.file();
+    expect_sound(offset <= 1 || (offset <= file.size() && size <= file.size() - offset));
+    data_ =
+        offset <= 1 ? buffer.bytes(0) : file.substr(static_cast<std::size_t>(offset), static_cast<std::size_t>(size));
+  }
+
+  std::string name() const { return std::string(tensor_.bytes(3)); }
+  Shape shape() const { return tensor_.list<std::int32_t>(0); }
+  bool holds_truths() const { return tensor_.scalar<std::int8_t>(1) == 6; }
+  bool has_values() const { return !data_.empty() || tensor_.table(6); }
+  bool keeps_state() const { return tensor_.scalar<std::uint8_t>(5) != 0; }
+  bool is_quantized() const { return tensor_.scalar<std::int8_t>(1) > 1 && !tensor_.table(4).bytes(2, 4).empty(); }
+
+  /// Booleans are bytes outside a network.
+  DataType type() const {
+    switch (const int code = tensor_.scalar<std::uint8_t>(1)) {
+      case 0: return DataType::float32;
+      case 1: return DataType::float16;
+      case 2: return DataType::int32;
+      case 3:
+      case 6: return DataType::uint8;
+      case 4: return DataType::int64;
+      case 9: return DataType::int8;
+      case 10: return DataType::float64;
+      default:
+        fail("tensor '", name(), "' has TFLite's element type ", code,
+             ", which is not supported: convert with float32, float16 or int8 weights");
+    }
+  }
+  DataType type_inside() const { return holds_truths() ? lower::truth_type : working_type(type()); }
+
+  /// The signature marks the extents that can change.
+  TensorInfo as_input() const {
+    const Shape signature = tensor_.list<std::int32_t>(7), extents = signature.rank() > 0 ? signature : shape();
+    expect_sound(std::all_of(extents.begin(), extents.end(), [](Index extent) { return extent >= TensorInfo::open; }));
+    return {name(), type(), extents};
+  }
+
+  /// Dense, and in float if it is stored in half or quantised.
+  std::shared_ptr<const Constant> values() const {
+    const Table sparsity = tensor_.table(6);
+    expect_sound(sparsity || dense(type(), shape()).dense_bytes() <= to_index(data_.size()));
+    DenseStorage stored(type(), shape());
+    if (sparsity) {
+      SparseTensor(sparsity, data_, stored);
+    } else {
+      std::copy_n(data_.data(), stored.bytes(), reinterpret_cast<char*>(stored.data()));
+    }
+    return is_quantized() ? dequantized(std::move(stored)) : make_constant(std::move(stored), type_inside());
+  }
+
+ private:
+  std::shared_ptr<const Constant> dequantized(DenseStorage stored) const {
+    const Table quantization = tensor_.table(4);
+    const std::vector<float> scales = quantization.list<float, float>(2);
+    std::vector<Index> zeros = quantization.list<std::int64_t>(3);
+    zeros.resize(scales.size(), zeros.empty() ? 0 : zeros[0]);
+    Index run = stored.shape().elements();  // of elements with one scale
+    if (scales.size() > 1) {
+      const int rank = stored.shape().rank(),
+                axis = rank == 1 ? 0 : resolve_axis(quantization.scalar<std::int32_t>(6), rank);
+      expect_sound(stored.shape()[axis] == to_index(scales.size()));
+      run = sub_shape(stored.shape(), axis + 1, rank).elements();
+    }
+    DenseStorage wide(DataType::float32, stored.shape());
+    convert_elements(stored.raw().desc, stored.data(), wide.raw().desc, wide.data());
+    auto* values = reinterpret_cast<float*>(wide.data());
+    for (Index i = 0, count = wide.shape().elements(); i < count; ++i) {
+      const std::size_t channel = to_size(i / run) % scales.size();
+      values[i] = (values[i] - static_cast<float>(zeros[channel])) * scales[channel];
+    }
+    return make_constant(std::move(wide));
+  }
+
+  Table tensor_;
+  std::string_view data_;
+};
+
+}  // namespace tenon::detail::tflite
