@@ -9,13 +9,10 @@ target_link_libraries(bench-ops PRIVATE benchmark::benchmark benchmark::benchmar
 
 add_library(tenon-module MODULE module.cpp)
 target_link_libraries(tenon-module PRIVATE tenon::compiled)
-target_include_directories(tenon-module PRIVATE .)
-tenon_use_headers(tenon-module PRIVATE json)
 tenon_enable_warnings(tenon-module)
 set_target_properties(tenon-module PROPERTIES PREFIX "")
 
 tenon_add_program(versus-memory versus_memory.cpp)
-target_include_directories(versus-memory PRIVATE .)
 
 find_library(TENON_OPENBLAS openblas)
 find_package(Eigen3 QUIET NO_MODULE)
@@ -26,7 +23,6 @@ if(TENON_OPENBLAS AND Eigen3_FOUND AND NOT MSVC)
   target_link_libraries(eigen-peer PRIVATE Eigen3::Eigen OpenMP::OpenMP_CXX)
   target_compile_options(eigen-peer PRIVATE -O3 -march=native)
   tenon_add_program(versus-blas versus_blas.cpp)
-  target_include_directories(versus-blas PRIVATE .)
   target_link_libraries(versus-blas PRIVATE ${TENON_OPENBLAS} eigen-peer)
 else()
   message(STATUS "Tenon: skipping versus-blas, since libopenblas-dev or libeigen3-dev is not installed")

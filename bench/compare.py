@@ -74,13 +74,6 @@ def in_turns(pieces: Mapping[str, Callable[[], object]], turns: int, seconds: fl
     return times
 
 
-def measure_limits(context: TenonContext) -> tuple[float, float]:
-    """Operations and bytes a second."""
-    values = np.random.default_rng(0).standard_normal(64 << 20, np.float32)
-    peak = context.multiply_add() / median_ms(context.multiply_add, 0.5) * 1000
-    return peak, values.nbytes / median_ms(lambda: context.read(values), 0.5) * 1000
-
-
 def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:
     kinds = [kind for kind in kinds if any(kind.name in result.times for result in results)]
     print(f"| Model | Tenon | {' | '.join(kind.title() for kind in kinds)} | Ratio to the fastest |")
@@ -96,20 +89,6 @@ def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:
     print(f"| Geometric mean | | {' | '.join(f'{mean:.2f}' for mean in means)} |\n")
 
 
-def print_profile(tenon: Tenon, peak: float, bandwidth: float) -> None:
-    """A step's limit is the longer of its arithmetic at the peak and its bytes at the speed of memory.
-
-    Data in cache, and Winograd's fewer multiplications, can take a step past it.
-    """
-    print("| Step | Algorithm | Output | ms | GFLOP/s | GB/s | Of its limit |\n|---|---|---|--:|--:|--:|--:|")
-    for step in tenon.profile(21):
-        operations, seconds = 2 * step["macs"], step["seconds"]
-        limit = max(operations / peak, step["bytes"] / bandwidth)
-        rates = f"{operations / seconds / 1e9:.0f} | {step['bytes'] / seconds / 1e9:.1f} | {limit / seconds:.0%}"
-        print(f"| {step['name']} | {step['algorithm']} | {step['shape']} | {seconds * 1000:.3f} | {rates} |")
-    print()
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path, help="with one NCHW image in and one tensor out")
@@ -119,13 +98,12 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")
     parser.add_argument("--cache", type=Path, default=Path("build/bench/converted"), help="for the peers' formats")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
-    parser.add_argument("--profile", action="store_true", help="hold each of Tenon's steps against its limit")
     args = parser.parse_args()
 
     context = TenonContext(args.threads)
-    peak, bandwidth = measure_limits(context)
+    peak, bandwidth = context.limits()
     print(f"Tenon on {context.isa}, threads: {args.threads}. ", end="")
-    print(f"Peak: {peak / 1e9:.0f} GFLOP/s. Memory: {bandwidth / 1e9:.1f} GB/s. Times are in ms, with ratios.\n")
+    print(f"Peak: {peak:.0f} GFLOP/s. Memory: {bandwidth:.1f} GB/s. Times are in ms, with ratios.\n")
     kinds = [PEERS[name] for name in args.peers.split(",")]
     everyone: list[type[Runtime]] = [Tenon, *kinds]
     results = []
@@ -134,8 +112,6 @@ def main() -> None:
         runtimes = [runtime for kind in everyone if (runtime := open_checked(kind, job, expected))]
         times = in_turns({runtime.name: runtime.run for runtime in runtimes}, args.turns, args.seconds, args.threads)
         results.append(Result(model.stem, times))
-        if args.profile and isinstance(runtimes[0], Tenon):
-            print_profile(runtimes[0], peak, bandwidth)
     print_table(results, kinds)
     if args.chart:
         speeds = {result.model: {name: 1 / result.ratio(name) for name in result.times} for result in results}

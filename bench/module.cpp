@@ -1,9 +1,6 @@
 // Tenon behind a C interface, so that runtimes.py can time it in one process with its peers.
 // An error ends the process with its message.
-#include <nlohmann/json.hpp>
-
-#include "limits.hpp"
-#include "turns.hpp"
+#include <tenon/tenon.hpp>
 
 namespace {
 
@@ -19,7 +16,6 @@ struct Session {
 
   tenon::Network network;
   tenon::PlanSummary plan;
-  std::string report;
 };
 
 /// Two square matrices that stay on the device.
@@ -35,11 +31,11 @@ extern "C" {
 void* tenon_context(const char* device, int threads) { return new tenon::Context(device, threads); }
 const char* tenon_isa(const void* context) { return static_cast<const tenon::Context*>(context)->isa().c_str(); }
 
-double tenon_multiply_add(const void* context) {
-  return tenon::detail::multiply_add_at_peak(*static_cast<const tenon::Context*>(context));
-}
-void tenon_read(const void* context, const float* values, std::int64_t count) {
-  tenon::detail::read_at_peak(*static_cast<const tenon::Context*>(context), values, count);
+/// GFLOP/s, and GB/s from memory.
+void tenon_limits(const void* context, double* two) {
+  const tenon::DeviceLimits limits = tenon::measure_limits(*static_cast<const tenon::Context*>(context));
+  two[0] = limits.gflops;
+  two[1] = limits.memory_gb_per_s;
 }
 
 void* tenon_factors(const void* context, const float* a, const float* b, int side) {
@@ -77,28 +73,6 @@ void tenon_run(const void* opened, const float* input, float* output) {
   const auto& session = *static_cast<const Session*>(opened);
   const tenon::TensorView<float> target(output, *session.plan.outputs.at(0).shape);
   session.network.run_into({target}, {session.input(input)});
-}
-
-/// A JSON list of the steps, with their median times. It lasts until the next call.
-const char* tenon_profile(void* opened, const float* input, int runs) {
-  auto& session = *static_cast<Session*>(opened);
-  const tenon::PlanSummary& plan = session.plan;
-  std::vector<std::vector<double>> times(plan.steps.size());
-  for (int run = 0; run < runs; ++run) {
-    const std::vector<double> seconds = session.network.time_steps({session.input(input)});
-    for (std::size_t i = 0; i < times.size(); ++i) times[i].push_back(seconds[i]);
-  }
-  nlohmann::json steps;
-  for (std::size_t i = 0; i < times.size(); ++i) {
-    const tenon::PlanSummary::Step& step = plan.steps[i];
-    steps.push_back({{"name", step.name},
-                     {"algorithm", step.algorithm},
-                     {"shape", tenon::detail::text(step.output_shape)},
-                     {"macs", step.macs},
-                     {"bytes", step.bytes},
-                     {"seconds", bench::median(times[i])}});
-  }
-  return (session.report = steps.dump()).c_str();
 }
 
 }  // extern "C"

@@ -5,14 +5,12 @@ Each imports its library only when opened, so that a process which measures one 
 
 import ctypes
 import importlib.metadata
-import json
 import os
 import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -61,16 +59,15 @@ class TenonContext:
     def __init__(self, threads: int, device: str = "cpu") -> None:
         self.library = ctypes.CDLL(os.environ.get("TENON_MODULE", "build/bench/tenon-module.so"))
         self.library.tenon_context.restype = self.library.tenon_open.restype = ctypes.c_void_p
-        self.library.tenon_isa.restype = self.library.tenon_profile.restype = ctypes.c_char_p
-        self.library.tenon_multiply_add.restype = ctypes.c_double
+        self.library.tenon_isa.restype = ctypes.c_char_p
         self.handle = ctypes.c_void_p(self.library.tenon_context(device.encode(), threads))
         self.isa: str = self.library.tenon_isa(self.handle).decode()
 
-    def multiply_add(self) -> float:
-        return float(self.library.tenon_multiply_add(self.handle))
-
-    def read(self, values: Floats) -> None:
-        self.library.tenon_read(self.handle, address(values), ctypes.c_int64(values.size))
+    def limits(self) -> list[float]:
+        """GFLOP/s, and GB/s from memory."""
+        two = (ctypes.c_double * 2)()
+        self.library.tenon_limits(self.handle, two)
+        return list(two)
 
 
 class Tenon(Runtime):
@@ -88,9 +85,6 @@ class Tenon(Runtime):
     def run(self) -> Floats:
         self.library.tenon_run(*self.arguments)
         return self.result
-
-    def profile(self, runs: int) -> Any:
-        return json.loads(self.library.tenon_profile(self.session, address(self.image), runs))
 
 
 class OnnxRuntime(Runtime):

@@ -6,8 +6,8 @@
 #include <string>
 
 #include "eigen_peer.hpp"
-#include "limits.hpp"
 #include "random_tensor.hpp"
+#include "tenon/cpu/limits.hpp"
 #include "turns.hpp"
 
 namespace {
@@ -25,11 +25,12 @@ double compare(const tenon::Context& cpu, const Gemm& gemm, const Gemv& gemv, in
   };
   double peak_operations = 0;
   enum Piece : std::size_t { tenon, openblas, eigen, peak };
-  const bench::Turns turns(11,
-                           {[&] { tenon::gemm(cpu, a, b, ours); }, run_openblas,
-                            [&] { bench::eigen_gemm(m, n, k, a.data(), b.data(), by_eigen.data()); },
-                            [&] { peak_operations = tenon::detail::multiply_add_at_peak(cpu) * 4 / sizeof(T); }},
-                           std::chrono::milliseconds(cpu.threads() > 1 ? 60 : 0));
+  const bench::Turns turns(
+      11,
+      {[&] { tenon::gemm(cpu, a, b, ours); }, run_openblas,
+       [&] { bench::eigen_gemm(m, n, k, a.data(), b.data(), by_eigen.data()); },
+       [&] { peak_operations = tenon::detail::multiply_add_at_peak(*cpu.backend().cpu) * 4 / sizeof(T); }},
+      std::chrono::milliseconds(cpu.threads() > 1 ? 60 : 0));
   for (const tenon::Tensor<T>* theirs : {&by_openblas, &by_eigen}) {
     const T error = tenon::reduce_max(cpu, tenon::abs(cpu, tenon::subtract(cpu, ours, *theirs))).item();
     if (!(error <= 100 * std::numeric_limits<T>::epsilon() * std::sqrt(static_cast<T>(k))))

@@ -1,5 +1,5 @@
 tenon_add_program(tenon-cli main.cpp bench.cpp check.cpp classify.cpp detect.cpp inspect.cpp run.cpp
-                  common.cpp drawing.cpp labels.cpp photo.cpp picture_input.cpp text.cpp)
+                  common.cpp drawing.cpp labels.cpp photo.cpp picture_input.cpp profile_report.cpp single_op.cpp text.cpp)
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
 tenon_use_headers(tenon-cli PRIVATE cli11 json stb)
 

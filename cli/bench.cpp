@@ -1,124 +1,225 @@
 // tenon bench
-#include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <iostream>
+#include <tenon/core/stopwatch.hpp>
+#include <tenon/cpu/cores.hpp>
 
-#include "common.hpp"
+#include "profile_report.hpp"
+#include "single_op.hpp"
 
 namespace cli {
 namespace {
 
-template <class Work>
-double milliseconds_for(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
-}
-
-double percentile(std::vector<double> values, double share) {
-  const auto position = values.begin() + std::lround(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), position, values.end());
-  return *position;
-}
-
-class Contestant {
- public:
-  Contestant(const tenon::Context& context, const SharedFlags& flags, std::string model,
-             const std::vector<std::string>& given_shapes)
-      : model_(std::move(model)) {
-    tenon::PlanSummary plan;
-    load_ms_ = milliseconds_for([&] {
-      network_.emplace(context, open_model(model_, flags));
-      plan = network_->plan(input_shapes(network_->inputs(), given_shapes));
-    });
-    report_fallbacks(context, plan);
-    for (const auto& step : plan.steps) macs_ += step.macs;
-    for (const tenon::TensorInfo& input : plan.inputs) inputs_.push_back(random_tensor(input.type, *input.shape));
-    for (const tenon::TensorInfo& output : plan.outputs) outputs_.emplace_back(output.type, *output.shape);
-  }
-
-  /// The first run of a turn is not counted, since another model has had the caches.
-  void take_turn(double milliseconds, bool counts) {
-    const std::vector<tenon::Input> inputs(inputs_.begin(), inputs_.end());
-    const std::vector<tenon::AnyMutableView> outputs(outputs_.begin(), outputs_.end());
-    const auto run = [&] { network_->run_into(outputs, inputs); };
-    double spent = milliseconds_for(run);
-    do {
-      const double time = milliseconds_for(run);
-      if (counts) times_.push_back(time);
-      spent += time;
-    } while (spent < milliseconds);
-    spent_ms_ += spent;
-  }
-
-  double spent_ms() const { return spent_ms_; }
-  bool has_times() const { return !times_.empty(); }
-
-  void report(Table& table, Json& list) const {
-    const tenon::Context& context = network_->context();
-    const double median = percentile(times_, 0.5), low = percentile(times_, 0.1), high = percentile(times_, 0.9);
-    const double gflops = 2e-6 * static_cast<double>(macs_) / median;
-    const std::string doubt = instability(median);
-    table.add({model_, with_decimals(median, 3), with_decimals(low, 3), with_decimals(high, 3),
-               with_decimals(gflops, 1), text(times_.size()), with_decimals(load_ms_, 1),
-               doubt.empty() ? "yes" : "no: " + doubt});
-    list.push_back({{"model", model_},
-                    {"device", context.device()},
-                    {"threads", context.threads()},
-                    {"isa", context.isa()},
-                    {"median_ms", median},
-                    {"stable", doubt.empty()},
-                    {"p10_ms", low},
-                    {"p90_ms", high},
-                    {"runs", times_.size()},
-                    {"load_ms", load_ms_},
-                    {"gflops", gflops},
-                    {"kernels_compiled", context.gpu_activity().kernels_compiled},
-                    {"layers_tuned", context.gpu_activity().layers_tuned}});
-  }
-
- private:
-  /// Why the median should not be trusted, or nothing.
-  std::string instability(double median) const {
-    if (times_.size() < 10) return "too few runs; raise --seconds";
-    const auto middle = times_.begin() + static_cast<std::ptrdiff_t>(times_.size() / 2);
-    const double drift = percentile({middle, times_.end()}, 0.5) - percentile({times_.begin(), middle}, 0.5);
-    if (std::abs(drift) > 0.05 * median) return "the two halves differ by over 5%";
-    if (percentile(times_, 0.75) - percentile(times_, 0.25) > 0.1 * median) return "the middle runs spread over 10%";
-    return "";
-  }
-
-  std::string model_;
-  std::optional<tenon::Network> network_;
-  std::vector<tenon::AnyTensor> inputs_, outputs_;
-  tenon::Index macs_ = 0;
-  double load_ms_ = 0, spent_ms_ = 0;
-  std::vector<double> times_;
+/// One model on one context.
+struct Entry {
+  std::string name;
+  double load_ms;
+  tenon::NetworkTrial trial;
 };
+
+std::vector<int> thread_counts(const SharedFlags& flags, const BenchArguments& arguments) {
+  if (!arguments.threads.empty()) return arguments.threads;
+  tenon::ContextOptions options;
+  options.cores = flags.cores;
+  const int cores = tenon::Context(options).threads();
+  // Each stream works on a thread of its own, and one of them at a time has the other workers.
+  if (!arguments.sweep) return {std::max(cores - arguments.streams + 1, 1)};
+  std::vector<int> counts;
+  for (int count = 1; count < cores; count *= 2) counts.push_back(count);
+  counts.push_back(cores);
+  return counts;
+}
+
+/// Threads do nothing for a GPU, so one has only the first count.
+std::vector<tenon::Context> open_contexts(SharedFlags flags, const BenchArguments& arguments) {
+  std::vector<tenon::Context> contexts;
+  const std::vector<int> counts = thread_counts(flags, arguments);
+  for (const std::string& device : arguments.devices) {
+    for (const int threads : counts) {
+      std::tie(flags.device, flags.threads) = std::pair(device, threads);
+      contexts.push_back(open_context(flags));
+      if (device != "cpu" && device != "auto") break;
+    }
+  }
+  return contexts;
+}
+
+std::vector<Entry> entries_for(const SharedFlags& flags, const BenchArguments& arguments) {
+  const std::vector<tenon::Context> contexts = open_contexts(flags, arguments);
+  std::vector<Entry> entries;
+  const auto add = [&](const std::string& name, const tenon::Model& model, double load_ms,
+                       const std::vector<std::string>& shapes) {
+    for (const tenon::Context& context : contexts)
+      entries.push_back({name, load_ms, {context, model, input_shapes(model.inputs(), shapes), arguments.streams}});
+  };
+  for (const std::string& path : arguments.models) {
+    tenon::Model model;
+    const double seconds = tenon::detail::seconds_for([&] { model = open_model(path, flags); });
+    add(path, model, 1000 * seconds, arguments.shapes);
+  }
+  for (const std::string& op : arguments.ops) {
+    const auto [name, model] = single_op(op, arguments.op, arguments.shapes);
+    add(name, model, 0, {});
+  }
+  return entries;
+}
+
+/// With --seconds, an early end would miss what happens later, such as a chip that heats up.
+tenon::BenchmarkOptions options_for(const BenchArguments& arguments) {
+  tenon::BenchmarkOptions options;
+  if (arguments.seconds)
+    std::tie(options.least_seconds, options.most_seconds) = std::pair(0.75 * *arguments.seconds, *arguments.seconds);
+  options.on_progress = [](double share) {
+    const auto done = static_cast<std::size_t>(30 * share);
+    show_progress("timing [" + std::string(done, '#') + std::string(30 - done, ' ') + ']');
+  };
+  return options;
+}
+
+const char* name_of(tenon::Verdict verdict) {
+  const char* const names[] = {"baseline", "faster", "slower", "no measurable difference"};
+  return names[static_cast<int>(verdict)];
+}
+
+std::string cores_of(const tenon::Context& context) {
+  return tenon::detail::core_list(context.cores().empty() ? tenon::detail::allowed_cpus() : context.cores());
+}
+
+/// As taskset takes it.
+std::string mask_of(const tenon::Context& context) {
+  const std::vector<int> cores = context.cores().empty() ? tenon::detail::allowed_cpus() : context.cores();
+  std::vector<int> digits(static_cast<std::size_t>(cores.back() / 4 + 1));
+  for (const int core : cores) digits[static_cast<std::size_t>(core / 4)] |= 1 << core % 4;
+  std::string mask = "0x";
+  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) mask += "0123456789abcdef"[*digit];
+  return mask;
+}
+
+double gflops_of(const tenon::NetworkTiming& timing) {
+  tenon::Index macs = 0;
+  for (const tenon::PlanSummary::Step& step : timing.plan.steps) macs += step.macs;
+  return 2e-6 * static_cast<double>(macs) / timing.median_ms;
+}
+
+Json to_json(const Entry& entry, const tenon::NetworkTiming& timing) {
+  const tenon::Context& context = entry.trial.context;
+  return {{"model", entry.name},
+          {"device", context.device()},
+          {"threads", context.threads()},
+          {"streams", entry.trial.streams},
+          {"isa", context.isa()},
+          {"cores", cores_of(context)},
+          {"mask", mask_of(context)},
+          {"pinned", !context.cores().empty()},
+          {"median_ms", timing.median_ms},
+          {"stable", timing.stable()},
+          {"doubts", timing.doubts},
+          {"low_ms", timing.low_ms},
+          {"high_ms", timing.high_ms},
+          {"min_ms", timing.min_ms},
+          {"p10_ms", timing.p10_ms},
+          {"p90_ms", timing.p90_ms},
+          {"p99_ms", timing.p99_ms},
+          {"fps", timing.frames_per_second()},
+          {"gflops", gflops_of(timing)},
+          {"runs", timing.runs},
+          {"warm_up_runs", timing.warm_up_runs},
+          {"load_ms", entry.load_ms},
+          {"compile_ms", timing.compile_ms},
+          {"first_run_ms", timing.first_run_ms},
+          {"peak_bytes", timing.peak_bytes},
+          {"verdict", name_of(timing.verdict)},
+          {"speedup", timing.speedup},
+          {"speedup_low", timing.speedup_low},
+          {"speedup_high", timing.speedup_high},
+          {"choice", timing.plan.choice},
+          {"kernels_compiled", context.gpu_activity().kernels_compiled},
+          {"layers_tuned", context.gpu_activity().layers_tuned}};
+}
+
+/// As many decimals as give three or four digits.
+std::string milliseconds(double ms) {
+  return with_decimals(ms, ms < 0.01 ? 5 : ms < 0.1 ? 4 : ms < 1 ? 3 : ms < 100 ? 2 : 1);
+}
+
+void print_tables(const std::vector<Entry>& entries, const std::vector<tenon::NetworkTiming>& timings) {
+  const bool compares = entries.size() > 1;
+  Table steady({">#", "model", "device", ">threads", ">median ms", ">95% interval", ">p10", ">p90", ">p99", ">per s",
+                ">GFLOP/s", "stable", compares ? "beside 1" : " "});
+  Table start({">#", ">load ms", ">compile ms", ">first run ms", ">warm-up runs", ">timed runs", ">peak memory",
+               "cores", "on"});
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const tenon::NetworkTiming& timing = timings[i];
+    const tenon::Context& context = entries[i].trial.context;
+    steady.add({text(i + 1), shortened(entries[i].name), context.device(), text(context.threads()),
+                milliseconds(timing.median_ms), milliseconds(timing.low_ms) + " to " + milliseconds(timing.high_ms),
+                milliseconds(timing.p10_ms), milliseconds(timing.p90_ms), milliseconds(timing.p99_ms),
+                with_decimals(timing.frames_per_second(), 1), with_decimals(gflops_of(timing), 1),
+                timing.stable() ? "yes" : "no",
+                i == 0 ? "" : text(with_decimals(timing.speedup, 2), "x the speed: ", name_of(timing.verdict))});
+    start.add({text(i + 1), with_decimals(entries[i].load_ms, 1), with_decimals(timing.compile_ms, 1),
+               milliseconds(timing.first_run_ms), text(timing.warm_up_runs), text(timing.runs),
+               abbreviated(timing.peak_bytes, "B"),
+               text(context.cores().empty() ? "any of " : "pinned to ", cores_of(context), " (", mask_of(context), ')'),
+               context.gpu_name().empty() ? context.isa() : context.gpu_name()});
+  }
+  steady.print();
+  results() << '\n';
+  start.print();
+  std::string remarks;
+  if (const int streams = entries[0].trial.streams; streams > 1)
+    remarks += text("With ", streams, " streams, the times are from one result to the next.\n");
+  for (std::size_t i = 0; i < timings.size(); ++i) {
+    if (!timings[i].plan.choice.empty()) remarks += text(i + 1, ": ", printable(timings[i].plan.choice), '\n');
+    for (const std::string& doubt : timings[i].doubts) remarks += text(i + 1, " is not stable: ", doubt, ".\n");
+  }
+  if (!remarks.empty()) results() << '\n' << remarks;
+}
+
+tenon::Profile profile_of(const tenon::NetworkTiming& timing, const BenchArguments& arguments) {
+  show_progress("profiling");
+  const std::vector<tenon::AnyTensor> tensors = random_inputs(timing.plan);
+  return tenon::profile(timing.network, {tensors.begin(), tensors.end()}, std::min(arguments.seconds.value_or(2), 2.0));
+}
+
+/// Each layer's row starts with what tells its entry from the others.
+Json rows_of_all(const Json& list) {
+  Json rows = Json::array();
+  for (const Json& result : list) {
+    for (const Json& layer : result["profile"]["layers"]) {
+      rows.push_back({{"model", result["model"]}, {"context", result["device"]}, {"threads", result["threads"]}});
+      rows.back().update(layer);
+    }
+  }
+  return rows;
+}
 
 }  // namespace
 
 void bench(const SharedFlags& flags, const BenchArguments& arguments) {
-  const tenon::Context context = open_context(flags);
-  std::vector<Contestant> contestants;
-  contestants.reserve(arguments.models.size());
-  for (const std::string& model : arguments.models) contestants.emplace_back(context, flags, model, arguments.shapes);
+  const std::vector<Entry> entries = entries_for(flags, arguments);
+  if (!arguments.trace.empty() && entries.size() > 1)
+    fail("a trace is of one run: give one model, one device and one thread count");
+  std::vector<tenon::NetworkTrial> trials;
+  trials.reserve(entries.size());
+  for (const Entry& entry : entries) trials.push_back(entry.trial);
+  const std::vector<tenon::NetworkTiming> timings = tenon::benchmark_networks(trials, options_for(arguments));
 
-  // Short turns give each model the same share of whatever else the machine is doing.
-  const double budget_ms = arguments.seconds * 1000, turn_ms = std::min(budget_ms / 10, 250.0);
-  for (Contestant& contestant : contestants) contestant.take_turn(turn_ms, /*counts=*/false);
-  const auto wants_more = [&](const Contestant& one) { return !one.has_times() || one.spent_ms() < budget_ms; };
-  while (std::any_of(contestants.begin(), contestants.end(), wants_more))
-    for (Contestant& contestant : contestants)
-      if (wants_more(contestant)) contestant.take_turn(turn_ms, /*counts=*/true);
-
-  Table table({"model", ">median ms", ">p10", ">p90", ">GFLOP/s", ">runs", ">load ms", "stable"});
+  std::vector<tenon::Profile> profiles;
   Json list = Json::array();
-  for (const Contestant& contestant : contestants) contestant.report(table, list);
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    if (timings[i].plan.choice.empty()) report_fallbacks(entries[i].trial.context, timings[i].plan);
+    list.push_back(to_json(entries[i], timings[i]));
+    if (!arguments.profile && arguments.trace.empty()) continue;
+    list.back()["profile"] = cli::to_json(profiles.emplace_back(profile_of(timings[i], arguments)));
+  }
+  if (!arguments.trace.empty()) tenon::detail::write_file(arguments.trace, {tenon::chrome_trace(profiles[0])});
+
   if (flags.json) return print({{"results", list}});
-  results() << "On " << describe(context) << ":\n";
-  table.print();
+  if (arguments.csv) return print_csv(profiles.empty() ? list : rows_of_all(list));
+  print_tables(entries, timings);
+  for (std::size_t i = 0; i < profiles.size(); ++i) {
+    results() << "\nProfile of " << i + 1 << ":\n";
+    print_profile(profiles[i]);
+  }
 }
 
 }  // namespace cli

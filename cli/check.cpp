@@ -2,6 +2,7 @@
 #include <cmath>
 #include <functional>
 #include <set>
+#include <tenon/core/random.hpp>
 
 #include "common.hpp"
 
@@ -56,7 +57,10 @@ class Checker {
   Json checks_ = Json::array();
 };
 
-Tensor<float> random(const Shape& shape) { return random_tensor(tenon::DataType::float32, shape).as<float>(); }
+Tensor<float> random(const Shape& shape) {
+  static std::uint32_t seed = 0;
+  return tenon::detail::random_tensor(tenon::DataType::float32, shape, ++seed).as<float>();
+}
 
 struct Probe {
   std::string name;
@@ -170,8 +174,7 @@ void check_layers(const Context& context, const SharedFlags& flags, const CheckA
     algorithms.emplace_back("as it is returned");
   }
 
-  std::vector<tenon::AnyTensor> tensors;
-  for (const tenon::TensorInfo& input : plan.inputs) tensors.push_back(random_tensor(input.type, *input.shape));
+  const std::vector<tenon::AnyTensor> tensors = random_inputs(plan);
   const std::vector<tenon::Input> inputs(tensors.begin(), tensors.end());
   const tenon::Outputs actual = tenon::Network(context, tenon::Model(graph)).run(inputs);
   show_progress("running the reference, which is slow");
@@ -184,6 +187,8 @@ void check_layers(const Context& context, const SharedFlags& flags, const CheckA
 
 void check(const SharedFlags& flags, const CheckArguments& arguments) {
   const Context context = open_context(flags);
+  if (context.device() == "auto" && arguments.model.empty())
+    fail("'auto' has no kernels of its own: check cpu, and then gpu");
   Checker checker(context, arguments.model.empty() ? kernel_tolerance : layer_tolerance);
   arguments.model.empty() ? check_kernels(context, checker) : check_layers(context, flags, arguments, checker);
   checker.report(flags);

@@ -12,6 +12,7 @@ namespace cli {
 struct SharedFlags {
   std::string device = "cpu";
   int threads = 0;
+  std::string cores;
   std::string precision = "fp32";
   bool json = false;
   std::optional<double> tuning_seconds;
@@ -59,9 +60,21 @@ struct InspectArguments {
 };
 void inspect(const SharedFlags& flags, const InspectArguments& arguments);
 
+/// The settings of an operation that is timed by itself. Empty ones have their defaults.
+struct OpArguments {
+  std::string kernel, stride, padding, size, interpolation = "bilinear";
+  int filters = 0, groups = 1;
+  bool nhwc = false, antialias = false;
+};
+
 struct BenchArguments {
-  std::vector<std::string> models, shapes;
-  double seconds = 3;
+  std::vector<std::string> models, ops, shapes, devices = {"cpu"};
+  OpArguments op;
+  std::vector<int> threads;
+  std::optional<double> seconds;
+  int streams = 1;
+  bool sweep = false, profile = false, csv = false;
+  std::string trace;
 };
 void bench(const SharedFlags& flags, const BenchArguments& arguments);
 

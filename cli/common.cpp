@@ -3,10 +3,22 @@
 #include <filesystem>
 #include <iostream>
 #include <optional>
-#include <random>
+#include <tenon/core/random.hpp>
 
 namespace cli {
 namespace {
+
+/// A spreadsheet would run a cell that starts like a formula.
+std::string csv_cell(const Json& value) {
+  if (!value.is_string() && !value.is_array()) return value.dump();
+  std::string content;
+  for (const Json& item : value) content += (content.empty() ? "" : "; ") + printable(item.get<std::string>());
+  std::string cell = content.find_first_of("=+-@") == content.find_first_not_of(' ') && !content.empty() ? "\"'" : "\"";
+  for (const char c : content) cell.append(c == '"' ? 2 : 1, c);
+  return cell + '"';
+}
+
+}  // namespace
 
 tenon::Shape parse_shape(const std::string& given) {
   tenon::Shape shape;
@@ -21,13 +33,12 @@ tenon::Shape parse_shape(const std::string& given) {
   return shape;
 }
 
-}  // namespace
-
 tenon::Context open_context(const SharedFlags& flags) {
   tenon::ContextOptions options{flags.device, flags.threads};
   options.tuning_seconds = flags.tuning_seconds.value_or(options.tuning_seconds);
   options.allow_cpu_fallback = flags.allow_cpu_fallback;
   options.memory_budget = static_cast<tenon::Index>(flags.memory_budget);
+  options.cores = flags.cores;
   options.on_progress = show_progress;
   const tenon::Context context(options);
   if (flags.precision != "fp32")
@@ -78,18 +89,23 @@ std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inp
   return shapes;
 }
 
-tenon::AnyTensor random_tensor(tenon::DataType type, const tenon::Shape& shape) {
-  tenon::AnyTensor tensor(type, shape);
-  if (!tenon::detail::is_floating(type)) return tensor;
-  tenon::Tensor<float> values(shape);
-  static std::minstd_rand generator;
-  std::uniform_real_distribution<float> distribution(-1, 1);
-  for (float& value : values) value = distribution(generator);
-  tenon::copy_into(tenon::Context(), tensor, values);
-  return tensor;
+std::vector<tenon::AnyTensor> random_inputs(const tenon::PlanSummary& plan) {
+  std::vector<tenon::AnyTensor> tensors;
+  tensors.reserve(plan.inputs.size());
+  for (const tenon::TensorInfo& input : plan.inputs)
+    tensors.push_back(tenon::detail::random_tensor(input.type, input.shape.value_or(tenon::Shape{}),
+                                                   static_cast<std::uint32_t>(tensors.size() + 1)));
+  return tensors;
+}
+
+std::string joined_operations(const tenon::PlanSummary::Step& step) {
+  std::string operations;
+  for (const std::string& operation : step.operations) operations += (operations.empty() ? "" : "+") + operation;
+  return operations.empty() ? "-" : operations;
 }
 
 void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& plan) {
+  if (!plan.choice.empty()) return note(plan.choice);
   for (const tenon::PlanSummary::Step& step : plan.steps)
     if (step.device != context.device() && !step.operations.empty())
       note(text("Layer '", step.name, "' (", step.operations[0], ") runs on the ", step.device, '.'));
@@ -97,6 +113,18 @@ void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& p
 
 Json to_json(const tenon::Shape& shape) { return std::vector<tenon::Index>(shape.begin(), shape.end()); }
 
-void print(const Json& json) { results() << json.dump(2, ' ', false, Json::error_handler_t::replace) << '\n'; }
+void print(const Json& json) { results() << json.dump(2, ' ', true, Json::error_handler_t::replace) << '\n'; }
+
+void print_csv(const Json& rows) {
+  if (rows.empty()) return;
+  std::string heading;
+  for (const auto& column : rows[0].items()) heading += (heading.empty() ? "" : ",") + column.key();
+  results() << heading << '\n';
+  for (const Json& row : rows) {
+    const char* separator = "";
+    for (const Json& value : row) results() << std::exchange(separator, ",") << csv_cell(value);
+    results() << '\n';
+  }
+}
 
 }  // namespace cli

@@ -26,17 +26,23 @@ std::string describe(const tenon::Context& context);
 std::pair<std::string, std::string> split_name(const std::string& argument,
                                                const std::vector<tenon::TensorInfo>& inputs);
 
+tenon::Shape parse_shape(const std::string& given);
+
 /// A shape for each input, from `--shape` or else from the model, with an open batch taken as 1.
 std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inputs,
                                        const std::vector<std::string>& given);
 
-/// Zeros would flatter some kernels. Integer inputs are often indices, so those stay zero.
-tenon::AnyTensor random_tensor(tenon::DataType type, const tenon::Shape& shape);
+std::vector<tenon::AnyTensor> random_inputs(const tenon::PlanSummary& plan);
 
-/// Says on standard error which layers do not run on the device that was asked for.
+/// As in "Conv+Relu".
+std::string joined_operations(const tenon::PlanSummary::Step& step);
+
+/// Says on standard error which layers do not run on the device that was asked for, or what "auto" chose.
 void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& plan);
 
 Json to_json(const tenon::Shape& shape);
 void print(const Json& json);
+/// The rows are objects with the same keys, whose values are numbers, strings or lists of strings.
+void print_csv(const Json& rows);
 
 }  // namespace cli

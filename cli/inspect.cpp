@@ -16,19 +16,6 @@ Json ports_as_json(const std::vector<tenon::TensorInfo>& ports) {
   return list;
 }
 
-tenon::Index bytes_of(const std::vector<tenon::TensorInfo>& ports) {
-  tenon::Index bytes = 0;
-  for (const tenon::TensorInfo& port : ports)
-    bytes += tenon::detail::dense(port.type, port.shape.value_or(tenon::Shape{})).dense_bytes();
-  return bytes;
-}
-
-/// The end of a long name is what tells layers apart.
-std::string shortened(const std::string& name) {
-  constexpr std::size_t longest = 40;
-  return name.size() <= longest ? name : "..." + name.substr(name.size() - longest + 3);
-}
-
 }  // namespace
 
 void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
@@ -46,11 +33,9 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
   for (const tenon::PlanSummary::Step& step : plan.steps) {
     macs += step.macs;
     parameters += step.parameters;
-    std::string operations;
-    for (const std::string& operation : step.operations) operations += (operations.empty() ? "" : "+") + operation;
-    table.add({shortened(step.name), operations.empty() ? "-" : operations, text(step.input_shape),
-               text(step.output_shape), step.parameters > 0 ? abbreviated(step.parameters) : "",
-               step.macs > 0 ? abbreviated(step.macs) : "", step.device, step.algorithm});
+    table.add({shortened(step.name), joined_operations(step), text(step.input_shape), text(step.output_shape),
+               step.parameters > 0 ? abbreviated(step.parameters) : "", step.macs > 0 ? abbreviated(step.macs) : "",
+               step.device, step.algorithm});
     layers.push_back({{"name", step.name},
                       {"operations", step.operations},
                       {"tensor", step.output_name},
@@ -61,8 +46,7 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                       {"device", step.device},
                       {"algorithm", step.algorithm}});
   }
-  const tenon::Index port_bytes = bytes_of(plan.inputs) + bytes_of(plan.outputs);
-  const tenon::Index peak_bytes = plan.weight_bytes + plan.arena_bytes + port_bytes;
+  const tenon::Index peak_bytes = plan.peak_bytes(), port_bytes = peak_bytes - plan.weight_bytes - plan.arena_bytes;
   if (flags.json)
     return print({{"model", arguments.model},
                   {"inputs", ports_as_json(plan.inputs)},
@@ -72,7 +56,8 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                   {"macs", macs},
                   {"arena_bytes", plan.arena_bytes},
                   {"weight_bytes", plan.weight_bytes},
-                  {"peak_bytes", peak_bytes}});
+                  {"peak_bytes", peak_bytes},
+                  {"choice", plan.choice}});
 
   for (const tenon::TensorInfo& input : plan.inputs)
     results() << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
@@ -86,6 +71,7 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
             << abbreviated(peak_bytes, "B") << ": " << abbreviated(plan.weight_bytes, "B") << " of weights, "
             << abbreviated(plan.arena_bytes, "B") << " of working memory, " << abbreviated(port_bytes, "B")
             << " of inputs and outputs\n";
+  if (!plan.choice.empty()) results() << printable(plan.choice) << '\n';
 }
 
 void devices(const SharedFlags& flags) {

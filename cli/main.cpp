@@ -12,13 +12,28 @@ namespace {
 
 enum ExitStatus { success = 0, bad_input = 1, bad_usage = 2 };
 
-CLI::App* add_command(CLI::App& app, const char* name, const char* description, cli::SharedFlags& flags) {
+/// An option that takes one value each time, so that it never swallows the arguments after it.
+template <class T>
+CLI::Option* add_repeated(CLI::App* command, const char* name, std::vector<T>& values, const std::string& description) {
+  return command->add_option(name, values, description)->allow_extra_args(false);
+}
+
+/// With `several`, the device and the threads are lists.
+CLI::App* add_command(CLI::App& app, const char* name, const char* description, cli::SharedFlags& flags,
+                      cli::BenchArguments* several = nullptr) {
   CLI::App* command = app.add_subcommand(name, description);
-  command->add_option("--device", flags.device, "cpu (the default), reference, opencl, vulkan, gpu or auto");
-  command
-      ->add_option("--threads", flags.threads,
-                   "CPU threads; by default, or with 0, the fast cores that are free to use")
-      ->check(CLI::Range(0, 1024));
+  const std::string devices = "cpu (the default), reference, opencl, vulkan, gpu or auto";
+  const std::string threads = "CPU threads; by default, or with 0, the fast cores that are free to use";
+  if (several) {
+    add_repeated(command, "--device", several->devices, devices + "; or several, as in cpu,gpu")->delimiter(',');
+    add_repeated(command, "--threads", several->threads, threads + "; or several, as in 1,2,4")
+        ->delimiter(',')
+        ->check(CLI::Range(0, 1024));
+  } else {
+    command->add_option("--device", flags.device, devices);
+    command->add_option("--threads", flags.threads, threads)->check(CLI::Range(0, 1024));
+  }
+  command->add_option("--cores", flags.cores, "Keep the CPU's work on these")->type_name("big|little|all|LIST");
   command->add_option("--precision", flags.precision, "of the arithmetic")->check(CLI::IsMember({"fp32", "fp16"}));
   command
       ->add_option("--tuning-seconds", flags.tuning_seconds,
@@ -31,12 +46,6 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* description, 
   command->add_flag("--allow-cpu-fallback", flags.allow_cpu_fallback, "Run the layers that a GPU lacks on the CPU");
   command->add_flag("--json", flags.json, "Print the result as JSON");
   return command;
-}
-
-/// An option that takes one value each time, so that it never swallows the arguments after it.
-template <class T>
-CLI::Option* add_repeated(CLI::App* command, const char* name, std::vector<T>& values, const char* description) {
-  return command->add_option(name, values, description)->allow_extra_args(false);
 }
 
 void add_shapes(CLI::App* command, std::vector<std::string>& shapes) {
@@ -98,6 +107,42 @@ void add_detection(CLI::App* command, cli::DetectArguments& detect) {
       ->check(CLI::IsMember({"v2", "v3", "v4", "v5", "v7", "v8"}));
 }
 
+void add_timing(CLI::App* command, cli::BenchArguments& bench) {
+  command
+      ->add_option("--seconds", bench.seconds,
+                   "The most for each; by default from 1 to 10, until the median is known to 1%")
+      ->check(CLI::Range(0.001, 86400.0));
+  command->add_flag("--sweep", bench.sweep, "Compare 1, 2, 4... threads, up to all cores")->excludes("--threads");
+  command->add_option("--streams", bench.streams, "Run this many requests at once, for throughput")
+      ->check(CLI::Range(1, 1024));
+  command->add_flag("--profile", bench.profile, "Time each layer and transfer");
+  command->add_option("--trace", bench.trace, "Profile, and write a trace for Perfetto or Chrome")
+      ->type_name("FILE.json");
+  command->add_flag("--csv", bench.csv, "Print the results, or a profile's rows, as CSV")->excludes("--json");
+}
+
+void add_single_op(CLI::App* command, cli::BenchArguments& bench) {
+  CLI::Option* op = add_repeated(command, "--op", bench.ops, "Time this on inputs of --shape, with no model")
+                        ->delimiter(',')
+                        ->excludes("MODEL")
+                        ->check(CLI::IsMember({"conv", "depthwise", "max_pool", "average_pool", "global_average_pool",
+                                               "resize", "matmul", "add", "relu", "softmax"}));
+  cli::OpArguments& settings = bench.op;
+  for (CLI::Option* setting :
+       {command->add_option("--kernel", settings.kernel, "As in 3 or 1x7; by default 3, or 2 for a pool"),
+        command->add_option("--stride", settings.stride, "By default 1, or a pool's kernel"),
+        command->add_option("--padding", settings.padding, "By default what keeps the size, or none for a pool"),
+        command->add_option("--filters", settings.filters, "A convolution's output channels; by default its input's")
+            ->check(CLI::Range(1, 1 << 20)),
+        command->add_option("--groups", settings.groups, "Of a convolution")->check(CLI::Range(1, 1 << 20)),
+        command->add_option("--size", settings.size, "To resize to, as HEIGHTxWIDTH"),
+        command->add_option("--interpolation", settings.interpolation, "By default bilinear")
+            ->check(CLI::IsMember({"nearest", "bilinear", "bicubic"})),
+        command->add_flag("--antialias", settings.antialias, "When resizing"),
+        command->add_flag("--nhwc", settings.nhwc, "The shape has its channels last")})
+    setting->needs(op)->group("With --op");
+}
+
 int parse_and_run(int argc, char** argv) {
   CLI::App app("Runs, inspects and times neural networks.", "tenon");
   app.set_version_flag("--version", "tenon " + std::to_string(TENON_VERSION_MAJOR) + '.' +
@@ -133,12 +178,17 @@ int parse_and_run(int argc, char** argv) {
   command->callback([&] { cli::inspect(flags, inspect); });
 
   cli::BenchArguments bench;
-  command = add_command(app, "bench", "Time models, in turns, on random input", flags);
-  add_model(command, bench.models, flags)->required();
+  command =
+      add_command(app, "bench", "Time models, devices or thread counts, in turns, on random input", flags, &bench);
+  add_model(command, bench.models, flags);
   add_random_weights(command, flags);
-  command->add_option("--seconds", bench.seconds, "For each model; by default 3")->check(CLI::Range(0.001, 86400.0));
   add_shapes(command, bench.shapes);
-  command->callback([&] { cli::bench(flags, bench); });
+  add_timing(command, bench);
+  add_single_op(command, bench);
+  command->callback([&] {
+    if (bench.models.empty() && bench.ops.empty()) throw CLI::RequiredError("MODEL or --op");
+    cli::bench(flags, bench);
+  });
 
   cli::CheckArguments check;
   command =

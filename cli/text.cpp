@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <iostream>
 #include <sstream>
+#include <tenon/core/plain_text.hpp>
 
 #ifdef _WIN32
 #include <io.h>
@@ -44,10 +45,14 @@ std::ostream& results() {
   return std::cout;
 }
 
-std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7F; }, '?');
-  return text;
+std::string printable(const std::string& text) { return tenon::detail::plain_text(text); }
+
+std::string shortened(const std::string& name) {
+  constexpr std::size_t longest = 44;
+  if (name.size() <= longest) return name;
+  std::size_t start = name.size() - longest + 3;
+  while ((name[start] & 0xC0) == 0x80) ++start;  // not within a character
+  return "..." + name.substr(start);
 }
 
 std::string with_decimals(double value, int decimals) {

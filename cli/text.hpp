@@ -9,7 +9,9 @@
 namespace cli {
 
 /// Replaces control characters, so that a name from a file cannot steer the terminal.
-std::string printable(std::string text);
+std::string printable(const std::string& text);
+/// The end of a long name is what tells layers apart.
+std::string shortened(const std::string& name);
 
 /// Tells standard error of slow work. A terminal gets one line, which the next replaces.
 void show_progress(const std::string& doing);

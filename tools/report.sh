@@ -28,7 +28,7 @@ for device in ${TENON_REPORT_DEVICES:-$("$here/tenon" devices | awk '$2 == "yes"
   step "$device: operations" "$here/time-ops" "$device"
   for model; do
     step "$device: $(basename "$model") against the reference" "$here/tenon" check "$model" --device "$device"
-    step "$device: $(basename "$model")" "$here/tenon" bench "$model" --device "$device"
+    step "$device: $(basename "$model")" "$here/tenon" bench "$model" --device "$device" --seconds 3 --profile
   done
 done
 echo "Wrote report.txt. Steps that failed: $failures" >&2

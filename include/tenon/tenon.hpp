@@ -5,3 +5,4 @@
 #include "tenon/network.hpp"
 #include "tenon/ops.hpp"
 #include "tenon/tensor.hpp"
+#include "tenon/timing.hpp"

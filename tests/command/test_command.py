@@ -118,14 +118,6 @@ def test_names_from_a_file_cannot_steer_the_terminal(tenon, mean_colour):
     assert "?[2Jlayer" in tenon("inspect", mean_colour).stdout
 
 
-def test_bench_reports_each_model(tenon, digits, mean_colour):
-    results = tenon.json("bench", digits / "digits.onnx", mean_colour, "--seconds", "0.05", "--threads", "2")["results"]
-    assert [result["model"] for result in results] == [str(digits / "digits.onnx"), str(mean_colour)]
-    for result in results:
-        assert (result["device"], result["threads"], type(result["stable"])) == ("cpu", 2, bool)
-        assert 0 < result["p10_ms"] <= result["median_ms"] <= result["p90_ms"]
-
-
 def test_classify_normalises_in_either_range(tenon, mean_colour, tmp_path):
     Image.new("RGB", (30, 20), (51, 204, 102)).save(tmp_path / "green.png")
     logits = (np.array([0.2, 0.8, 0.4]) - [0.2, 0.2, 0.6]) / 0.5

@@ -33,7 +33,9 @@ class Detector(nn.Module):
             batch, _, height, width = features.shape
             sides, classes = head(features).flatten(2).split([32, 3], 1)
             reach = (sides.view(batch, 4, 8, -1).softmax(2) * torch.arange(8.0)[:, None]).sum(2)
-            rows, columns = torch.meshgrid(torch.arange(height) + 0.5, torch.arange(width) + 0.5, indexing="ij")
+            rows, columns = torch.meshgrid(
+                torch.arange(height).float() + 0.5, torch.arange(width).float() + 0.5, indexing="ij"
+            )
             cells, (before, after) = torch.stack([columns, rows]).flatten(1), reach.chunk(2, 1)
             results.append(
                 torch.cat([(cells + (after - before) / 2) * stride, (before + after) * stride, classes.sigmoid()], 1)

@@ -5,13 +5,15 @@
 #include <dlfcn.h>
 #include <vulkan/vulkan_core.h>
 
+#include <cstdlib>
 #include <string_view>
 
 namespace {
 
-const char* fault = "";
+// The environment can set the first, for a program that knows nothing of this library.
+const char* fault = std::getenv("TENON_FAKE_FAULT");  // NOLINT(concurrency-mt-unsafe)
 
-bool fails(std::string_view kind) { return kind == fault; }
+bool fails(std::string_view kind) { return fault && kind == fault; }
 
 template <class Function>
 Function real_opencl(const char* name) {
@@ -36,8 +38,9 @@ VkResult allocate_memory(Arguments... arguments) {
                            : real_vulkan<PFN_vkAllocateMemory>("vkAllocateMemory")(arguments...);
 }
 
-VkResult wait_for_queue(VkQueue queue) {
-  const VkResult status = real_vulkan<PFN_vkQueueWaitIdle>("vkQueueWaitIdle")(queue);
+template <class... Arguments>
+VkResult wait_for_fences(Arguments... arguments) {
+  const VkResult status = real_vulkan<PFN_vkWaitForFences>("vkWaitForFences")(arguments...);
   return fails("lose") ? VK_ERROR_DEVICE_LOST : status;
 }
 
@@ -65,7 +68,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) 
   const std::string_view wanted = name;
   if (wanted == "vkCreateComputePipelines") return erased<PFN_vkCreateComputePipelines>(create_pipelines);
   if (wanted == "vkAllocateMemory") return erased<PFN_vkAllocateMemory>(allocate_memory);
-  if (wanted == "vkQueueWaitIdle") return erased(wait_for_queue);
+  if (wanted == "vkWaitForFences") return erased<PFN_vkWaitForFences>(wait_for_fences);
   if (wanted == "vkGetPhysicalDeviceProperties") return erased(get_properties);
   return real_vulkan<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr")(instance, name);
 }

@@ -256,6 +256,78 @@ TEST_CASE("'gpu' takes hardware, which has its own defaults and staged transfers
   CHECK(larger_than_staging.to(context).to_host() == larger_than_staging);
 }
 
+/// With a residual and a concatenation, so that a split has several tensors to move, some of them half written.
+Model branching_network() {
+  Random random(101);
+  Model model;
+  const auto x = model.conv2d(model.input("image", {1, 3, 8, 8}), random.tensor({8, 3, 3, 3}), {}, {1, 1});
+  const auto y = model.add(model.conv2d(model.softmax(x, 1), random.tensor({8, 8, 1, 1})), x);
+  const auto both = model.concat({model.max_pool(x), model.average_pool(y)}, 1);
+  model.output("pooled", both);
+  model.output("scores", model.global_average_pool(both));
+  return model;
+}
+
+TEST_CASE("a network gives the same results however it is split", "[.gpu][large]") {
+  const Model model = branching_network();
+  const auto image = Random(102).tensor({1, 3, 8, 8});
+  const Outputs expected = Network(reference(), model).run({image});
+  for (const std::string sides : {"c", "gc", "cg", "ggc", "cgg", "gcc", "ccggg", "gggcc"}) {
+    CAPTURE(sides);
+    const Network network(detail::with_split(gpu(), sides), model);
+    const PlanSummary plan = network.plan();
+    for (std::size_t step = 0; step < plan.steps.size(); ++step)
+      CHECK((plan.steps[step].device == "cpu") == (sides[step % sides.size()] == 'c'));
+    const Outputs actual = network.run({image});
+    for (const int port : {0, 1}) CHECK(relative_error(actual[port], expected[port]) < 1e-5);
+  }
+}
+
+/// Stands in for the measurements of "auto", and for its cache.
+struct FixedCalibration final : detail::Calibration {
+  const detail::Rates& rates() const override { return fixed; }
+  std::string recall(const std::string&) const override { return choice; }
+  void remember(const std::string&, const std::string&) const override {}
+
+  detail::Rates fixed{{1, 1}, {1000, 100, 10, 0.1}};
+  std::string choice = "ccggg As the test says.";
+};
+
+TEST_CASE("'auto' measures a network once, and sends single operations where they pay", "[.gpu][fake][large]") {
+  const FakeDriver driver;
+  if (contains(gpu().gpu_name(), "software")) CHECK(Context("auto").device() == "cpu");
+  driver.set_fault("pose");
+  const TemporaryFolder folder;
+  const ContextOptions options{"auto", 1, "", folder.path(), 0};
+  const Model model = branching_network();
+  const auto image = Random(103).tensor({1, 3, 8, 8});
+  const Network measured(Context(options), model), recalled(Context(options), model);
+  const std::string choice = measured.plan().choice;
+  CHECK((contains(choice, " ms for cpu") && contains(choice, text(" ms for ", gpu().device()))));
+  CHECK(recalled.plan().choice == choice + " That was measured earlier, and is in the cache.");
+  CHECK(recalled.context().gpu_activity().submissions == 0);
+  const Outputs expected = Network(model).run({image});
+  CHECK(relative_error(recalled.run({image})[1], expected[1]) < 1e-5);
+
+  auto device = std::make_shared<detail::Device>(measured.context().backend());
+  device->calibration = std::make_shared<FixedCalibration>();
+  const Context context{std::shared_ptr<const detail::Device>(device)};
+  const auto uses_gpu = [&](const std::function<void()>& work) {
+    const Index before = context.gpu_activity().submissions;
+    work();
+    return context.gpu_activity().submissions > before;
+  };
+  const Tensor<float> small({8, 8}), large({160, 160});
+  CHECK(!uses_gpu([&] { matmul(context, small, small); }));
+  CHECK(!uses_gpu([&] { relu(context, large); }));
+  CHECK(!uses_gpu([&] { matmul(context, cast<double>(large), cast<double>(large)); }));
+  CHECK(uses_gpu([&] { matmul(context, large, large); }));
+  CHECK(uses_gpu([&] { relu(small.to(context)); }));
+  const Network split(context, model);
+  CHECK((split.plan().steps.at(1).device == "cpu" && split.plan().steps.at(2).device == gpu().device()));
+  CHECK(relative_error(split.run({image})[1], expected[1]) < 1e-5);
+}
+
 TEST_CASE("a missing device says what there is, what was tried and what to do", "[.gpu][fake]") {
   const std::string api = gpu().device().substr(0, 6);
   CHECK_ERROR(Context(api + ":99"), "there is only " + api + ":0");

@@ -8,7 +8,8 @@ namespace tenon::detail {
 
 /// What the CPU back end prepares for. Kernels keep a reference to it.
 struct Cpu {
-  Cpu(Isa instruction_set, int threads) : isa(instruction_set), pool(threads) {
+  Cpu(Isa instruction_set, int threads, std::vector<int> cores = {})
+      : isa(instruction_set), pool(threads, std::move(cores)) {
     static const Index measured = l2_cache_bytes();
     l2_bytes = measured;
   }

@@ -20,6 +20,7 @@
 #endif
 
 #include "tenon/core/buffer.hpp"
+#include "tenon/cpu/cores.hpp"
 #include "tenon/cpu/denormals.hpp"
 
 namespace tenon::detail {
@@ -154,12 +155,14 @@ class ThreadPool {
  public:
   static constexpr int max_threads = 1024;
 
-  explicit ThreadPool(int threads) : threads_(threads) {}
+  /// With `cores`, the workers stay on those, and so does the caller while it works.
+  explicit ThreadPool(int threads, std::vector<int> cores = {}) : threads_(threads), cores_(std::move(cores)) {}
   ~ThreadPool() { forget_crew_of_parent(); }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
   int threads() const { return threads_; }
+  const std::vector<int>& cores() const { return cores_; }
 
   /// Calls `work(task, worker)` for each task. See Job.
   template <class Work>
@@ -171,6 +174,7 @@ class ThreadPool {
  private:
   void run(const Job& job) const {
     const FlushDenormals flush;
+    const Pinned pinned(cores_);
     // A second caller works alone rather than queue: its own core is one that the crew cannot have.
     if (job.threads <= 1 || busy_.exchange(true, std::memory_order_acquire)) {
       for (Index task = 0; task < job.tasks; ++task) job.call(job.work, task, 0);
@@ -198,6 +202,7 @@ class ThreadPool {
   }
 
   int threads_;
+  std::vector<int> cores_;
   mutable std::atomic<bool> busy_{false};
   mutable unsigned forks_ = forks_so_far();
   mutable std::unique_ptr<Crew> crew_;

@@ -12,6 +12,7 @@
 #include <sched.h>
 #endif
 
+#include "tenon/core/error.hpp"
 #include "tenon/core/numeric.hpp"
 #include "tenon/cpu/isa.hpp"
 
@@ -22,23 +23,34 @@ class SystemFiles {
  public:
   explicit SystemFiles(std::string root = "") : root_(std::move(root)) {}
 
-  /// The physical cores among `cpus` that are not little ones. A little core would hold the others up at
-  /// the end of each layer, and a second hardware thread adds no multipliers.
-  TENON_COLD int fast_cores(const std::vector<int>& cpus) const {
-    std::vector<Index> speeds;
-    for (const int cpu : cpus) {
-      const Index capacity = number(cpu_file(cpu, "cpu_capacity"));
-      speeds.push_back(capacity > 0 ? capacity : number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq")));
+  /// `cpus` by kind, from the fastest to the slowest. A somewhat lower boost clock does not make another kind.
+  TENON_COLD std::vector<std::vector<int>> kinds_of_core(std::vector<int> cpus) const {
+    std::vector<std::vector<int>> kinds;
+    while (!cpus.empty()) {
+      Index fastest = 0;
+      for (const int cpu : cpus) fastest = std::max(fastest, speed_of(cpu));
+      std::vector<int> slower, &kind = kinds.emplace_back();
+      for (const int cpu : cpus) (speed_of(cpu) * 100 < fastest * 85 ? slower : kind).push_back(cpu);
+      cpus = slower;
     }
+    return kinds;
+  }
+
+  /// Hardware threads of one core count once.
+  TENON_COLD int physical_cores(const std::vector<int>& cpus) const {
     std::vector<std::string> cores;
-    for (std::size_t i = 0; i < cpus.size(); ++i) {
-      const auto [slowest, fastest] = std::minmax_element(speeds.begin(), speeds.end());
-      const bool far_behind = speeds[i] * 100 < *fastest * 85;  // not merely a lower boost clock
-      if (far_behind && speeds[i] * 2 < *slowest + *fastest) continue;
-      const std::string siblings = line(cpu_file(cpus[i], "topology/thread_siblings_list"));
+    for (const int cpu : cpus) {
+      const std::string siblings = line(cpu_file(cpu, "topology/thread_siblings_list"));
       if (siblings.empty() || std::find(cores.begin(), cores.end(), siblings) == cores.end()) cores.push_back(siblings);
     }
     return static_cast<int>(cores.size());
+  }
+
+  /// The physical cores among `cpus` that are not of the slowest kind. A little core would hold the others up at
+  /// the end of each layer, and a second hardware thread adds no multipliers.
+  TENON_COLD int fast_cores(const std::vector<int>& cpus) const {
+    const std::vector<std::vector<int>> kinds = kinds_of_core(cpus);
+    return physical_cores(cpus) - (kinds.size() > 1 ? physical_cores(kinds.back()) : 0);
   }
 
   /// The tightest processor quota of this process's control groups, in cores, rounded up.
@@ -47,8 +59,7 @@ class SystemFiles {
     const auto limit_to = [&](Index quota, Index period) {
       if (quota > 0 && period > 0) cores = std::min(cores, ceil_div(quota, period));
     };
-    std::ifstream groups(root_ + "/proc/self/cgroup");
-    for (std::string entry; std::getline(groups, entry);) {  // ID:CONTROLLERS:PATH
+    for (const std::string& entry : lines("/proc/self/cgroup")) {  // ID:CONTROLLERS:PATH
       const bool version_2 = entry.compare(0, 3, "0::") == 0;
       if (!version_2 && entry.find("cpu,") == std::string::npos && entry.find("cpu:") == std::string::npos) continue;
       for (std::string path = entry.substr(entry.rfind(':') + 1) + '/'; !path.empty();) {
@@ -67,8 +78,7 @@ class SystemFiles {
 
   /// Empty if unknown.
   std::string processor_name() const {
-    std::ifstream processors(root_ + "/proc/cpuinfo");
-    for (std::string entry; std::getline(processors, entry);) {
+    for (const std::string& entry : lines("/proc/cpuinfo")) {
       const std::size_t colon = entry.find(": ");
       if (entry.rfind("model name", 0) == 0 && colon != std::string::npos) return entry.substr(colon + 2);
     }
@@ -78,17 +88,30 @@ class SystemFiles {
   /// Zero if unknown.
   Index l2_bytes(int cpu) const { return number(cpu_file(cpu, "cache/index2/size")) * 1024; }
 
- private:
   TENON_COLD static std::string cpu_file(int cpu, const char* name) {
     return text("/sys/devices/system/cpu/cpu", cpu, '/', name);
   }
-  static Index parse(const std::string& digits) { return std::strtoll(digits.c_str(), nullptr, 10); }
+  /// The first of a file.
   TENON_COLD std::string line(const std::string& path) const {
     std::string first;
     std::getline(std::ifstream(root_ + path), first);
     return first;
   }
+  TENON_COLD std::vector<std::string> lines(const std::string& path) const {
+    std::vector<std::string> all;
+    std::ifstream file(root_ + path);
+    for (std::string next; std::getline(file, next);) all.push_back(next);
+    return all;
+  }
+
+ private:
+  static Index parse(const std::string& digits) { return std::strtoll(digits.c_str(), nullptr, 10); }
   Index number(const std::string& path) const { return parse(line(path)); }
+  /// The scheduler's own estimate knows the design of a core, and not only its clock.
+  Index speed_of(int cpu) const {
+    const Index capacity = number(cpu_file(cpu, "cpu_capacity"));
+    return capacity > 0 ? capacity : number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq"));
+  }
 
   std::string root_;
 };
@@ -108,9 +131,11 @@ TENON_COLD inline std::vector<int> allowed_cpus() {
   return cpus;
 }
 
-TENON_COLD inline int default_thread_count() {
+/// For cores that were asked for, it is all of those.
+TENON_COLD inline int default_thread_count(const std::vector<int>& chosen = {}) {
   const SystemFiles system;
-  return static_cast<int>(std::min<Index>(system.fast_cores(allowed_cpus()), system.core_quota()));
+  const int cores = chosen.empty() ? system.fast_cores(allowed_cpus()) : system.physical_cores(chosen);
+  return static_cast<int>(std::min<Index>(cores, system.core_quota()));
 }
 
 /// The level-2 cache that one core can count on. Larger ones are shared by a cluster.

@@ -11,7 +11,7 @@
 namespace tenon::detail {
 
 inline std::string quoted_list(std::vector<std::string> names) {
-  for (std::string& name : names) name = '\'' + name + '\'';
+  for (std::string& name : names) name = text('\'', name, '\'');
   return comma_separated(names);
 }
 

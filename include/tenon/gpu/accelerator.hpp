@@ -5,6 +5,7 @@
 #include "tenon/gpu/lower/filter.hpp"
 #include "tenon/gpu/lower/gemm.hpp"
 #include "tenon/gpu/lower/reduce.hpp"
+#include "tenon/gpu/stream.hpp"
 
 namespace tenon::detail::gpu {
 
@@ -13,6 +14,7 @@ class GpuAccelerator final : public Accelerator {
   explicit GpuAccelerator(std::shared_ptr<Gpu> gpu, std::string forced = "")
       : gpu_(std::move(gpu)), forced_(std::move(forced)) {}
 
+  std::string identity() const override { return gpu_->identity(); }
   Index max_buffer_bytes() const override { return gpu_->hardware.max_buffer_bytes; }
   GpuActivity activity() const override {
     const Lock lock(gpu_->mutex);
@@ -23,15 +25,14 @@ class GpuAccelerator final : public Accelerator {
     const Lock lock(gpu_->mutex);
     return gpu_->allocate(bytes);
   }
-  void upload(const void* from, const Region& to) override {
+  void upload(const void* from, const Region& to) override { shared_.upload(from, to); }
+  void download(const Region& from, void* to) override { shared_.download(from, to); }
+  void submit(const RecordingPtr& recording) override { shared_.submit(recording); }
+  void wait() override { shared_.wait(); }
+
+  std::shared_ptr<Stream> make_stream() override {
     const Lock lock(gpu_->mutex);
-    ++gpu_->activity.uploads;
-    if (to.bytes > 0) gpu_->driver->write(from, to);
-  }
-  void download(const Region& from, void* to) override {
-    const Lock lock(gpu_->mutex);
-    ++gpu_->activity.downloads;
-    if (from.bytes > 0) gpu_->driver->read(from, to);
+    return std::make_shared<GpuStream>(gpu_, gpu_->driver->make_queue());
   }
 
   std::string why_not(const AnyOp& op, const Signature& signature) const override {
@@ -66,18 +67,18 @@ class GpuAccelerator final : public Accelerator {
   RecordingPtr record(const std::vector<BoundKernel>& kernels) override {
     const Lock lock(gpu_->mutex);
     ++gpu_->activity.recordings;
-    return record_tasks(*gpu_, kernels, [](const BoundKernel& bound) -> const Task& {
-      return static_cast<const GpuKernel&>(*bound.kernel).task;
-    });
+    return gpu_->driver->record(dispatches_of(kernels, task_of));
   }
-  void submit(const RecordingPtr& recording) override {
+
+  std::vector<double> time(const std::vector<BoundKernel>& kernels) override {
     const Lock lock(gpu_->mutex);
     ++gpu_->activity.submissions;
-    gpu_->driver->submit(recording);
-  }
-  void wait() override {
-    const Lock lock(gpu_->mutex);
-    gpu_->driver->wait();
+    std::vector<std::size_t> ends;
+    const std::vector<double> by_dispatch = gpu_->driver->time(dispatches_of(kernels, task_of, &ends));
+    std::vector<double> seconds(kernels.size());
+    for (std::size_t kernel = 0, next = 0; kernel < kernels.size(); ++kernel)
+      while (next < ends[kernel]) seconds[kernel] += by_dispatch[next++];
+    return seconds;
   }
 
   std::vector<std::string> variants() const override {
@@ -99,8 +100,11 @@ class GpuAccelerator final : public Accelerator {
     Task task;
   };
 
+  static const Task& task_of(const BoundKernel& bound) { return static_cast<const GpuKernel&>(*bound.kernel).task; }
+
   std::shared_ptr<Gpu> gpu_;
   std::string forced_;
+  GpuStream shared_{gpu_, nullptr};
 };
 
 }  // namespace tenon::detail::gpu

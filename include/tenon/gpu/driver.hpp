@@ -67,13 +67,21 @@ struct Dispatch {
   bool ends_submission = false;
 };
 
+/// Work runs in the order of the calls. One thread calls a queue at a time, while others may call the driver and its
+/// other queues. Memory passes from one queue to another only after a wait.
+class Queue : public DeviceObject {
+ public:
+  virtual void write(const void* from, const Region& to) = 0;
+  virtual void read(const Region& from, void* to) = 0;
+  virtual void submit(const RecordingPtr& recording) = 0;
+  virtual void wait() = 0;
+};
+
 /// One open device. One thread calls it at a time, but any may destroy what it made.
 class Driver : public DeviceObject {
  public:
   virtual MemoryPtr allocate(Index bytes) = 0;
-  /// These two come after all work that was submitted.
-  virtual void write(const void* from, const Region& to) = 0;
-  virtual void read(const Region& from, void* to) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
 
   /// What a cached binary was made from, besides the constants and the hardware.
   virtual std::string source_text(Source source) const = 0;
@@ -81,8 +89,8 @@ class Driver : public DeviceObject {
   virtual Compiled compile(Source source, const Constants& constants, const std::string& binary) = 0;
 
   virtual RecordingPtr record(std::vector<Dispatch> dispatches) = 0;
-  virtual void submit(const RecordingPtr& recording) = 0;
-  virtual void wait() = 0;
+  /// Runs them on a queue of its own, and gives the seconds that each took by the device's clock.
+  virtual std::vector<double> time(const std::vector<Dispatch>& dispatches) = 0;
 };
 
 struct Candidate {

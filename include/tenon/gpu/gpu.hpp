@@ -78,6 +78,7 @@ struct Gpu {
   Settings settings;
   DiskCache cache;
   std::unique_ptr<Driver> driver;
+  std::unique_ptr<Queue> queue = driver->make_queue();
   GpuActivity activity;
   const Index serial = next_serial();  ///< unlike an address, never used again
 

@@ -53,7 +53,7 @@ class Task {
   }
   MemoryPtr upload(const void* data, Index bytes) const {
     MemoryPtr memory = gpu_->allocate_exactly(bytes);
-    gpu_->driver->write(data, {memory, 0, bytes});
+    gpu_->queue->write(data, {memory, 0, bytes});
     return memory;
   }
 
@@ -125,14 +125,18 @@ class Task {
   std::vector<Launch> launches_;
 };
 
-/// Records tasks, each with its memory, one after the other.
+/// The dispatches of tasks, each with its memory, one after the other. `ends` gets where each task's end.
 template <class TaskOf>
-RecordingPtr record_tasks(Gpu& gpu, const std::vector<BoundKernel>& kernels, const TaskOf& task_of) {
+std::vector<Dispatch> dispatches_of(const std::vector<BoundKernel>& kernels, const TaskOf& task_of,
+                                    std::vector<std::size_t>* ends = nullptr) {
   std::vector<Dispatch> dispatches;
   Index pending = 0;
-  for (const BoundKernel& kernel : kernels) task_of(kernel).bind(kernel, dispatches, pending);
+  for (const BoundKernel& kernel : kernels) {
+    task_of(kernel).bind(kernel, dispatches, pending);
+    if (ends) ends->push_back(dispatches.size());
+  }
   dispatches.back().ends_submission = true;
-  return gpu.driver->record(std::move(dispatches));
+  return dispatches;
 }
 
 }  // namespace tenon::detail::gpu

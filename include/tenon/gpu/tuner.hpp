@@ -78,7 +78,7 @@ class Tuner {
       const Index bytes = span_bytes(task_.signature().inputs[i]);
       if (bytes == 0 || task_.signature().constants[i]) continue;
       memory.inputs[i] = {gpu_.allocate(bytes), 0, bytes};
-      gpu_.driver->write(std::vector<float>(to_size(bytes / 4), 0.37F).data(), memory.inputs[i]);
+      gpu_.queue->write(std::vector<float>(to_size(bytes / 4), 0.37F).data(), memory.inputs[i]);
     }
     memory.output = all_of(gpu_.allocate(span_bytes(task_.signature().output)));
     return memory;
@@ -87,13 +87,13 @@ class Tuner {
   double time(const Task& trial, BoundKernel memory) const {
     memory.scratch = all_of(gpu_.allocate(trial.scratch_bytes()));
     const auto least_time = [&](std::size_t repeats, int turns) {
-      const RecordingPtr recording =
-          record_tasks(gpu_, std::vector(repeats, memory), [&](const auto&) -> const Task& { return trial; });
+      const RecordingPtr recording = gpu_.driver->record(
+          dispatches_of(std::vector(repeats, memory), [&](const auto&) -> const Task& { return trial; }));
       double least = unbounded<double>();
       for (int turn = 0; turn < turns; ++turn) {
         const Clock::time_point start = Clock::now();
-        gpu_.driver->submit(recording);
-        gpu_.driver->wait();
+        gpu_.queue->submit(recording);
+        gpu_.queue->wait();
         least = std::min(least, seconds_since(start) / static_cast<double>(repeats));
       }
       return least;

@@ -58,24 +58,36 @@ struct BoundKernel {
 /// It keeps all that it refers to alive.
 using RecordingPtr = std::shared_ptr<DeviceObject>;
 
-/// Work runs in the order of the calls, which may come from any threads.
-class Accelerator : public DeviceObject {
+/// Work runs in the order of the calls.
+class Stream : public DeviceObject {
  public:
+  virtual void upload(const void* from, const Region& to) = 0;
+  virtual void download(const Region& from, void* to) = 0;
+  /// May return before the work is done.
+  virtual void submit(const RecordingPtr& recording) = 0;
+  virtual void wait() = 0;
+};
+
+/// Any threads may call it, and they share its own stream.
+class Accelerator : public Stream {
+ public:
+  /// Differs between any two devices or drivers.
+  virtual std::string identity() const = 0;
   virtual Index max_buffer_bytes() const = 0;
   virtual GpuActivity activity() const = 0;
 
   /// With any contents.
   virtual MemoryPtr allocate(Index bytes) = 0;
-  virtual void upload(const void* from, const Region& to) = 0;
-  virtual void download(const Region& from, void* to) = 0;
+  /// For one thread at a time. Its work overlaps that of other streams, so memory passes between them only after a
+  /// wait.
+  virtual std::shared_ptr<Stream> make_stream() = 0;
 
   /// Why it cannot run this, or nothing if it can.
   virtual std::string why_not(const AnyOp& op, const Signature& signature) const = 0;
   virtual DeviceKernelPtr prepare(const AnyOp& op, const Signature& signature) = 0;
   virtual RecordingPtr record(const std::vector<BoundKernel>& kernels) = 0;
-  /// May return before the work is done.
-  virtual void submit(const RecordingPtr& recording) = 0;
-  virtual void wait() = 0;
+  /// Runs them, as a stream of their own, and gives the seconds that each took by the device's clock.
+  virtual std::vector<double> time(const std::vector<BoundKernel>& kernels) = 0;
 
   /// For checking a device: the names of its kernel variants, and the same device taking one wherever it applies.
   virtual std::vector<std::string> variants() const = 0;

@@ -74,6 +74,10 @@ inline Index macs(const GemmOp&, const Signature& signature) {
   const TensorDesc& a = signature.inputs[GemmOp::a];
   return signature.output.elements() * a.shape[a.rank() - 1];
 }
+template <class T>
+Index macs(const GemmOf<T>& op, const Signature& signature) {
+  return macs(static_cast<const GemmOp&>(op), signature);
+}
 
 template <class Wide>
 void reference(const GemmOp& op, const WideTensors<Wide>& tensors) {

@@ -34,6 +34,9 @@ struct ContextOptions {
   /// The most bytes that a network on the CPU takes for its weights and one run, or 0 for no limit. To fit, it gives up
   /// some speed. If it cannot fit, planning it throws.
   Index memory_budget = 0;
+  /// Keeps the CPU's work on "big", "little" or "all" cores, or on a list such as "4-7". The default number of threads
+  /// is then theirs. If empty, the system places the threads.
+  std::string cores = {};
 };
 
 namespace detail {
@@ -55,9 +58,12 @@ class Context {
   Context(const Context&) = default;
   Context& operator=(const Context&) = default;
 
-  /// The device in use, such as "cpu" or "vulkan:0". For "gpu" and "auto" it is the one chosen.
+  /// The device in use, such as "cpu" or "vulkan:0". For "gpu" it is the one chosen. "auto" stays that if it has a GPU
+  /// to choose, and is otherwise "cpu".
   const std::string& device() const { return device_->name; }
   int threads() const { return device_->threads; }
+  /// Those that the CPU's work is kept on, if any were asked for.
+  const std::vector<int>& cores() const { return device_->host().cores; }
   /// The instruction set of the CPU kernels.
   const std::string& isa() const { return device_->isa; }
   /// For a GPU, its name and kind. Otherwise empty.
@@ -89,6 +95,13 @@ namespace detail {
 inline Context with_variant(const Context& context, const std::string& variant) {
   auto device = std::make_shared<Device>(context.backend());
   device->accelerator = device->accelerator->forcing(variant);
+  return Context(std::shared_ptr<const Device>(std::move(device)));
+}
+
+/// For checking a GPU: the same device, with the steps of its networks on these sides, as in Split.
+inline Context with_split(const Context& context, const std::string& sides) {
+  auto device = std::make_shared<Device>(context.backend());
+  device->forced_split = sides;
   return Context(std::shared_ptr<const Device>(std::move(device)));
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tenon/ops/accelerator.hpp"
+#include "tenon/runtime/calibration.hpp"
 
 namespace tenon::detail {
 
@@ -50,6 +51,7 @@ struct Device {
   std::string isa;
   std::string description;
   std::shared_ptr<const Cpu> cpu;  ///< null on the reference device, and on a GPU
+  std::vector<int> cores;
   Index memory_budget = 0;
   mutable SpareScratch spare_scratch;
 
@@ -58,6 +60,11 @@ struct Device {
   KernelPtr (*prepare_with_transfers)(Accelerator&, const AnyOp&, const Signature&) = nullptr;
   std::shared_ptr<const Device> helper;  ///< the CPU, which folds constants and converts inputs
   bool allows_cpu_fallback = false;
+  std::string forced_split = "g";
+
+  // Only on "auto", which is otherwise like its GPU, so that device tensors go there.
+  std::shared_ptr<const Device> gpu;
+  std::shared_ptr<const Calibration> calibration;
 
   const Device& host() const { return helper ? *helper : *this; }
 };

@@ -1,6 +1,8 @@
 // Runs a model on a device.
 #pragma once
 
+#include <future>
+
 #include "tenon/graph/model.hpp"
 #include "tenon/runtime/context.hpp"
 
@@ -19,6 +21,17 @@ struct Input {
 namespace detail {
 
 class Engine;
+class Workload;
+
+enum class EventKind { step, upload, download };
+
+/// One part of a run that is being profiled.
+struct TimedEvent {
+  EventKind kind;
+  std::size_t step;
+  Index bytes;  ///< of a transfer
+  double seconds;
+};
 
 /// The position of the input or output with this name.
 inline std::size_t find_port(const char* kind, const std::vector<TensorInfo>& ports, const std::string& name) {
@@ -85,8 +98,18 @@ struct PlanSummary {
 
   std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
   std::vector<Step> steps;
-  Index arena_bytes = 0;   ///< the working memory of one run
-  Index weight_bytes = 0;  ///< in the CPU's memory, where packed weights lie beside the plain ones
+  Index arena_bytes = 0;    ///< the working memory of one run
+  Index weight_bytes = 0;   ///< in the CPU's memory, where packed weights lie beside the plain ones
+  std::string choice = {};  ///< for "auto": where it runs, and why
+
+  /// The weights, and for each run that goes on at once, its working memory, inputs and outputs.
+  Index peak_bytes(int runs_at_once = 1) const {
+    Index each = arena_bytes;
+    for (const auto* ports : {&inputs, &outputs})
+      for (const TensorInfo& port : *ports)
+        each += detail::dense(port.type, port.shape.value_or(Shape{})).dense_bytes();
+    return weight_bytes + runs_at_once * each;
+  }
 };
 
 /// A model, ready to run on one device. It is a cheap, shared handle, and any number of threads may run it
@@ -116,6 +139,11 @@ class Network {
   Outputs run(std::initializer_list<Input> inputs) const { return run(inputs.begin(), inputs.size()); }
   Outputs run(const std::vector<Input>& inputs) const { return run(inputs.data(), inputs.size()); }
 
+  /// Runs on a thread of its own. The inputs' memory must last until the result is there.
+  std::future<Outputs> run_async(std::vector<Input> inputs) const {
+    return std::async(std::launch::async, [network = *this, kept = std::move(inputs)] { return network.run(kept); });
+  }
+
   /// Writes into dense tensors or views, given in the model's order, and allocates nothing.
   void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs) const {
     run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size());
@@ -130,14 +158,13 @@ class Network {
   /// The same for the plan that runs these very inputs.
   TENON_SEAM PlanSummary plan_for(const std::vector<Input>& inputs) const;
 
-  /// For the library's own use: runs once, and gives the seconds that each step took on the CPU.
-  TENON_SEAM std::vector<double> time_steps(const std::vector<Input>& inputs) const;
-
  private:
+  friend class detail::Workload;
+
   TENON_SEAM detail::DenseStorage run_single(const Input& input, DataType type) const;
   TENON_SEAM Outputs run(const Input* inputs, std::size_t count) const;
   TENON_SEAM void run_into(const AnyMutableView* outputs, std::size_t output_count, const Input* inputs,
-                           std::size_t input_count) const;
+                           std::size_t input_count, std::vector<detail::TimedEvent>* events = nullptr) const;
 
   std::shared_ptr<detail::Engine> engine_;
 };

@@ -137,11 +137,11 @@ class StoredTensor {
     } else {
       std::copy_n(data_.data(), stored.bytes(), reinterpret_cast<char*>(stored.data()));
     }
-    return is_quantized() ? dequantized(std::move(stored)) : make_constant(std::move(stored), type_inside());
+    return is_quantized() ? dequantized(stored) : make_constant(std::move(stored), type_inside());
   }
 
  private:
-  std::shared_ptr<const Constant> dequantized(DenseStorage stored) const {
+  std::shared_ptr<const Constant> dequantized(const DenseStorage& stored) const {
     const Table quantization = tensor_.table(4);
     const std::vector<float> scales = quantization.list<float, float>(2);
     std::vector<Index> zeros = quantization.list<std::int64_t>(3);

@@ -17,7 +17,7 @@ namespace tenon::detail::gpu::opencl {
   X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clCreateProgramWithSource) X(clCreateProgramWithBinary)         \
   X(clBuildProgram) X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel)               \
   X(clGetKernelWorkGroupInfo) X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clFlush) X(clFinish)  \
-  X(clGetEventInfo) X(clReleaseEvent)
+  X(clGetEventInfo) X(clGetEventProfilingInfo) X(clReleaseEvent)
 // clang-format on
 
 struct Api {

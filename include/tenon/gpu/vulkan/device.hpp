@@ -1,19 +1,30 @@
 // A Vulkan device, and the objects that must go before it does.
 #pragma once
 
+#include <mutex>
+
 #include "tenon/gpu/vulkan/instance.hpp"
 
 namespace tenon::detail::gpu::vulkan {
 
+/// The queues that can compute.
+struct QueueFamily {
+  std::uint32_t index, queues, timestamp_bits;
+  double seconds_per_tick;
+};
+
 class LogicalDevice {
  public:
-  LogicalDevice(std::shared_ptr<const Instance> instance, VkPhysicalDevice physical, std::uint32_t queue_family)
-      : vk(*instance), family(queue_family), instance_(std::move(instance)) {
-    const float priority = 1;
+  LogicalDevice(std::shared_ptr<const Instance> instance, VkPhysicalDevice physical, const QueueFamily& queue_family)
+      : vk(*instance),
+        family(queue_family),
+        instance_(std::move(instance)),
+        queue_count_(std::min(family.queues, most_queues)) {
+    const float priorities[most_queues] = {1, 1, 1, 1};
     auto queues = info<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
-    queues.queueFamilyIndex = family;
-    queues.queueCount = 1;
-    queues.pQueuePriorities = &priority;
+    queues.queueFamilyIndex = family.index;
+    queues.queueCount = queue_count_;
+    queues.pQueuePriorities = priorities;
     auto create = info<VkDeviceCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO);
     create.queueCreateInfoCount = 1;
     create.pQueueCreateInfos = &queues;
@@ -25,7 +36,7 @@ class LogicalDevice {
             ? 1
             : 0;
     check(vk.vkCreateDevice(physical, &create, nullptr, &handle), "opening the device");
-    vk.vkGetDeviceQueue(handle, family, 0, &queue);
+    for (std::uint32_t i = 0; i < queue_count_; ++i) vk.vkGetDeviceQueue(handle, family.index, i, &queues_[i].handle);
     vk.vkGetPhysicalDeviceMemoryProperties(physical, &memory_types);
   }
   ~LogicalDevice() {
@@ -34,14 +45,31 @@ class LogicalDevice {
   LogicalDevice(const LogicalDevice&) = delete;
   LogicalDevice& operator=(const LogicalDevice&) = delete;
 
+  /// Several streams may have to share one of the device's queues. Without a buffer, this only sets the fence.
+  VkResult submit(std::size_t stream, VkCommandBuffer buffer, VkFence fence) const {
+    auto batch = info<VkSubmitInfo>(VK_STRUCTURE_TYPE_SUBMIT_INFO);
+    batch.commandBufferCount = buffer ? 1 : 0;
+    batch.pCommandBuffers = &buffer;
+    const SharedQueue& queue = queues_[stream % queue_count_];
+    const std::lock_guard<std::mutex> lock(queue.mutex);
+    return vk.vkQueueSubmit(queue.handle, 1, &batch, fence);
+  }
+
   const Instance& vk;
-  std::uint32_t family;
+  QueueFamily family;
   VkDevice handle = VK_NULL_HANDLE;
-  VkQueue queue = VK_NULL_HANDLE;
   VkPhysicalDeviceMemoryProperties memory_types{};
 
  private:
+  static constexpr std::uint32_t most_queues = 4;
+  struct SharedQueue {
+    VkQueue handle = VK_NULL_HANDLE;
+    mutable std::mutex mutex;
+  };
+
   std::shared_ptr<const Instance> instance_;
+  std::uint32_t queue_count_;
+  std::array<SharedQueue, most_queues> queues_;
 };
 using DevicePtr = std::shared_ptr<const LogicalDevice>;
 
@@ -140,7 +168,7 @@ class Commands {
  public:
   explicit Commands(const DevicePtr& device) : device_(*device) {
     auto create = info<VkCommandPoolCreateInfo>(VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO);
-    create.queueFamilyIndex = device->family;
+    create.queueFamilyIndex = device->family.index;
     pool_ = {device, device->vk.vkCreateCommandPool, create, device->vk.vkDestroyCommandPool, doing};
   }
 
@@ -171,10 +199,11 @@ class Commands {
     barrier(VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, VK_ACCESS_SHADER_WRITE_BIT, 0, VK_ACCESS_SHADER_READ_BIT);
   }
 
-  void submit() const {
-    for (std::size_t i = 0; i < used_; ++i) submit(buffers_[i]);
+  void submit(std::size_t stream, std::size_t first = 0) const {
+    for (std::size_t i = first; i < used_; ++i)
+      check(device_.submit(stream, buffers_[i], VK_NULL_HANDLE), "starting its work");
   }
-  void submit_last() const { submit(buffers_[used_ - 1]); }
+  void submit_last(std::size_t stream) const { submit(stream, used_ - 1); }
 
   /// None may be running.
   void reset() {
@@ -184,13 +213,6 @@ class Commands {
 
  private:
   static constexpr const char* doing = "recording commands";
-
-  void submit(VkCommandBuffer buffer) const {
-    auto batch = info<VkSubmitInfo>(VK_STRUCTURE_TYPE_SUBMIT_INFO);
-    batch.commandBufferCount = 1;
-    batch.pCommandBuffers = &buffer;
-    check(device_.vk.vkQueueSubmit(device_.queue, 1, &batch, VK_NULL_HANDLE), "starting its work");
-  }
 
   void barrier(VkPipelineStageFlags stages, VkAccessFlags writes, VkPipelineStageFlags later_stages,
                VkAccessFlags reads) {

@@ -1,17 +1,17 @@
-// One Vulkan device, with one queue. Every kernel has the same layout: four buffers, its parameters in a
+// One Vulkan device. Every kernel has the same layout: four buffers, its parameters in a
 // uniform buffer, and its first work-group as a push constant.
 #pragma once
 
 #include "tenon/gpu/generated/spirv.hpp"
 #include "tenon/gpu/memory_pool.hpp"
-#include "tenon/gpu/vulkan/device.hpp"
+#include "tenon/gpu/vulkan/queue.hpp"
 
 namespace tenon::detail::gpu::vulkan {
 
 class VulkanDriver final : public Driver {
  public:
   VulkanDriver(const DevicePtr& device, const Hardware& hardware)
-      : device_(device), vk_(device->vk), maps_memory_(hardware.unified_memory), transfer_(device) {
+      : device_(device), vk_(device->vk), maps_memory_(hardware.unified_memory) {
     VkDescriptorSetLayoutBinding bindings[binding_count];
     for (std::uint32_t i = 0; i < binding_count; ++i)
       bindings[i] = {i, type_of(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
@@ -27,32 +27,9 @@ class VulkanDriver final : public Driver {
     layout.pPushConstantRanges = &first_group;
     layout_ = {device, vk_.vkCreatePipelineLayout, layout, vk_.vkDestroyPipelineLayout, "opening the device"};
   }
-  ~VulkanDriver() override {
-    if (!ExitWatch::has_begun()) vk_.vkQueueWaitIdle(device_->queue);
-  }
 
   MemoryPtr allocate(Index bytes) override {
     return std::make_shared<VulkanMemory>(device_, bytes, maps_memory_ ? Placement::shared : Placement::device);
-  }
-
-  void write(const void* from, const Region& to) override {
-    const auto* source = static_cast<const std::byte*>(from);
-    if (maps_memory_) return static_cast<void>(std::copy_n(source, to.bytes, idle_memory_of(to)));
-    for (Index done = 0; done < to.bytes; done += most_staged) {
-      const Region staged = staging(to.bytes - done);
-      std::copy_n(source + done, staged.bytes, idle_memory_of(staged));
-      copy(staged, {to.memory, to.offset + done, staged.bytes});
-    }
-  }
-
-  void read(const Region& from, void* to) override {
-    auto* target = static_cast<std::byte*>(to);
-    if (maps_memory_) return static_cast<void>(std::copy_n(idle_memory_of(from), from.bytes, target));
-    for (Index done = 0; done < from.bytes; done += most_staged) {
-      const Region staged = staging(from.bytes - done);
-      copy({from.memory, from.offset + done, staged.bytes}, staged);
-      std::copy_n(idle_memory_of(staged), staged.bytes, target + done);
-    }
   }
 
   std::string source_text(Source source) const override {
@@ -100,11 +77,54 @@ class VulkanDriver final : public Driver {
     return {shader, !binary.empty(), binary.empty() ? contents_of(cache) : ""};
   }
 
+  std::unique_ptr<Queue> make_queue() override {
+    return std::make_unique<VulkanQueue>(device_, queues_made_++, maps_memory_);
+  }
+
   RecordingPtr record(std::vector<Dispatch> dispatches) override {
+    return record(std::move(dispatches), VK_NULL_HANDLE);
+  }
+
+  std::vector<double> time(const std::vector<Dispatch>& dispatches) override {
+    constexpr const char* doing = "timing kernels";
+    const QueueFamily& family = device_->family;
+    if (family.timestamp_bits == 0) fail("this Vulkan device has no clock to time kernels with: profile with OpenCL");
+    auto create = info<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
+    create.queryType = VK_QUERY_TYPE_TIMESTAMP;
+    create.queryCount = static_cast<std::uint32_t>(2 * dispatches.size());
+    const Owned<VkQueryPool> pool(device_, vk_.vkCreateQueryPool, create, vk_.vkDestroyQueryPool, doing);
+    VulkanQueue queue(device_, 0, maps_memory_);
+    queue.submit(record(dispatches, pool.get()));
+    queue.wait();
+    std::vector<std::uint64_t> ticks(create.queryCount);
+    check(vk_.vkGetQueryPoolResults(device_->handle, pool.get(), 0, create.queryCount, ticks.size() * sizeof ticks[0],
+                                    ticks.data(), sizeof ticks[0], VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
+          doing);
+    const std::uint64_t valid = ~std::uint64_t{0} >> (64 - family.timestamp_bits);
+    std::vector<double> seconds;
+    for (std::size_t i = 0; i < ticks.size(); i += 2)
+      seconds.push_back(static_cast<double>((ticks[i + 1] - ticks[i]) & valid) * family.seconds_per_tick);
+    return seconds;
+  }
+
+ private:
+  static constexpr std::uint32_t binding_count = buffer_count + 1;
+
+  struct VulkanShader : Shader {
+    Owned<VkPipeline> pipeline;
+  };
+
+  static VkDescriptorType type_of(std::uint32_t binding) {
+    return binding < buffer_count ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
+  }
+
+  /// With `timestamps`, one is written before each dispatch and one after it.
+  RecordingPtr record(std::vector<Dispatch> dispatches, VkQueryPool timestamps) {
     auto recording = std::make_shared<VulkanRecording>(device_, std::move(dispatches));
     const auto count = static_cast<std::uint32_t>(recording->dispatches.size());
-    recording->parameters =
-        parameter_pool_.take(count * Parameters::capacity, [&](Index bytes) { return host_memory(bytes); });
+    recording->parameters = parameter_pool_.take(count * Parameters::capacity, [&](Index bytes) {
+      return std::make_shared<VulkanMemory>(device_, bytes, Placement::host);
+    });
     const VkDescriptorPoolSize sizes[] = {{type_of(0), count * (binding_count - 1)},
                                           {type_of(binding_count - 1), count}};
     auto pool = info<VkDescriptorPoolCreateInfo>(VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO);
@@ -120,6 +140,7 @@ class VulkanDriver final : public Driver {
         recording->commands.barrier_between_kernels();
       } else {
         commands = recording->commands.begin();
+        if (timestamps && i == 0) vk_.vkCmdResetQueryPool(commands, timestamps, 0, 2 * count);
       }
       const Region parameters{recording->parameters, i * Parameters::capacity, Parameters::capacity};
       std::copy_n(dispatch.parameters.bytes, parameters.bytes,
@@ -130,69 +151,14 @@ class VulkanDriver final : public Driver {
       vk_.vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout_.get(), 0, 1, &set, 0, nullptr);
       vk_.vkCmdPushConstants(commands, layout_.get(), VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof dispatch.first_group,
                              &dispatch.first_group);
+      if (timestamps) vk_.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, 2 * i);
       vk_.vkCmdDispatch(commands, static_cast<std::uint32_t>(dispatch.groups), 1, 1);
+      if (timestamps) vk_.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, 2 * i + 1);
       if (!dispatch.ends_submission) continue;
       recording->commands.end();
       commands = VK_NULL_HANDLE;
     }
     return recording;
-  }
-
-  void submit(const RecordingPtr& recording) override {
-    if (in_use_.size() >= most_in_use || std::find(in_use_.begin(), in_use_.end(), recording) != in_use_.end()) wait();
-    in_use_.push_back(recording);
-    static_cast<const VulkanRecording&>(*recording).commands.submit();
-  }
-
-  void wait() override {
-    if (in_use_.empty()) return;
-    check(vk_.vkQueueWaitIdle(device_->queue), "waiting for its work");
-    in_use_.clear();
-    transfer_.reset();
-  }
-
- private:
-  static constexpr std::uint32_t binding_count = buffer_count + 1;
-  static constexpr Index most_staged = 16 << 20;
-  static constexpr std::size_t most_in_use = 16;
-
-  struct VulkanShader : Shader {
-    Owned<VkPipeline> pipeline;
-  };
-  struct VulkanRecording : DeviceObject {
-    VulkanRecording(const DevicePtr& device, std::vector<Dispatch> list)
-        : dispatches(std::move(list)), commands(device) {}
-    std::vector<Dispatch> dispatches;
-    MemoryPtr parameters;
-    Owned<VkDescriptorPool> sets;
-    Commands commands;
-  };
-
-  static VkDescriptorType type_of(std::uint32_t binding) {
-    return binding < buffer_count ? VK_DESCRIPTOR_TYPE_STORAGE_BUFFER : VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER;
-  }
-
-  MemoryPtr host_memory(Index bytes) const { return std::make_shared<VulkanMemory>(device_, bytes, Placement::host); }
-
-  std::byte* idle_memory_of(const Region& region) {
-    wait();
-    return VulkanMemory::of(region.memory).mapped() + region.offset;
-  }
-
-  Region staging(Index wanted) {
-    const Index bytes = std::min(wanted, most_staged);
-    if (!staging_ || staging_->bytes < bytes) staging_ = host_memory(std::min(2 * bytes, most_staged));
-    return {staging_, 0, bytes};
-  }
-
-  void copy(const Region& from, const Region& to) {
-    const VkBufferCopy range{static_cast<VkDeviceSize>(from.offset), static_cast<VkDeviceSize>(to.offset),
-                             static_cast<VkDeviceSize>(to.bytes)};
-    vk_.vkCmdCopyBuffer(transfer_.begin(), VulkanMemory::of(from.memory).buffer(), VulkanMemory::of(to.memory).buffer(),
-                        1, &range);
-    transfer_.end();
-    in_use_.insert(in_use_.end(), {from.memory, to.memory});
-    transfer_.submit_last();
   }
 
   std::string contents_of(const Owned<VkPipelineCache>& cache) const {
@@ -230,9 +196,7 @@ class VulkanDriver final : public Driver {
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   MemoryPool parameter_pool_;
-  MemoryPtr staging_;
-  Commands transfer_;
-  std::vector<std::shared_ptr<DeviceObject>> in_use_;  ///< by work that may still be running
+  std::size_t queues_made_ = 0;
 };
 
 }  // namespace tenon::detail::gpu::vulkan

@@ -36,9 +36,11 @@ inline std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
     if (family == families.size()) continue;
     VkPhysicalDeviceProperties properties{};
     vk->vkGetPhysicalDeviceProperties(physical, &properties);
+    const QueueFamily queues{family, families[family].queueCount, families[family].timestampValidBits,
+                             1e-9 * properties.limits.timestampPeriod};
     found.push_back({hardware_of(properties), [=](const Hardware& chosen) {
                        return std::make_unique<VulkanDriver>(
-                           std::make_shared<const LogicalDevice>(vk, physical, family), chosen);
+                           std::make_shared<const LogicalDevice>(vk, physical, queues), chosen);
                      }});
   }
   if (found.empty()) fail("it loads, but has no device");

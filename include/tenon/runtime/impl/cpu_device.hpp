@@ -17,6 +17,11 @@ inline std::string describe_cpu(const Device& device) {
   description += text(description.empty() ? "" : ", ", device.isa, " kernels");
   if (device.cpu->isa != best_isa()) description += text(" (TENON_ISA caps ", name_of(best_isa()), ")");
   description += text(", ", device.threads, device.threads == 1 ? " thread" : " threads", " by default");
+  const std::vector<std::vector<int>> kinds = SystemFiles().kinds_of_core(allowed_cpus());
+  if (kinds.size() == 1) description += text(", cores ", core_list(kinds[0]));
+  if (kinds.size() > 1)
+    description += text(", big cores ", core_list(choose_cores("big", allowed_cpus(), SystemFiles())),
+                        ", little cores ", core_list(kinds.back()));
 #if defined(__arm__) && !TENON_NEON
   description += ". This build leaves NEON unused: compile with -mfpu=neon-vfpv4";
 #endif
@@ -33,9 +38,13 @@ TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options)
   auto device = std::make_shared<Device>();
   device->memory_budget = options.memory_budget;
   device->name = "cpu";
-  device->threads = options.threads > 0 ? options.threads : default_thread_count();
+  if (!options.cores.empty()) {
+    if (!can_pin) fail("only Linux and Android can keep threads on chosen cores: leave the cores unnamed");
+    device->cores = choose_cores(options.cores, allowed_cpus(), SystemFiles());
+  }
+  device->threads = options.threads > 0 ? options.threads : default_thread_count(device->cores);
   device->isa = name_of(isa);
-  device->cpu = std::make_shared<const Cpu>(isa, device->threads);
+  device->cpu = std::make_shared<const Cpu>(isa, device->threads, device->cores);
   return device;
 }
 

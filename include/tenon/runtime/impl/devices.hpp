@@ -24,7 +24,7 @@ inline std::string missing_back_end(const std::string& api) {
 }  // namespace tenon::detail
 
 #if TENON_HAS_OPENCL || TENON_HAS_VULKAN
-#include "tenon/runtime/impl/gpu_device.hpp"
+#include "tenon/runtime/impl/auto_device.hpp"
 #else
 namespace tenon::detail {
 
@@ -36,6 +36,8 @@ inline std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
   fail("the device '", options.device, "' is not available: ", missing_back_end(options.device.substr(0, 6)));
 }
 
+inline std::shared_ptr<const Device> open_auto(const ContextOptions& options) { return open_cpu(options); }
+
 }  // namespace tenon::detail
 #endif
 
@@ -43,7 +45,8 @@ namespace tenon {
 
 TENON_SEAM std::shared_ptr<const detail::Device> detail::open_device(const ContextOptions& options) {
   const std::string& name = options.device;
-  if (name == "cpu" || name == "auto") return open_cpu(options);
+  if (name == "cpu") return open_cpu(options);
+  if (name == "auto") return open_auto(options);
   if (name == "reference") {
     check_thread_count(options.threads);
     auto device = std::make_shared<Device>();

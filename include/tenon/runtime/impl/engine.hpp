@@ -4,7 +4,7 @@
 #include <list>
 #include <mutex>
 
-#include "tenon/runtime/impl/plan.hpp"
+#include "tenon/runtime/impl/fastest_plan.hpp"
 
 namespace tenon::detail {
 
@@ -29,7 +29,7 @@ class Engine {
       return output;
     }
 
-    void execute() { plan_->schedule().run(request()); }
+    void execute(std::vector<TimedEvent>* events = nullptr) { plan_->schedule().run(request(), events); }
 
    private:
     /// Moving a node between lists allocates nothing, and cannot fail.
@@ -148,11 +148,14 @@ class Engine {
     const std::lock_guard<std::mutex> planning(planning_mutex_);  // runs of known plans go on meanwhile
     if (auto plan = known_plan(inputs)) return plan;
     folded_.forget_unused();
-    auto plan = std::make_shared<const Plan>(context_.backend(), graph_, inputs, folded_);
+    const Device& device = context_.backend();
+    const std::shared_ptr<const Plan> plan =
+        device.calibration ? PlanChooser(device, graph_, inputs, folded_).choose()
+                           : std::make_shared<Plan>(device, graph_, inputs, folded_, Split{device.forced_split});
     const std::lock_guard<std::mutex> lock(mutex_);
     plans_.push_front(plan);
     if (plans_.size() > most_plans) plans_.pop_back();
-    return plan;
+    return plans_.front();
   }
 
   Context context_;

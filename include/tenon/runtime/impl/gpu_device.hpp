@@ -67,6 +67,10 @@ inline std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptions& o
   fail("the device '", request, "' is not available: ", reasons);
 }
 
+inline std::string cache_folder(const ContextOptions& options) {
+  return options.cache_dir.empty() ? gpu::default_cache_folder() : options.cache_dir;
+}
+
 inline std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
   if (!(options.tuning_seconds >= 0))
     fail("the time for tuning cannot be ", options.tuning_seconds, " seconds: give 0 or more");
@@ -75,8 +79,7 @@ inline std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
   // For drivers whose mapped memory is faulty or slow.
   if (environment("TENON_GPU_MAPPING") == "off") candidate.hardware.unified_memory = false;
   const gpu::Hardware& hardware = candidate.hardware;
-  const gpu::Settings settings{options.cache_dir.empty() ? gpu::default_cache_folder() : options.cache_dir,
-                               options.tuning_seconds, options.on_progress};
+  const gpu::Settings settings{cache_folder(options), options.tuning_seconds, options.on_progress};
   const auto accelerator =
       std::make_shared<gpu::GpuAccelerator>(std::make_shared<gpu::Gpu>(hardware, candidate.open(hardware), settings));
   gpu::ExitWatch::add(accelerator, hardware.driver);

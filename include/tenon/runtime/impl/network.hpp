@@ -30,7 +30,7 @@ TENON_SEAM detail::DenseStorage Network::run_single(const Input& input, DataType
 }
 
 TENON_SEAM void Network::run_into(const AnyMutableView* targets, std::size_t output_count, const Input* inputs,
-                                  std::size_t input_count) const {
+                                  std::size_t input_count, std::vector<detail::TimedEvent>* events) const {
   if (output_count != outputs().size())
     detail::fail("the model has ", detail::counted(outputs().size(), "output"), ", but was given memory for ",
                  output_count);
@@ -52,21 +52,11 @@ TENON_SEAM void Network::run_into(const AnyMutableView* targets, std::size_t out
         });
     run.request().outputs[port] = target.base;
   }
-  run.execute();
+  run.execute(events);
 }
 
 TENON_SEAM PlanSummary Network::plan_for(const std::vector<Input>& given) const {
   return detail::Engine::Run(*engine_, given.data(), given.size()).plan().summary();
-}
-
-TENON_SEAM std::vector<double> Network::time_steps(const std::vector<Input>& given) const {
-  detail::Engine::Run run(*engine_, given.data(), given.size());
-  std::vector<detail::DenseStorage> results;
-  results.reserve(outputs().size());
-  for (std::size_t port = 0; port < outputs().size(); ++port) results.push_back(run.allocate_output(port));
-  std::vector<double> seconds(run.plan().schedule().steps());
-  run.plan().schedule().run(run.request(), seconds.data());
-  return seconds;
 }
 
 TENON_SEAM PlanSummary Network::plan(const std::vector<Shape>& input_shapes) const {

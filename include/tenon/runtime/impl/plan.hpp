@@ -39,7 +39,8 @@ class FoldedConstants {
 /// Immutable, so that any number of requests can run it at once.
 class Plan {
  public:
-  Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants& folded)
+  Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants& folded,
+       const Split& split)
       : graph_(graph) {
     Builder builder([&](const AnyOp& any, const Signature& signature, const Arguments& arguments) {
       std::visit([&](const auto& op) { run_once(device.host(), op, signature, arguments); }, any);
@@ -58,11 +59,14 @@ class Plan {
     for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
       constant_bytes_ += storage->constant ? storage->bytes : 0;
     const MemoryBudget budget(device.memory_budget, constant_bytes_, program_);
-    schedule_.emplace(device, program_, budget, [this](const Step& step) { return subject(step); });
+    schedule_.emplace(device, program_, budget, split, [this](const Step& step) { return subject(step); });
   }
 
   const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
+  const Program& program() const { return program_; }
   const Schedule& schedule() const { return *schedule_; }
+  /// Before it is shared.
+  void explain(std::string choice) { choice_ = std::move(choice); }
 
   bool suits(const std::vector<RawView>& inputs) const {
     for (std::size_t i = 0; i < inputs.size(); ++i)
@@ -73,7 +77,8 @@ class Plan {
 
   PlanSummary summary() const {
     PlanSummary summary{
-        graph_.inputs, graph_.outputs, {}, schedule_->working_bytes(), constant_bytes_ + schedule_->packed_bytes()};
+        graph_.inputs, graph_.outputs, {}, schedule_->working_bytes(), constant_bytes_ + schedule_->packed_bytes(),
+        choice_};
     const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
       for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = {ports[i].name, descs[i].type, descs[i].shape};
     };
@@ -138,6 +143,7 @@ class Plan {
   const Graph& graph_;
   std::vector<TensorDesc> inputs_;
   std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
+  std::string choice_;
   Index constant_bytes_ = 0;
   Program program_;
   std::optional<Schedule> schedule_;

@@ -8,7 +8,9 @@
 
 #include "tenon/graph/arena.hpp"
 #include "tenon/graph/overwrites.hpp"
+#include "tenon/graph/split.hpp"
 #include "tenon/runtime/impl/host_kernels.hpp"
+#include "tenon/runtime/network.hpp"
 
 namespace tenon::detail {
 
@@ -23,6 +25,7 @@ struct Request {
   std::vector<MemoryPtr> pages;
   std::vector<RecordingPtr> recordings;  ///< for each stage of the schedule that `recorded_for` stands for
   std::shared_ptr<const void> recorded_for;
+  std::shared_ptr<Stream> stream;  ///< its own, so that its transfers overlap the work of other requests
 
   /// An input is uploaded as one piece, so one with gaps or repeats is gathered first.
   void close_gaps() {
@@ -40,7 +43,7 @@ struct Request {
 class Schedule {
  public:
   /// `subject` names a step in errors.
-  Schedule(const Device& device, const Program& program, const MemoryBudget& budget,
+  Schedule(const Device& device, const Program& program, const MemoryBudget& budget, const Split& split,
            std::function<std::string(const Step&)> subject)
       : device_(device),
         accelerator_(device.accelerator.get()),
@@ -49,7 +52,7 @@ class Schedule {
         on_host_(device.host(), program, budget),
         on_gpu_(program.steps.size()) {
     for (std::size_t position = 0; position < steps(); ++position)
-      blaming([&] { return subject_(program.steps[position]); }, [&] { place(position); });
+      blaming([&] { return subject_(program.steps[position]); }, [&] { place(position, split); });
     if (!accelerator_) on_host_.form_chains();
     for (Side& side : sides_) side.leases.resize(program.storages.size() + program.steps.size());
     for (std::size_t storage = 0; storage < program.storages.size(); ++storage) host_lease_.push_back(storage);
@@ -66,24 +69,20 @@ class Schedule {
   std::size_t steps() const { return on_gpu_.size(); }
   Index packed_bytes() const { return on_host_.packed_bytes(); }
   Index working_bytes() const { return sides_[host].bytes + sides_[gpu].bytes; }
+  bool is_on_gpu(std::size_t step) const { return on_gpu_[step] != nullptr; }
   const std::string& device_of(std::size_t step) const { return on_gpu_[step] ? device_.name : device_.host().name; }
   std::string algorithm_of(std::size_t step) const {
     return on_gpu_[step] ? on_gpu_[step]->algorithm : on_host_.algorithm_of(step);
   }
 
-  /// If there is a `step_seconds`, it gets the time of each step on the host.
-  void run(Request& request, double* step_seconds = nullptr) const {
+  /// With `events`, each step and transfer is timed by itself.
+  void run(Request& request, std::vector<TimedEvent>* events = nullptr) const {
+    const Cpu* cpu = device_.host().cpu.get();
+    const Pinned pinned(cpu ? cpu->pool.cores() : device_.cores);
     request.arena.reserve(sides_[host].bytes);
     if (accelerator_ && request.recorded_for != token_) record(request);
-    for (std::size_t position = 0; position < stages_.size(); ++position) {
-      const auto [kind, first, end] = stages_[position];
-      switch (kind) {
-        case Stage::host_steps: run_on_host(first, request, step_seconds); break;
-        case Stage::gpu_steps: accelerator_->submit(request.recordings[position]); break;
-        case Stage::upload: accelerator_->upload(memory_of(first, request), region_of(first, request)); break;
-        case Stage::download: accelerator_->download(region_of(first, request), memory_of(first, request)); break;
-      }
-    }
+    if (events) return run_timed(request, *events);
+    for (std::size_t position = 0; position < stages_.size(); ++position) run_stage(position, request, nullptr);
   }
 
  private:
@@ -98,9 +97,9 @@ class Schedule {
     Index bytes = 0;
   };
 
-  void place(std::size_t position) {
+  void place(std::size_t position, const Split& split) {
     const Step& step = program_.steps[position];
-    if (accelerator_) {
+    if (accelerator_ && split.wants_gpu(position)) {
       const Signature signature = program_.signature_of(step);
       const std::string reason = accelerator_->why_not(step.op, signature);
       if (reason.empty()) {
@@ -197,6 +196,56 @@ class Schedule {
             [&] { on_host_.run(first, memory, scratch, step_seconds); });
   }
 
+  void run_stage(std::size_t position, const Request& request, double* step_seconds) const {
+    const std::size_t first = stages_[position].first;
+    switch (stages_[position].kind) {
+      case Stage::host_steps: return run_on_host(first, request, step_seconds);
+      case Stage::gpu_steps: return request.stream->submit(request.recordings[position]);
+      case Stage::upload: return request.stream->upload(memory_of(first, request), region_of(first, request));
+      case Stage::download: return request.stream->download(region_of(first, request), memory_of(first, request));
+    }
+  }
+
+  void run_timed(const Request& request, std::vector<TimedEvent>& events) const {
+    std::vector<double> seconds(steps());
+    events.reserve(steps() + stages_.size());
+    for (std::size_t position = 0; position < stages_.size(); ++position) {
+      const Stage& stage = stages_[position];
+      if (stage.kind == Stage::gpu_steps) {
+        const std::vector<double> by_device = accelerator_->time(bound_kernels(stage, request));
+        std::copy(by_device.begin(), by_device.end(), seconds.data() + stage.first);
+      } else {
+        const double whole = seconds_for([&] {
+          run_stage(position, request, seconds.data());
+          if (stage.kind != Stage::host_steps) request.stream->wait();
+        });
+        if (stage.kind != Stage::host_steps)
+          events.push_back({stage.kind == Stage::upload ? EventKind::upload : EventKind::download, 0,
+                            program_.storages[stage.first].bytes, whole});
+        // A chain's steps were timed on one thread, and without what lies between their bands. They share the whole.
+        double measured = 0;
+        for (std::size_t step = stage.first; step < stage.end; ++step) measured += seconds[step] + 1e-12;
+        for (std::size_t step = stage.first; step < stage.end; ++step)
+          seconds[step] = whole * (seconds[step] + 1e-12) / measured;
+      }
+      for (std::size_t step = stage.first; step < stage.end; ++step)
+        events.push_back({EventKind::step, step, 0, seconds[step]});
+    }
+  }
+
+  std::vector<BoundKernel> bound_kernels(const Stage& stage, const Request& request) const {
+    std::vector<BoundKernel> bound;
+    for (std::size_t number = stage.first; number < stage.end; ++number) {
+      const Step& step = program_.steps[number];
+      bound.push_back({on_gpu_[number],
+                       {},
+                       region_of(step.output.storage, request),
+                       region_of(program_.storages.size() + number, request)});
+      for (std::size_t i = 0; i < max_inputs; ++i) bound.back().inputs[i] = region_of(step.inputs[i].storage, request);
+    }
+    return bound;
+  }
+
   void record(Request& request) const {
     request.recorded_for = nullptr;
     request.recordings.assign(stages_.size(), nullptr);
@@ -208,18 +257,10 @@ class Schedule {
     }
     for (std::size_t position = 0; position < stages_.size(); ++position) {
       if (stages_[position].kind != Stage::gpu_steps) continue;
-      std::vector<BoundKernel> bound;
-      for (std::size_t number = stages_[position].first; number < stages_[position].end; ++number) {
-        const Step& step = program_.steps[number];
-        bound.push_back({on_gpu_[number],
-                         {},
-                         region_of(step.output.storage, request),
-                         region_of(program_.storages.size() + number, request)});
-        for (std::size_t i = 0; i < max_inputs; ++i)
-          bound.back().inputs[i] = region_of(step.inputs[i].storage, request);
-      }
-      request.recordings[position] = accelerator_->record(bound);
+      request.recordings[position] = accelerator_->record(bound_kernels(stages_[position], request));
     }
+    if (!request.stream) request.stream = accelerator_->make_stream();
+    accelerator_->wait();  // for the weights, and for whatever last used the pages
     request.recorded_for = token_;
   }
 

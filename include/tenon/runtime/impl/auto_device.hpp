@@ -1,0 +1,86 @@
+// The device "auto": the CPU and the best hardware GPU, with measurements to choose between them.
+#pragma once
+
+#include "tenon/cpu/limits.hpp"
+#include "tenon/runtime/impl/gpu_device.hpp"
+#include "tenon/runtime/impl/gpu_limits.hpp"
+
+namespace tenon::detail {
+
+/// Loading a software driver, only to find that it is one, takes a tenth of a second and much memory. Linux can tell
+/// without that, since a GPU has a device file or is a PCI display controller.
+inline bool may_have_gpu([[maybe_unused]] const ContextOptions& options,
+                         [[maybe_unused]] const std::string& root = "") {
+#if defined(__linux__) && !defined(__ANDROID__)
+  for (const char* variable : {"TENON_OPENCL_LIBRARY", "TENON_VULKAN_LIBRARY", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
+                               "VK_ICD_FILENAMES", "VK_DRIVER_FILES"})
+    if (!environment(variable).empty()) return true;
+  for (const std::string& name : gpu::list_folder(root + "/dev"))
+    for (const char* part : {"dri", "gpu", "nvidia", "mali", "kgsl", "galcore", "pvr", "kfd", "dxg"})
+      if (name.find(part) != std::string::npos) return true;
+  for (const std::string& name : gpu::list_folder(root + "/sys/bus/pci/devices"))
+    if (SystemFiles(root).line(text("/sys/bus/pci/devices/", name, "/class")).rfind("0x03", 0) == 0) return true;
+  return options.vulkan_entry != nullptr;
+#else
+  return true;
+#endif
+}
+
+class CachedCalibration final : public Calibration {
+ public:
+  CachedCalibration(std::shared_ptr<const Device> gpu, const ContextOptions& options)
+      : gpu_(std::move(gpu)),
+        cache_(cache_folder(options)),
+        identity_(text(gpu_->accelerator->identity(), "auto|", SystemFiles().processor_name(), '|', gpu_->isa, '|',
+                       gpu_->threads, '|', core_list(gpu_->host().cores), '|', options.memory_budget, '|',
+                       options.tuning_seconds, '|')) {}
+
+  const Rates& rates() const override {
+    const std::lock_guard<std::mutex> lock(mutex_);
+    if (rates_) return *rates_;
+    Rates rates;
+    if (const std::string known = recall("rates"); known.size() == sizeof rates) {
+      std::memcpy(&rates, known.data(), sizeof rates);
+    } else {
+      rates = {measure_limits(*gpu_->host().cpu), measure_limits(*gpu_->accelerator)};
+      remember("rates", {reinterpret_cast<const char*>(&rates), sizeof rates});
+    }
+    return rates_.emplace(rates);
+  }
+
+  std::string recall(const std::string& subject) const override { return cache_.load(key_of(subject)); }
+  void remember(const std::string& subject, const std::string& choice) const override {
+    cache_.store(key_of(subject), choice);
+  }
+
+ private:
+  std::string key_of(const std::string& subject) const { return identity_ + gpu::fingerprint(subject); }
+
+  std::shared_ptr<const Device> gpu_;
+  gpu::DiskCache cache_;
+  std::string identity_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Rates> rates_;
+};
+
+inline std::shared_ptr<const Device> open_auto(const ContextOptions& options) {
+  ContextOptions best = options;
+  best.device = "gpu";
+  best.allow_cpu_fallback = true;
+  const std::shared_ptr<const Device> cpu = open_cpu(options);
+  if (!may_have_gpu(options)) return cpu;
+  std::shared_ptr<const Device> gpu;
+  try {
+    gpu = open_gpu(best);
+  } catch (const Error&) {  // list_devices() says why
+    return cpu;
+  }
+  auto device = std::make_shared<Device>(*gpu);
+  device->name = "auto";
+  device->cpu = gpu->host().cpu;
+  device->gpu = gpu;
+  device->calibration = std::make_shared<CachedCalibration>(gpu, options);
+  return device;
+}
+
+}  // namespace tenon::detail

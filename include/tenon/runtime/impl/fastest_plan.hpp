@@ -1,0 +1,147 @@
+// Plans a network on the device "auto": on the CPU, on the GPU and split between them, and keeps what runs fastest.
+#pragma once
+
+#include "tenon/core/random.hpp"
+#include "tenon/core/statistics.hpp"
+#include "tenon/runtime/impl/plan.hpp"
+
+namespace tenon::detail {
+
+/// A plan, with the memory to try it.
+class PlanTrial {
+ public:
+  PlanTrial(std::shared_ptr<Plan> made, std::string given_name, const std::vector<RawView>& inputs)
+      : plan(std::move(made)), name(std::move(given_name)) {
+    request_.inputs = inputs;
+    tensors_.reserve(inputs.size() + plan->outputs().size());
+    for (RawView& input : request_.inputs)
+      if (!input.base) input.base = tensors_.emplace_back(random_tensor(input.desc.type, input.desc.shape)).data();
+    for (const TensorDesc& output : plan->outputs())
+      request_.outputs.push_back(tensors_.emplace_back(output.type, output.shape).data());
+    run();
+  }
+
+  /// The first run of a turn only warms the caches, unless runs are long.
+  void take_turn() {
+    const double first = seconds_for([&] { run(); });
+    if (first > 0.2) return ms_.push_back(1000 * first);
+    const double start = seconds_now();
+    do {
+      ms_.push_back(1000 * seconds_for([&] { run(); }));
+    } while (seconds_now() - start < 0.01);
+  }
+  double ms() const { return median(ms_); }
+
+  /// The least of a few runs, for each step.
+  std::vector<double> step_ms() {
+    std::vector<double> least(plan->schedule().steps(), unbounded<double>());
+    for (int round = 0; round < 3; ++round) {
+      std::vector<TimedEvent> events;
+      plan->schedule().run(request_, &events);
+      for (const TimedEvent& event : events)
+        if (event.kind == EventKind::step) least[event.step] = std::min(least[event.step], 1000 * event.seconds);
+    }
+    return least;
+  }
+
+  std::shared_ptr<Plan> plan;
+  std::string name;
+  Split split;
+
+ private:
+  void run() { plan->schedule().run(request_); }
+
+  std::vector<AnyTensor> tensors_;
+  Request request_;
+  std::vector<double> ms_;
+};
+
+class PlanChooser {
+ public:
+  PlanChooser(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants& folded)
+      : device_(device), graph_(graph), inputs_(inputs), folded_(folded) {}
+
+  /// What is remembered is the split, which is empty for the CPU's own plan, and then the reason.
+  std::shared_ptr<Plan> choose() {
+    const std::string subject = outline(), known = device_.calibration->recall(subject);
+    if (const std::size_t gap = known.find(' '); gap != std::string::npos) {
+      std::shared_ptr<Plan> plan = make({known.substr(0, gap)});
+      plan->explain(known.substr(gap + 1) + " That was measured earlier, and is in the cache.");
+      return plan;
+    }
+    trials_.reserve(3);
+    add_trial({""}, device_.host().name);
+#if TENON_HAS_EXCEPTIONS
+    try {
+      add_gpu_trials();
+    } catch (const Error& error) {  // not remembered, since it may be out of memory only for now
+      trials_[0].plan->explain(text("Chose the CPU, since the GPU cannot run this: ", error.what(), '.'));
+      return trials_[0].plan;
+    }
+#endif
+    const PlanTrial& winner = race();
+    std::vector<std::string> times;
+    for (const PlanTrial& trial : trials_)
+      times.push_back(text(std::round(1000 * trial.ms()) / 1000, " ms for ", trial.name));
+    const std::string reason =
+        text("Chose ", winner.name, ". A whole run takes ", comma_separated(times), '.',
+             trials_.size() == 2 ? " By the times of the steps and transfers, no split would pay." : "");
+    device_.calibration->remember(subject, winner.split.sides + ' ' + reason);
+    winner.plan->explain(reason);
+    return winner.plan;
+  }
+
+ private:
+  /// The layers and the shapes of their weights stand for the model. Its values do not change the times.
+  std::string outline() const {
+    std::string all;
+    for (const RawView& input : inputs_) all += text(input.desc.type, input.desc.shape, input.desc.strides);
+    for (const auto& value : graph_.values) all += value ? text(value->elements().shape()) : ".";
+    for (const Graph::Layer& layer : graph_.layers) all += text(layer.name, layer.type, comma_separated(layer.inputs));
+    return all + comma_separated(graph_.output_values);
+  }
+
+  std::shared_ptr<Plan> make(const Split& split) const {
+    if (split.sides.empty()) return std::make_shared<Plan>(device_.host(), graph_, inputs_, folded_, Split());
+    return std::make_shared<Plan>(*device_.gpu, graph_, inputs_, folded_, split);
+  }
+
+  PlanTrial& add_trial(const Split& split, const std::string& name) {
+    trials_.emplace_back(make(split), name, inputs_).split = split;
+    return trials_.back();
+  }
+
+  void add_gpu_trials() {
+    PlanTrial& whole = add_trial({}, device_.gpu->name);
+    const Schedule& schedule = whole.plan->schedule();
+    // The CPU's own plan fuses differently, so it is timed on the GPU's steps.
+    const std::vector<double> on_gpu = whole.step_ms(), on_cpu = PlanTrial(make({{Split::cpu}}), "", inputs_).step_ms();
+    std::vector<StepCost> costs;
+    for (std::size_t step = 0; step < schedule.steps(); ++step)
+      costs.push_back({on_cpu[step], schedule.is_on_gpu(step) ? std::optional(on_gpu[step]) : std::nullopt});
+    const Split split = cheapest_split(costs, live_bytes(whole.plan->program()), device_.calibration->rates().gpu);
+    const auto count = std::count(split.sides.begin(), split.sides.end(), Split::gpu);
+    if (count > 0 && count < std::count_if(
+                                 costs.begin(), costs.end(), [](const StepCost& cost) { return cost.gpu_ms; }))
+      add_trial(split, text("a split with ", count, " of ", costs.size(), " steps on ", device_.gpu->name));
+  }
+
+  /// Short of a clear win, the simpler plan is kept.
+  const PlanTrial& race() {
+    const double start = seconds_now();
+    for (int round = 0; round < 3 || (round < 15 && seconds_now() - start < 2); ++round)
+      for (PlanTrial& trial : trials_) trial.take_turn();
+    const PlanTrial* best = trials_.data();
+    for (const PlanTrial& trial : trials_)
+      if (trial.ms() < 0.98 * best->ms()) best = &trial;
+    return *best;
+  }
+
+  const Device& device_;
+  const Graph& graph_;
+  const std::vector<RawView>& inputs_;
+  FoldedConstants& folded_;
+  std::vector<PlanTrial> trials_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,54 @@
+// What the times of a benchmark's turns mean. Runs within a turn share their luck, so each turn counts once.
+#pragma once
+
+#include "tenon/core/statistics.hpp"
+#include "tenon/runtime/benchmark.hpp"
+#include "tenon/runtime/impl/machine_watch.hpp"
+
+namespace tenon::detail {
+
+/// How far the median's interval reaches from it, as a share.
+inline double uncertainty(const std::vector<double>& turns) {
+  const auto [low, high] = median_interval(turns);
+  const double middle = median(turns);
+  return std::max(high - middle, middle - low) / middle;
+}
+
+/// A machine that is disturbed for a whole benchmark still has quiet moments. Staying near those is what makes two
+/// stable results agree.
+inline std::vector<std::string> doubts_about(const std::vector<double>& turns) {
+  if (turns.size() < fewest_for_interval) return {"too few runs: allow more seconds"};
+  const auto quarter = static_cast<std::ptrdiff_t>(turns.size() / 4);
+  const double drift =
+      median({turns.end() - quarter, turns.end()}) / median({turns.begin(), turns.begin() + quarter}) - 1;
+  if (drift > 0.05) return {text("drift: it slowed by ", as_percent(drift), ", as it would from throttling")};
+  if (drift < -0.05) return {text("drift: it sped up by ", as_percent(-drift))};
+  if (uncertainty(turns) > 0.03) return {text("spread: the median is known only to ", as_percent(uncertainty(turns)))};
+  const double best = 1 - percentile(turns, 0.03) / median(turns);
+  if (best > 0.06) return {text("spread: some turns were ", as_percent(best), " faster than the median")};
+  return {};
+}
+
+/// From the times of probe_cores(). A whole benchmark can pass without one quiet run, but hardly without one quiet
+/// probe.
+inline std::vector<std::string> doubts_about_cores(const std::vector<double>& probes) {
+  const double share = percentile(probes, 0.003) / median(probes);
+  if (!(share < 0.8)) return {};
+  return {text("shared core: it mostly had ", as_percent(share),
+               " of its best speed, as with a busy hardware thread beside it")};
+}
+
+/// A difference counts if its whole interval lies beyond a margin, which is wide when there are few rounds.
+inline void compare_rounds(const std::vector<double>& baseline, const std::vector<double>& turns, Timing& timing) {
+  std::vector<double> ratios;
+  for (std::size_t round = 0; round < std::min(baseline.size(), turns.size()); ++round)
+    ratios.push_back(baseline[round] / turns[round]);
+  const auto [low, high] = median_interval(ratios);
+  const double margin = ratios.size() < fewest_for_interval ? 1.25 : 1.02;
+  std::tie(timing.speedup, timing.speedup_low, timing.speedup_high) = std::tuple(median(ratios), low, high);
+  timing.verdict = low > margin        ? Verdict::faster
+                   : high < 1 / margin ? Verdict::slower
+                                       : Verdict::no_measurable_difference;
+}
+
+}  // namespace tenon::detail
