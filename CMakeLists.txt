@@ -14,6 +14,7 @@ option(TENON_WITH_TFLITE "Read TFLite files, which needs the FlatBuffers headers
 option(TENON_WITH_GPU "Run on OpenCL and Vulkan, which needs their headers" ON)
 option(TENON_LINK_GPU_LOADERS "Link the OpenCL and Vulkan loaders, rather than open them at run time" OFF)
 option(TENON_FETCH_DEPENDENCIES "Download the dependencies that are not installed" ON)
+option(TENON_AS_FEW_FILES "Joins the files of the command, and of the tests: faster from nothing, but slow to edit" OFF)
 option(TENON_WARNINGS_AS_ERRORS "Fail on any warning in Tenon's own targets" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -1,6 +1,12 @@
 tenon_add_program(tenon-cli main.cpp bench.cpp check.cpp classify.cpp detect.cpp inspect.cpp run.cpp
                   common.cpp drawing.cpp labels.cpp photo.cpp picture_input.cpp profile_report.cpp single_op.cpp text.cpp)
-set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon)
+set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon UNITY_BUILD ${TENON_AS_FEW_FILES} UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp photo.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(NOT MSVC)
+  # The kernels are in tenon::compiled, so only decoding photos repays a slow compile.
+  target_compile_options(tenon-cli PRIVATE -O1)
+  set_source_files_properties(photo.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()
 tenon_use_headers(tenon-cli PRIVATE cli11 json stb)
 
 # Not under TENON_BUILD_BENCHMARKS, since tools/pack_report.sh needs it without Google Benchmark.

@@ -99,7 +99,7 @@ double gflops_of(const tenon::NetworkTiming& timing) {
   return 2e-6 * static_cast<double>(macs) / timing.median_ms;
 }
 
-Json to_json(const Entry& entry, const tenon::NetworkTiming& timing) {
+Json result_as_json(const Entry& entry, const tenon::NetworkTiming& timing) {
   const tenon::Context& context = entry.trial.context;
   return {{"model", entry.name},
           {"device", context.device()},
@@ -207,9 +207,9 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
   Json list = Json::array();
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (timings[i].plan.choice.empty()) report_fallbacks(entries[i].trial.context, timings[i].plan);
-    list.push_back(to_json(entries[i], timings[i]));
+    list.push_back(result_as_json(entries[i], timings[i]));
     if (!arguments.profile && arguments.trace.empty()) continue;
-    list.back()["profile"] = cli::to_json(profiles.emplace_back(profile_of(timings[i], arguments)));
+    list.back()["profile"] = to_json(profiles.emplace_back(profile_of(timings[i], arguments)));
   }
   if (!arguments.trace.empty()) tenon::detail::write_file(arguments.trace, {tenon::chrome_trace(profiles[0])});
 

@@ -11,7 +11,7 @@ std::string limits_text(const char* name, const tenon::DeviceLimits& limits) {
               ".\n");
 }
 
-Json to_json(const tenon::DeviceLimits& limits) {
+Json limits_as_json(const tenon::DeviceLimits& limits) {
   if (limits.gflops == 0) return nullptr;
   return {{"gflops", limits.gflops},
           {"memory_gb_per_s", limits.memory_gb_per_s},
@@ -56,8 +56,8 @@ Json to_json(const tenon::Profile& profile) {
   return {{"layers", rows},
           {"layers_ms", profile.rows_ms},
           {"run_ms", profile.run_ms},
-          {"cpu_limits", to_json(profile.cpu_limits)},
-          {"gpu_limits", to_json(profile.gpu_limits)},
+          {"cpu_limits", limits_as_json(profile.cpu_limits)},
+          {"gpu_limits", limits_as_json(profile.gpu_limits)},
           {"findings", profile.findings}};
 }
 

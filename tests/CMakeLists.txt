@@ -13,8 +13,7 @@ endif()
 
 # The kernels are in tenon::compiled, so the tests themselves can take the fastest compile.
 target_compile_options(tenon-tests PRIVATE -O0)
-option(TENON_TESTS_AS_ONE_FILE "Halves a build from nothing, but makes each edit slow" OFF)
-set_target_properties(tenon-tests PROPERTIES UNITY_BUILD ${TENON_TESTS_AS_ONE_FILE} UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(tenon-tests PROPERTIES UNITY_BUILD ${TENON_AS_FEW_FILES} UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_test(NAME kernels COMMAND tenon-tests [kernels]~[deep])

@@ -1,4 +1,4 @@
-"""tenon bench: what it reports, and in which forms. Its judgements are tested on recorded numbers, in the unit tests."""
+"""What tenon bench reports, and in which forms. The unit tests try its judgements on recorded numbers."""
 
 import csv
 import json

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
-#include <tenon/gpu/library.hpp>
+#include <tenon/gpu/presence.hpp>
 #include <thread>
 
 #include "onnx_writer.hpp"
@@ -326,6 +326,16 @@ TEST_CASE("'auto' measures a network once, and sends single operations where the
   const Network split(context, model);
   CHECK((split.plan().steps.at(1).device == "cpu" && split.plan().steps.at(2).device == gpu().device()));
   CHECK(relative_error(split.run({image})[1], expected[1]) < 1e-5);
+}
+
+TEST_CASE("a machine with no sign of a GPU is told from a board and a desktop") {
+  const TemporaryFolder server, board;
+  server.write("dev/null", "");
+  server.write("sys/bus/pci/devices/0000:00:01.0/class", "0x020000\n");
+  CHECK(!detail::gpu::may_have_hardware(server.path()));
+  server.write("sys/bus/pci/devices/0000:00:02.0/class", "0x030200\n");
+  board.write("dev/mali0", "");
+  CHECK((detail::gpu::may_have_hardware(server.path()) && detail::gpu::may_have_hardware(board.path())));
 }
 
 TEST_CASE("a missing device says what there is, what was tried and what to do", "[.gpu][fake]") {

@@ -106,6 +106,7 @@ TEST_CASE("other kinds of file are called what they are") {
   CHECK_ERROR(load("PK\3\4 archive/data.pkl"), "PyTorch checkpoint");
   CHECK_ERROR(load("\x80\2"), "PyTorch checkpoint");
   CHECK_ERROR(load("PK\3\4 metadata.json{\"keras_version\""), "Keras checkpoint");
+  CHECK_ERROR(load(std::string("\x48\0\0\0\0\0\0\0{\"w\":", 13)), "PyTorch checkpoint");
   CHECK_ERROR(load("\x89HDF"), "Keras checkpoint");
   CHECK_ERROR(load("PK\3\4"), "archive");
   CHECK_ERROR(load("Shopping: eggs, milk"), "give an ONNX or TFLite file");

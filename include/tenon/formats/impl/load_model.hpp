@@ -30,9 +30,10 @@ inline void refuse_lookalikes(std::string_view bytes) {
   if (starts_with("version https://git-lfs")) fail("it is a Git LFS pointer, not the file itself: run 'git lfs pull'");
   const bool is_zip = starts_with("PK\3\4"),
              is_pickle = starts_with("\x80") && bytes.size() > 1 && bytes[1] >= 2 && bytes[1] <= 5;
+  const bool is_safetensors = bytes.size() > 10 && bytes.substr(5, 5) == std::string_view("\0\0\0{\"", 5);
   if (starts_with("\x89HDF") || (is_zip && mentions("keras_version")))
     fail("it is a Keras checkpoint: export it with the TFLite converter, or to ONNX with tf2onnx");
-  if (is_pickle || (is_zip && mentions("data.pkl")) || (bytes.size() > 10 && bytes.substr(8, 2) == "{\""))
+  if (is_pickle || (is_zip && mentions("data.pkl")) || is_safetensors)
     fail("it is a PyTorch checkpoint: load it in PyTorch, and export it with torch.onnx.export");
   if (is_zip || starts_with("\x1F\x8B"))
     fail("it is an archive, or a checkpoint: unpack it, or export it to ONNX from PyTorch or Keras");

@@ -130,7 +130,10 @@ class StoredTensor {
   /// Dense, and in float if it is stored in half or quantised.
   std::shared_ptr<const Constant> values() const {
     const Table sparsity = tensor_.table(6);
-    expect_sound(sparsity || dense(type(), shape()).dense_bytes() <= to_index(data_.size()));
+    // Nothing vouches for a sparse tensor's shape, but no real one is 99.9% zeros.
+    const Index stored_bytes = to_index(data_.size()),
+                most_bytes = sparsity ? 1000 * stored_bytes + (1 << 16) : stored_bytes;
+    expect_sound(dense(type(), shape()).dense_bytes() <= most_bytes);
     DenseStorage stored(type(), shape());
     if (sparsity) {
       SparseTensor(sparsity, data_, stored);

@@ -2,29 +2,11 @@
 #pragma once
 
 #include "tenon/cpu/limits.hpp"
+#include "tenon/gpu/presence.hpp"
 #include "tenon/runtime/impl/gpu_device.hpp"
 #include "tenon/runtime/impl/gpu_limits.hpp"
 
 namespace tenon::detail {
-
-/// Loading a software driver, only to find that it is one, takes a tenth of a second and much memory. Linux can tell
-/// without that, since a GPU has a device file or is a PCI display controller.
-inline bool may_have_gpu([[maybe_unused]] const ContextOptions& options,
-                         [[maybe_unused]] const std::string& root = "") {
-#if defined(__linux__) && !defined(__ANDROID__)
-  for (const char* variable : {"TENON_OPENCL_LIBRARY", "TENON_VULKAN_LIBRARY", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
-                               "VK_ICD_FILENAMES", "VK_DRIVER_FILES"})
-    if (!environment(variable).empty()) return true;
-  for (const std::string& name : gpu::list_folder(root + "/dev"))
-    for (const char* part : {"dri", "gpu", "nvidia", "mali", "kgsl", "galcore", "pvr", "kfd", "dxg"})
-      if (name.find(part) != std::string::npos) return true;
-  for (const std::string& name : gpu::list_folder(root + "/sys/bus/pci/devices"))
-    if (SystemFiles(root).line(text("/sys/bus/pci/devices/", name, "/class")).rfind("0x03", 0) == 0) return true;
-  return options.vulkan_entry != nullptr;
-#else
-  return true;
-#endif
-}
 
 class CachedCalibration final : public Calibration {
  public:
@@ -67,8 +49,8 @@ inline std::shared_ptr<const Device> open_auto(const ContextOptions& options) {
   ContextOptions best = options;
   best.device = "gpu";
   best.allow_cpu_fallback = true;
-  const std::shared_ptr<const Device> cpu = open_cpu(options);
-  if (!may_have_gpu(options)) return cpu;
+  std::shared_ptr<const Device> cpu = open_cpu(options);
+  if (!options.vulkan_entry && !gpu::may_have_hardware()) return cpu;
   std::shared_ptr<const Device> gpu;
   try {
     gpu = open_gpu(best);
