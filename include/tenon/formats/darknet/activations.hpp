@@ -19,7 +19,8 @@ struct NamedActivation {
   }
 };
 
-inline constexpr NamedActivation all_activations[] = {
+// Not constexpr, which GCC 7 refuses for an array of structs with default members.
+inline const NamedActivation all_activations[] = {
     {"elu", {Unary::elu, 1}},
     {"gelu", {Unary::gelu_tanh}},
     {"hardtan", {Unary::clamp, -1, 1}},

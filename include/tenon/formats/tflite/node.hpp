@@ -76,7 +76,7 @@ struct Use {
 
   /// With the activation that this field of the options fuses in.
   Operand activated(const Operand& x, std::size_t field) const {
-    constexpr UnaryFunction functions[] = {
+    const UnaryFunction functions[] = {
         {}, {Unary::clamp, 0, UnaryFunction::no_limit}, {Unary::clamp, -1, 1}, {Unary::clamp, 0, 6}, {Unary::tanh}};
     if (options.choice(field) > 4) fail("its fused activation number ", options.choice(field), " is not supported");
     return lower::unary(b, functions[options.choice(field)], x);
