@@ -1,6 +1,6 @@
 // Benchmarks, profiles and cores. What depends on the clock is tested on recorded numbers.
 #include <tenon/core/plain_text.hpp>
-#include <tenon/cpu/cores.hpp>
+#include <tenon/cpu/thread_pool.hpp>
 #include <tenon/graph/split.hpp>
 #include <tenon/runtime/impl/findings.hpp>
 #include <tenon/runtime/impl/verdicts.hpp>

@@ -140,8 +140,11 @@ class Network {
   Outputs run(const std::vector<Input>& inputs) const { return run(inputs.data(), inputs.size()); }
 
   /// Runs on a thread of its own. The inputs' memory must last until the result is there.
+  /// It is a template because GCC would otherwise compile all of a network for each program that starts a thread.
+  template <class Self = Network>
   std::future<Outputs> run_async(std::vector<Input> inputs) const {
-    return std::async(std::launch::async, [network = *this, kept = std::move(inputs)] { return network.run(kept); });
+    return std::async(std::launch::async,
+                      [network = Self(*this), kept = std::move(inputs)] { return network.run(kept); });
   }
 
   /// Writes into dense tensors or views, given in the model's order, and allocates nothing.
