@@ -58,7 +58,7 @@ endif()
 
 # Built only when something links it.
 add_library(tenon-compiled STATIC EXCLUDE_FROM_ALL
-            src/products.cpp src/devices.cpp src/streaming.cpp src/network.cpp src/formats.cpp src/timing.cpp)
+            src/products.cpp src/quantized.cpp src/devices.cpp src/streaming.cpp src/network.cpp src/formats.cpp src/timing.cpp)
 add_library(tenon::compiled ALIAS tenon-compiled)
 target_link_libraries(tenon-compiled PUBLIC tenon)
 target_compile_definitions(tenon-compiled PUBLIC TENON_COMPILED)

@@ -105,6 +105,7 @@ std::string joined_operations(const tenon::PlanSummary::Step& step) {
 }
 
 void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& plan) {
+  if (!plan.precision.empty()) note(plan.precision);
   if (!plan.choice.empty()) return note(plan.choice);
   for (const tenon::PlanSummary::Step& step : plan.steps)
     if (step.device != context.device() && !step.operations.empty())

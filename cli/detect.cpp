@@ -9,6 +9,8 @@
 namespace cli {
 namespace {
 
+using Outputs = std::vector<tenon::AnyTensor>;
+
 using tenon::Index;
 using tenon::YoloHead;
 using tenon::YoloStyle;
@@ -24,7 +26,7 @@ struct Head {
   }
 };
 
-[[noreturn]] void refuse_outputs(const tenon::Outputs& outputs) {
+[[noreturn]] void refuse_outputs(const Outputs& outputs) {
   std::vector<tenon::Shape> shapes;
   for (const tenon::AnyTensor& output : outputs) shapes.push_back(output.shape());
   fail("detect needs a YOLO model, but this gives ", tenon::detail::comma_separated(shapes),
@@ -55,8 +57,7 @@ tenon::Layout layout_of(const tenon::Shape& shape, Index anchors, const PictureI
 }
 
 /// Each grid has its own list of anchors. A single list is shared out, from the finest grid to the coarsest.
-std::vector<Head> grid_heads(const tenon::Outputs& outputs, const DetectArguments& arguments,
-                             const PictureInput& input) {
+std::vector<Head> grid_heads(const Outputs& outputs, const DetectArguments& arguments, const PictureInput& input) {
   std::vector<Head> heads;
   for (const tenon::AnyTensor& output : outputs)
     if (output.shape().rank() >= 4) heads.push_back({&output, {arguments.style.value_or(YoloStyle::v3)}});
@@ -80,7 +81,7 @@ std::vector<Head> grid_heads(const tenon::Outputs& outputs, const DetectArgument
 }
 
 /// For a model that decodes its own boxes. There are far more of those than there are classes.
-Head list_head(const tenon::Outputs& outputs, const DetectArguments& arguments) {
+Head list_head(const Outputs& outputs, const DetectArguments& arguments) {
   const auto is_list = [](const tenon::AnyTensor& output) { return output.shape().rank() == 3 && output.size() > 0; };
   if (std::count_if(outputs.begin(), outputs.end(), is_list) != 1) refuse_outputs(outputs);
   const tenon::AnyTensor& output = *std::find_if(outputs.begin(), outputs.end(), is_list);
@@ -95,7 +96,7 @@ Head list_head(const tenon::Outputs& outputs, const DetectArguments& arguments) 
   return head;
 }
 
-std::vector<Head> heads_of(const tenon::Model& model, const tenon::Outputs& outputs, const DetectArguments& arguments,
+std::vector<Head> heads_of(const tenon::Model& model, const Outputs& outputs, const DetectArguments& arguments,
                            const PictureInput& input) {
   if (!arguments.anchors.empty()) return grid_heads(outputs, arguments, input);
   if (model.yolo_heads().empty()) return {list_head(outputs, arguments)};
@@ -122,7 +123,7 @@ void detect(const SharedFlags& flags, const DetectArguments& arguments) {
       model, arguments,
       {640, {}, {}, letterboxes(model, arguments) ? tenon::Fit::letterbox : tenon::Fit::stretch, false});
   tenon::Tensor<std::uint8_t> photo = load_photo(arguments.image);
-  const tenon::Outputs outputs = input.run(tenon::Network(context, model), photo);
+  const Outputs outputs = input.run(tenon::Network(context, model), photo);
 
   std::vector<tenon::Detection> found;
   Index classes = 0;

@@ -18,7 +18,7 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
   const bool planar = is_channels(shape[1]), grey = shape[planar ? 1 : 3] == 1;
   const auto or_usual = [&](Index extent) { return extent == tenon::TensorInfo::open ? defaults.side : extent; };
   size_ = {or_usual(shape[planar ? 2 : 1]), or_usual(shape[planar ? 3 : 2])};
-  takes_bytes_ = inputs[0].type == tenon::DataType::uint8;
+  type_ = inputs[0].type;
   options_.layout = planar ? tenon::Layout::nchw : tenon::Layout::nhwc;
   options_.channels = grey            ? tenon::PixelFormat::grey
                       : arguments.bgr ? tenon::PixelFormat::bgr
@@ -27,10 +27,13 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
   options_.antialias = defaults.antialias;
   if (model.format() != tenon::ModelFormat::darknet) options_.bar_level = 114;  // as Ultralytics trains
 
-  if (takes_bytes_) {
-    options_.scale = {1, 1, 1};
-  } else if (!arguments.mean.empty() || !arguments.deviation.empty()) {
+  const bool has_levels = !arguments.mean.empty() || !arguments.deviation.empty();
+  if (has_levels && inputs[0].quantization) codes_ = *inputs[0].quantization;
+  if (has_levels) {
     choose_levels(arguments.mean, arguments.deviation);
+  } else if (takes_codes()) {  // converters spread the codes over the range of the pixels
+    options_.scale = {1, 1, 1};
+    codes_.zero_point = tenon::detail::lowest_code(type_);
   } else if (!grey) {
     choose_levels(defaults.mean, defaults.deviation);
   }
@@ -54,14 +57,26 @@ void PictureInput::choose_levels(std::vector<double> mean, std::vector<double> d
   }
 }
 
-tenon::Outputs PictureInput::run(const tenon::Network& network, const tenon::Tensor<std::uint8_t>& photo) const {
+tenon::AnyTensor PictureInput::tensor_for(const tenon::Context& context,
+                                          const tenon::Tensor<std::uint8_t>& photo) const {
   const tenon::Frame frame{photo.data(), {photo.shape()[0], photo.shape()[1]}};
-  tenon::Tensor<float> pixels = tenon::preprocess(network.context(), frame, size_, options_);
-  const tenon::AnyTensor input =
-      takes_bytes_ ? tenon::AnyTensor(tenon::cast<std::uint8_t>(pixels + 0.5F)) : std::move(pixels);
+  tenon::Tensor<float> pixels = tenon::preprocess(context, frame, size_, options_);
+  if (!takes_codes()) return pixels;
+  if (type_ == tenon::DataType::int8) return tenon::quantize<std::int8_t>({}, pixels, codes_);
+  return tenon::quantize<std::uint8_t>({}, pixels, codes_);
+}
+
+std::vector<tenon::AnyTensor> PictureInput::run(const tenon::Network& network,
+                                                const tenon::Tensor<std::uint8_t>& photo) const {
+  const tenon::AnyTensor input = tensor_for(network.context(), photo);
   tenon::Outputs outputs = network.run({input});
   report_fallbacks(network.context(), network.plan_for({input}));
-  return outputs;
+  std::vector<tenon::AnyTensor> reals;
+  for (const tenon::TensorInfo& port : network.outputs()) {
+    tenon::AnyTensor& output = outputs[reals.size()];
+    reals.push_back(port.quantization ? tenon::dequantize({}, output, *port.quantization) : std::move(output));
+  }
+  return reals;
 }
 
 std::string PictureInput::description() const {

@@ -18,7 +18,9 @@ class PictureInput {
   PictureInput(const tenon::Model& model, const PictureArguments& arguments, const PictureDefaults& defaults);
 
   /// `photo` is [height, width, 3]. The CPU prepares it, whatever the network's device.
-  tenon::Outputs run(const tenon::Network& network, const tenon::Tensor<std::uint8_t>& photo) const;
+  tenon::AnyTensor tensor_for(const tenon::Context& context, const tenon::Tensor<std::uint8_t>& photo) const;
+  /// Quantised outputs come as the floats that they stand for.
+  std::vector<tenon::AnyTensor> run(const tenon::Network& network, const tenon::Tensor<std::uint8_t>& photo) const;
 
   tenon::Size2 size() const { return size_; }
   const tenon::PreprocessOptions& options() const { return options_; }
@@ -26,11 +28,13 @@ class PictureInput {
   std::string description() const;
 
  private:
+  bool takes_codes() const { return tenon::detail::is_code(type_); }
   void choose_levels(std::vector<double> mean, std::vector<double> deviation);
 
   tenon::Size2 size_ = 0;
   tenon::PreprocessOptions options_;
-  bool takes_bytes_ = false;
+  tenon::DataType type_ = tenon::DataType::float32;
+  tenon::Quantization codes_;
 };
 
 }  // namespace cli

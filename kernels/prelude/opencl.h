@@ -52,6 +52,7 @@ CONSTANT(0, GROUP_SIZE)
 #define SPLAT_INT(x) ((int4)(x))
 #define TO_FLOAT(x) ((float)(x))
 #define TO_INT(x) ((int)(x))
+#define ROUND_TO_EVEN(x) rint(x)
 #define BITS_OF(x) as_int(x)
 #define FROM_BITS(x) as_float(x)
 // Keeps the compiler from regrouping the arithmetic of a variable.

@@ -53,6 +53,7 @@ BUFFER(3, writeonly, out0)
 #define SPLAT_INT(x) ivec4(x)
 #define TO_FLOAT(x) float(x)
 #define TO_INT(x) int(x)
+#define ROUND_TO_EVEN(x) roundEven(x)
 #define BITS_OF(x) floatBitsToInt(x)
 #define FROM_BITS(x) intBitsToFloat(x)
 #define EXACT precise

@@ -10,9 +10,18 @@ namespace tenon::detail {
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signature);
 
+inline bool has_shallow_taps(const Window& window, const TensorDesc& weights) {
+  return weights.shape[group_axis] == 1 && weights.shape[input_axis] < 8 && window.columns.size > 1 &&
+         window.columns.dilation == 1;
+}
+inline bool has_side_padding(const Window& window) {
+  return window.columns.before >= 0 && window.columns.after >= 0 && window.columns.before + window.columns.after > 0;
+}
+
 /// With few channels, a tap is too shallow for the tile. Padding the image in memory lets a whole row of
 /// the window act as one tap. This is for the layers that DirectConv does not take.
-inline KernelPtr prepare_on_padded_copy(const Cpu& cpu, ConvOp op, const Signature& signature) {
+template <class Op>
+KernelPtr prepare_on_padded_copy(const Cpu& cpu, Op op, const Signature& signature, int zero_point = 0) {
   auto pipeline = std::make_unique<Pipeline>(cpu, signature);
   auto inputs = pipeline->inputs();
   const TensorDesc& image = signature.inputs[ConvOp::image];
@@ -25,14 +34,18 @@ inline KernelPtr prepare_on_padded_copy(const Cpu& cpu, ConvOp op, const Signatu
   };
   pipeline->add(CopyOp{}, {inputs[ConvOp::image]}, columns(before, width));
   for (const auto& border : {columns(0, before), columns(before + width, after)})
-    pipeline->add(CopyOp{}, {Pipeline::zeros(image.type, border.desc.shape)}, border);
+    pipeline->add(CopyOp{},
+                  {zero_point == 0 ? Pipeline::zeros(image.type, border.desc.shape)
+                                   : pipeline->codes(image.type, border.desc.shape, zero_point)},
+                  border);
   inputs[ConvOp::image] = padded;
   pipeline->add(op, inputs, pipeline->output());
   return pipeline;
 }
 
 /// A depthwise convolution with several outputs for each channel is a plain one of repeated channels.
-inline KernelPtr prepare_on_repeated_channels(const Cpu& cpu, const ConvOp& op, const Signature& signature) {
+template <class Op>
+KernelPtr prepare_on_repeated_channels(const Cpu& cpu, const Op& op, const Signature& signature) {
   auto pipeline = std::make_unique<Pipeline>(cpu, signature);
   auto inputs = pipeline->inputs();
   Pipeline::Operand &image = inputs[ConvOp::image], &weights = inputs[ConvOp::weights];
@@ -85,11 +98,9 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& 
   if (depthwise && is_present(signature.inputs[ConvOp::residual]))
     return prepare_with_separate_residual(cpu, op, signature);
 
-  const WindowAxis& columns = op.window.columns;
   const bool direct = DirectConv::suits(op, signature);
-  const bool shallow = groups == 1 && inputs < 8 && columns.size > 1 && columns.dilation == 1;
-  if (shallow && !direct && columns.before >= 0 && columns.after >= 0 && columns.before + columns.after > 0)
-    return prepare_on_padded_copy(cpu, op, signature);
+  const bool shallow = has_shallow_taps(op.window, weights);
+  if (shallow && !direct && has_side_padding(op.window)) return prepare_on_padded_copy(cpu, op, signature);
 
   if (const Staging staging = conv_staging(signature, direct); staging.is_needed())
     return prepare_staged(cpu, op, signature, staging);

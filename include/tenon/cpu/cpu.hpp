@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tenon/cpu/isa.hpp"
+#include "tenon/cpu/extensions.hpp"
 #include "tenon/cpu/thread_pool.hpp"
 #include "tenon/cpu/topology.hpp"
 
@@ -8,8 +8,8 @@ namespace tenon::detail {
 
 /// What the CPU back end prepares for. Kernels keep a reference to it.
 struct Cpu {
-  Cpu(Isa instruction_set, int threads, std::vector<int> cores = {})
-      : isa(instruction_set), pool(threads, std::move(cores)) {
+  Cpu(Isa instruction_set, int threads, std::vector<int> cores = {}, const Extensions& used = {})
+      : isa(instruction_set), extensions(used), pool(threads, std::move(cores)) {
     static const Index measured = l2_cache_bytes();
     l2_bytes = measured;
   }
@@ -18,6 +18,7 @@ struct Cpu {
   std::shared_ptr<Cpu> with_one_thread() const {
     auto alone = std::make_shared<Cpu>(isa, 1);
     alone->l2_bytes = l2_bytes;
+    alone->extensions = extensions;
     return alone;
   }
 
@@ -41,6 +42,7 @@ struct Cpu {
   static constexpr Index l1_bytes = 32 << 10;
 
   Isa isa;
+  Extensions extensions;  ///< those that it is to use
   Index l2_bytes = 0;
   ThreadPool pool;
 };

@@ -85,7 +85,7 @@ inline Isa capped_isa(const std::string& cap) {
   const Isa best = best_isa();
   if (cap.empty()) return best;
   if (cap == "scalar") return Isa::scalar;
-  // VNNI and the ARM dot product add only integer instructions, which no kernel here uses.
+  // The caps vnni and dotprod differ from those below them only in their Extensions.
   const bool for_x86 = cap == "sse2" || cap == "avx2" || cap == "avx512" || cap == "vnni";
   if (!for_x86 && cap != "neon" && cap != "dotprod")
     fail("unknown instruction set '", cap,

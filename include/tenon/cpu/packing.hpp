@@ -36,11 +36,11 @@ void pack_panel(Isa isa, const TensorDesc& matrix, const T* source, const Panels
 }
 
 /// An input in packed form. A constant is packed once, and anything else into scratch in each run.
-template <class T>
+template <class T, class Source = T>
 class PackedInput {
  public:
   /// Makes piece `task` from the input's first element. `workspace` is the worker's own.
-  using PackPiece = std::function<void(const T* source, Index task, T* piece, T* workspace)>;
+  using PackPiece = std::function<void(const Source* source, Index task, T* piece, T* workspace)>;
   struct Recipe {
     Constant::FormKey key;  ///< beside the input's description
     Index pieces = 0, piece_elements = 0, workspace_elements = 0;
@@ -66,7 +66,7 @@ class PackedInput {
     Constant::add_to_key(key, desc);
     once_ = constant->packed(key, [&] {
       Buffer packed(recipe_.pieces * recipe_.piece_elements * to_index(sizeof(T)));
-      pack(reinterpret_cast<const T*>(constant->elements().data()) + desc.offset, packed.as<T>(),
+      pack(reinterpret_cast<const Source*>(constant->elements().data()) + desc.offset, packed.as<T>(),
            Buffer(own.bytes()).data());
       return std::make_shared<Buffer>(std::move(packed));
     });
@@ -76,12 +76,12 @@ class PackedInput {
 
   const T* get(const Arguments& arguments) const {
     if (once_) return once_->as<T>();
-    pack(arguments.input<T>(input_), per_run_.in(arguments.scratch), arguments.scratch);
+    pack(arguments.input<Source>(input_), per_run_.in(arguments.scratch), arguments.scratch);
     return per_run_.in(arguments.scratch);
   }
 
  private:
-  void pack(const T* source, T* target, std::byte* scratch) const {
+  void pack(const Source* source, T* target, std::byte* scratch) const {
     cpu_->for_ranges(recipe_.pieces, threads_, [&](Index begin, Index end, int worker) {
       for (Index piece = begin; piece < end; ++piece)
         recipe_.pack(source, piece, target + piece * recipe_.piece_elements, workspace_.in(scratch, worker));

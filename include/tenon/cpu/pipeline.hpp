@@ -25,6 +25,11 @@ class Pipeline final : public Kernel {
   PerInput<Operand> inputs() const { return {input(0), input(1), input(2), input(3)}; }
   Operand output() const { return {output_slot, signature_.output}; }
   static Operand zeros(DataType type, const Shape& shape) { return {zero_slot, broadcast_to(dense(type, {}), shape)}; }
+  /// All that a pipeline takes from here have the same code.
+  Operand codes(DataType type, const Shape& shape, int code) {
+    code_ = static_cast<std::uint8_t>(code);
+    return {code_slot, zeros(type, shape).desc};
+  }
 
   /// New memory for a gapless tensor.
   Operand temporary(TensorDesc desc) {
@@ -72,7 +77,8 @@ class Pipeline final : public Kernel {
   }
 
  private:
-  static constexpr std::size_t output_slot = max_inputs, scratch_slot = max_inputs + 1, zero_slot = max_inputs + 2;
+  static constexpr std::size_t output_slot = max_inputs, scratch_slot = max_inputs + 1, zero_slot = max_inputs + 2,
+                               code_slot = max_inputs + 3;
 
   struct Stage {
     KernelPtr kernel;
@@ -82,8 +88,8 @@ class Pipeline final : public Kernel {
 
   void execute(const Arguments& outer) const override {
     static constexpr std::int64_t zero = 0;  // of every type
-    const void* slots[] = {
-        outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3], outer.output, outer.scratch, &zero};
+    const void* slots[] = {outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3],
+                           outer.output,    outer.scratch,   &zero,           &code_};
     for (const Stage& stage : stages_) {
       Arguments inner{{},
                       stage.output == output_slot ? outer.output : outer.scratch,
@@ -98,6 +104,7 @@ class Pipeline final : public Kernel {
   Signature signature_;
   std::vector<Stage> stages_;
   Index temporary_bytes_ = 0, stage_bytes_ = 0;
+  std::uint8_t code_ = 0;
 };
 
 /// The gapless arrangements that a kernel wants, for just those tensors that do not suit it as they are.

@@ -29,9 +29,17 @@ class BlockedProduct {
     Index b_col_stride = 1;
   };
 
+  /// Where a strip lies in the whole, and whether it starts or ends the depth.
+  struct Corner {
+    Index row, col;
+    bool first, last;
+  };
+
   BlockedProduct(const Cpu& cpu, const Problem& problem, ScratchLayout& scratch)
+      : BlockedProduct(cpu, product_kernels<T>(cpu.isa), problem, scratch) {}
+  BlockedProduct(const Cpu& cpu, const ProductKernels<T>& kernels, const Problem& problem, ScratchLayout& scratch)
       : cpu_(cpu),
-        kernels_(product_kernels<T>(cpu.isa)),
+        kernels_(kernels),
         problem_(problem),
         panels_(kernels_.panels(problem.cols, problem.taps * problem.depth)),
         panels_in_group_(panels_.count()) {
@@ -40,7 +48,9 @@ class BlockedProduct {
     b_in_place_ =
         !problem.b_is_packed && problem.b_col_stride == 1 && (b_bytes <= cpu.l1_bytes || problem.rows <= 2 * tile_rows);
     // Unpacked rows of B lie far apart, and the hardware prefetches only so many streams.
-    const Index most_depth = b_in_place_ && b_bytes > cpu.l2_bytes / 4 ? 16 : 2048 / size;
+    const Index most_depth = b_in_place_ && b_bytes > cpu.l2_bytes / 4 ? 16
+                             : continues_sums<T>                       ? 2048 / size
+                                                                       : half_depth;
     depth_block_ = std::min(problem.depth, round_up(even_part(problem.depth, most_depth), 4));
     tap_block_ = even_part(problem.taps, most_depth / depth_block_);
 
@@ -52,6 +62,11 @@ class BlockedProduct {
     // Where B stays, a few rows cross all its panels, and so write c in nearly its own order. They stay in the nearest
     // cache meanwhile, unless a panel can.
     pass_rows_ = !b_stays_ ? limits.most_rows : tile_rows * (block_panel_bytes > cpu.l1_bytes / 2 ? 4 : 8);
+    if constexpr (is_narrow) {  // a task is one pass, and holds a copy of its rows
+      const Index row_bytes = problem.groups * problem.depth * size;
+      pass_rows_ = limits.most_rows = std::min(std::max(room / row_bytes, 2 * tile_rows), pass_rows_);
+      limits.tasks_per_thread = b_stays_ ? limits.tasks_per_thread : 2;
+    }
 
     const Index passes = std::max(problem.rows, tile_rows);  // a single row waits for memory
     threads_ = cpu.threads_for(problem.batches * passes * (b_bytes / size) / kernels_.lanes);
@@ -64,6 +79,9 @@ class BlockedProduct {
   }
 
   const Panels& panels() const { return panels_; }
+  int threads() const { return threads_; }
+  /// In one task.
+  Index most_rows() const { return grid_.most_rows(); }
   bool reads_b_in_place() const { return b_in_place_; }
 
   /// `whole(batch)` gives a Strip for all rows and columns, of which b, c, the bias, the addend, their
@@ -74,20 +92,45 @@ class BlockedProduct {
       const TaskGrid::Task task = grid_[index];
       const T** table = tables_.in(arguments.scratch, worker);
       locate(task.row, task.rows, table);
-      multiply_task(whole(task.batch), task, table, b_blocks_.in(arguments.scratch, worker), arguments.upcoming);
+      multiply_task(whole(task.batch), task, table, b_blocks_.in(arguments.scratch, worker), arguments.upcoming,
+                    [this](const Strip<T>& strip, const Corner& corner) {
+                      if (corner.last && !problem_.activation.only_clamps())
+                        problem_.finish(cpu_.isa, problem_.activation, strip.c, strip.c_stride, strip.rows, strip.cols);
+                    });
+    });
+  }
+
+  /// For a narrow type, with one tap. `start(task, table, worker)` fills in the table, and gives the whole, whose c is
+  /// room for the task's rows of one panel. `finish(strip, corner, worker)` takes the sums from there.
+  template <class Start, class Finish>
+  void run_narrow(const Arguments& arguments, const Start& start, const Finish& finish) const {
+    cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
+      TaskGrid::Task task = grid_[index];
+      const T** table = tables_.in(arguments.scratch, worker);
+      const Strip<T> whole = start(task, table, worker);
+      const Index end = task.end_panel, at_once = depth_block_ < problem_.depth ? 1 : end - task.first_panel;
+      for (; task.first_panel < end; task.first_panel = task.end_panel) {
+        task.end_panel = task.first_panel + at_once;
+        multiply_task(whole, task, table, nullptr, arguments.upcoming,
+                      [&](const Strip<T>& strip, const Corner& corner) { finish(strip, corner, worker); });
+      }
     });
   }
 
  private:
   static constexpr Index size = sizeof(T);
+  static constexpr bool is_narrow = !std::is_floating_point_v<T>;
+  /// The most products that are added up in half precision.
+  static constexpr Index half_depth = 256;
 
   /// A stretch of the depth, of all taps together.
   struct DepthBlock {
     Index start, end;
   };
 
+  template <class Finish>
   void multiply_task(const Strip<T>& whole, const TaskGrid::Task& task, const T* const* table, T* b_block,
-                     const void* upcoming) const {
+                     const void* upcoming, const Finish& finish) const {
     Strip<T> strip = whole;
     strip.tap_stride = task.rows;
     for (Index tap = 0; tap < problem_.taps; tap += tap_block_) {
@@ -95,18 +138,20 @@ class BlockedProduct {
         strip.taps = std::min(tap_block_, problem_.taps - tap);
         strip.depth = std::min(depth_block_, problem_.depth - k);
         const DepthBlock block{tap * problem_.depth + k, tap * problem_.depth + k + strip.taps * strip.depth};
-        if (block.end == panels_.depth) strip.clamp_as(problem_.activation);
+        if constexpr (!is_narrow) {
+          if (block.end == panels_.depth) strip.clamp_as(problem_.activation);
+          if (!problem_.b_is_packed) pack_block(whole, task, block, b_block);
+        }
         if (block.start > 0) {  // add to what the earlier blocks left
           strip.bias = nullptr;
           strip.addend_stride = strip.c_stride;
           strip.beta = 1;
         }
-        if (!problem_.b_is_packed) pack_block(whole, task, block, b_block);
         for (Index row = 0; row < task.rows; row += strip.rows) {
           strip.rows = task.rows - row < pass_rows_ + kernels_.tile_rows ? task.rows - row : pass_rows_;
           strip.a = table + tap * task.rows + row;
           strip.a_offset = whole.a_offset + k;
-          cross_panels(strip, whole, task, task.row + row, block, b_block, upcoming);
+          cross_panels(strip, whole, task, task.row + row, block, b_block, upcoming, finish);
         }
       }
     }
@@ -131,8 +176,9 @@ class BlockedProduct {
   }
 
   /// Multiplies the strip's rows, from `row` on, by one block of each of the task's panels.
+  template <class Finish>
   void cross_panels(Strip<T>& strip, const Strip<T>& whole, const TaskGrid::Task& task, Index row, DepthBlock block,
-                    const T* b_block, const void* upcoming) const {
+                    const T* b_block, const void* upcoming, const Finish& finish) const {
     const Index block_elements = (block.end - block.start) * panels_.width;
     const auto packed = [&](Index panel, Index depth) {
       return whole.b + panel * panels_.panel_elements() + depth * panels_.width;
@@ -157,7 +203,7 @@ class BlockedProduct {
       } else {
         strip.b = std::exchange(b_block, b_block + block_elements);
       }
-      strip.c = whole.c + row * whole.c_stride + col;
+      if (!is_narrow) strip.c = whole.c + row * whole.c_stride + col;
       if (block.start > 0) strip.addend = strip.c;
       if (block.start == 0 && whole.bias) strip.bias = whole.bias + col;
       if (block.start == 0 && whole.addend) strip.addend = whole.addend + row * whole.addend_stride + col;
@@ -172,8 +218,7 @@ class BlockedProduct {
       }
       strip.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
       kernels_.multiply(strip);
-      if (last && !problem_.activation.only_clamps())
-        problem_.finish(cpu_.isa, problem_.activation, strip.c, strip.c_stride, strip.rows, strip.cols);
+      finish(strip, Corner{row, col, block.start == 0, last});
       if (++in_group < panels_in_group_) continue;
       in_group = 0;
       ++group;

@@ -18,6 +18,12 @@ struct Prefetch {
   std::uintptr_t pace = 0;  ///< bytes for each step
 };
 
+using HalfBits = std::uint16_t;
+
+/// Whether a tile can add to earlier sums. Those of halves are added up in float.
+template <class T>
+constexpr bool continues_sums = !std::is_same_v<T, HalfBits>;
+
 /// The contract of the tile kernel, for some rows and one panel:
 ///
 ///   c = clamp(alpha * (bias + sum over taps and depth of a * b) + beta * addend)
@@ -26,6 +32,9 @@ struct Prefetch {
 /// - Of a, bias, addend and c it touches only the elements named. Rows of b are read in whole vectors.
 /// - c is not read, unless the addend points to it.
 /// - Each sum runs in order of tap and depth, so how rows and columns are cut changes no bit.
+///
+/// T may also be narrow: int32_t for words of codes, or HalfBits. There is then no alpha, beta or clamp, and the bias,
+/// the addend and c have room for whole vectors.
 template <class T>
 struct Strip {
   Index rows = 0, cols = 0, taps = 1, depth = 0;
@@ -39,7 +48,7 @@ struct Strip {
   const T* addend = nullptr;  ///< optional
   Index addend_stride = 0;
   T alpha = 1, beta = 1;
-  T low = -unbounded<T>(), high = unbounded<T>();
+  T low = static_cast<T>(-unbounded<T>()), high = unbounded<T>();
   Prefetch upcoming = {};
 
   void clamp_as(const UnaryFunction& activation) {

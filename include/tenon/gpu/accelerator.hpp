@@ -36,6 +36,7 @@ class GpuAccelerator final : public Accelerator {
   }
 
   std::string why_not(const AnyOp& op, const Signature& signature) const override {
+    if (is_quantized(op)) return "a GPU has no kernels for 8-bit codes";
     const TensorDesc& first = signature.inputs[0];
     const bool gathers = std::holds_alternative<GatherOp>(op);
     if (gathers && !signature.constants[1])
@@ -58,7 +59,11 @@ class GpuAccelerator final : public Accelerator {
       fail(reason, ": use a cpu context for this");
     const Lock lock(gpu_->mutex);
     auto kernel = std::make_shared<GpuKernel>(Task(*gpu_, signature, forced_));
-    std::visit([&](const auto& op) { lower(kernel->task, op); }, any);
+    std::visit(
+        [&](const auto& op) {
+          if constexpr (!is_quantized_op<std::decay_t<decltype(op)>>) lower(kernel->task, op);
+        },
+        any);
     kernel->scratch_bytes = kernel->task.scratch_bytes();
     kernel->algorithm = kernel->task.algorithm();
     return kernel;

@@ -17,18 +17,32 @@ struct Rows {
   Index count() const { return std::max<Index>(end - first, 0); }
 };
 
+/// Null if it has none that slides.
+template <class Any>
+auto* window_of(Any& op) {
+  if (auto* conv = std::get_if<ConvOp>(&op)) return &conv->window;
+  if (auto* conv = std::get_if<QuantizedConvOp>(&op)) return &conv->window;
+  if (auto* pool = std::get_if<QuantizedPoolOp>(&op)) return &pool->pool.window;
+  auto* pool = std::get_if<PoolOp>(&op);
+  return pool ? &pool->window : nullptr;
+}
+
+inline bool convolves(const AnyOp& op) {
+  return std::holds_alternative<ConvOp>(op) || std::holds_alternative<QuantizedConvOp>(op);
+}
+
 /// How the rows of an Op's output follow from those of its image. Null if it does not work row by row.
 inline const WindowAxis* sliding_rows(const AnyOp& op) {
   static constexpr WindowAxis row_by_row;
-  if (const auto* conv = std::get_if<ConvOp>(&op)) return &conv->window.rows;
-  if (const auto* pool = std::get_if<PoolOp>(&op)) return &pool->window.rows;
-  return std::holds_alternative<ElementwiseOp>(op) ? &row_by_row : nullptr;
+  if (const Window* window = window_of(op)) return &window->rows;
+  const bool is_elementwise = std::holds_alternative<ElementwiseOp>(op) ||
+                              std::holds_alternative<QuantizedBinaryOp>(op) || std::holds_alternative<QuantizeOp>(op);
+  return is_elementwise ? &row_by_row : nullptr;
 }
 
 /// Whether an input is an image, rather than weights.
 inline bool has_rows(const Step& step, std::size_t input) {
-  return step.inputs[input] &&
-         (!std::holds_alternative<ConvOp>(step.op) || input == ConvOp::image || input == ConvOp::residual);
+  return step.inputs[input] && (!convolves(step.op) || input == ConvOp::image || input == ConvOp::residual);
 }
 
 inline Rows rows_read(const Step& step, std::size_t input, Rows output) {
@@ -41,9 +55,8 @@ inline Rows rows_read(const Step& step, std::size_t input, Rows output) {
 /// The step's Op, with the padding that is left for these rows of its output.
 inline AnyOp op_for_rows(const Step& step, Rows output) {
   AnyOp op = step.op;
-  if (std::holds_alternative<ElementwiseOp>(op)) return op;
-  WindowAxis& window =
-      (std::holds_alternative<ConvOp>(op) ? std::get<ConvOp>(op).window : std::get<PoolOp>(op).window).rows;
+  if (!window_of(op)) return op;
+  WindowAxis& window = window_of(op)->rows;
   const Index first = window.position(output.first, 0);
   window.before = std::max<Index>(-first, 0);
   if (first + window.reach(output.count()) <= step.inputs[0].shape()[row_axis]) window.after = 0;
@@ -138,8 +151,10 @@ class Chain {
 
   static bool works_in_bands(const Program& program, const Step& step) {
     const WindowAxis* window = sliding_rows(step.op);
-    if (!window || step.output.rank() != 4 || step.output.type() != DataType::float32 || !step.inputs[0]) return false;
-    if (std::holds_alternative<ConvOp>(step.op) && !program.constant_of(step.inputs[ConvOp::weights])) return false;
+    if (!window || step.output.rank() != 4 || (step.output.type() != DataType::float32 && !is_quantized(step.op)) ||
+        !step.inputs[0])
+      return false;
+    if (convolves(step.op) && !program.constant_of(step.inputs[ConvOp::weights])) return false;
     const Index last_window = window->position(step.output.shape()[row_axis] - 1, 0);
     return window->before >= 0 && window->before < window->span() && last_window < step.inputs[0].shape()[row_axis];
   }

@@ -36,13 +36,50 @@ class Builder {
     Shape before;
   };
 
-  explicit Builder(Evaluate evaluate) : evaluate_(std::move(evaluate)) {}
+  /// Where a storage of floats came from. It is arranged like the codes.
+  struct Decoded {
+    Operand codes;
+    std::vector<Quantization> each;
+    Index run = 0;  ///< of neighbours in memory with one scale, if they are constant
+
+    bool has_one_scale() const { return each.size() == 1 && is_usable(codes.type(), each[0]); }
+    bool has(DataType type, const Quantization& quantization) const {
+      return has_one_scale() && codes.type() == type && each[0].scale == quantization.scale &&
+             each[0].zero_point == quantization.zero_point;
+    }
+  };
+
+  /// Where a storage of codes came from, and what they stand for, once that is needed.
+  struct Encoded {
+    Operand codes;
+    Quantization quantization;
+    Operand source, reals = {};
+  };
+
+  /// Only the host has integer kernels, and those that multiply and add at once.
+  Builder(Evaluate evaluate, bool for_host) : evaluate_(std::move(evaluate)), for_host_(for_host) {}
+
+  bool is_for_host() const { return for_host_; }
 
   Program& program() { return program_; }
   Concatenation& latest_concatenation() { return latest_concatenation_; }
-  /// By storage.
+  // These are by storage.
+  std::map<std::size_t, Decoded>& decoded() { return decoded_; }
+  std::map<std::size_t, Encoded>& encoded() { return encoded_; }
+  /// From floats to the codes that were last made of them.
+  std::map<std::size_t, std::size_t>& latest_codes() { return latest_codes_; }
   std::map<std::size_t, ZeroBorder>& zero_borders() { return zero_borders_; }
-  bool is_constant(const Operand& operand) const { return program_.constant_of(operand) != nullptr; }
+
+  /// Whether any tensor but weights is held in codes.
+  bool is_quantized() const {
+    return !encoded_.empty() ||
+           std::any_of(decoded_.begin(), decoded_.end(), [&](const auto& entry) { return entry.second.run == 0; });
+  }
+  const Decoded* decoded_of(const Operand& x) const {
+    const auto found = decoded_.find(x.storage);
+    return found == decoded_.end() ? nullptr : &found->second;
+  }
+  bool is_constant(const Operand& x) const { return x && program_.storages[x.storage].kind == Storage::Kind::constant; }
   /// The steps from here on do this layer's work.
   void begin_layer(std::vector<std::size_t> layers) { layers_ = std::move(layers); }
   /// The inputs whose values, and not only shapes, went into the program.
@@ -67,6 +104,24 @@ class Builder {
   Operand constant(const Shape& shape, const T* values) {
     return constant(std::make_shared<const Constant>(DenseStorage(erase_type(TensorView<const T>(values, shape)))));
   }
+  /// One that `compute` fills in only if something comes to need it. Most quantised weights are never wanted as floats.
+  Operand deferred_constant(const TensorDesc& gapless, std::function<void(DenseStorage&)> compute) {
+    deferred_[program_.storages.size()] = std::move(compute);
+    return add({Storage::Kind::constant, gapless.dense_bytes()}, gapless);
+  }
+  /// Null unless x is constant.
+  std::shared_ptr<const Constant> constant_for(const Operand& x) {
+    if (!is_constant(x)) return nullptr;
+    Storage& storage = program_.storages[x.storage];
+    if (!storage.constant) {
+      DenseStorage elements(x.type(), {storage.bytes / element_size(x.type())});
+      deferred_[x.storage](elements);
+      storage.constant = std::make_shared<const Constant>(std::move(elements));
+    }
+    return storage.constant;
+  }
+  /// Memory that a step is yet to write.
+  Operand variable(const TensorDesc& gapless) { return allocate(gapless, false); }
   Operand scalar(DataType type, double value) { return cast(constant({}, &value), type); }
 
   /// `order` nests the axes of the Op's output in memory, outermost first.
@@ -129,14 +184,14 @@ class Builder {
     if (is_present(output.desc)) program_.steps.push_back({std::move(op), inputs, output, layers_});
   }
 
-  void* memory_of(const Operand& x, const std::vector<Buffer>& computed) const {
+  void* memory_of(const Operand& x, const std::vector<Buffer>& computed) {
     if (!x) return nullptr;
+    if (is_constant(x)) return constant_for(x)->elements().data();
     const Storage& storage = program_.storages[x.storage];
-    if (storage.constant) return storage.constant->elements().data();
     return storage.kind == Storage::Kind::input ? input_memory_[storage.port] : computed[x.storage].data();
   }
 
-  void run(const Step& step, const std::vector<Buffer>& computed) const {
+  void run(const Step& step, const std::vector<Buffer>& computed) {
     Arguments arguments{{}, memory_of(step.output, computed)};
     for (std::size_t i = 0; i < max_inputs; ++i) arguments.inputs[i] = memory_of(step.inputs[i], computed);
     evaluate_(step.op, program_.signature_of(step), arguments);
@@ -166,7 +221,12 @@ class Builder {
   }
 
   Evaluate evaluate_;
+  bool for_host_;
   Program program_;
+  std::map<std::size_t, Decoded> decoded_;
+  std::map<std::size_t, Encoded> encoded_;
+  std::map<std::size_t, std::size_t> latest_codes_;
+  std::map<std::size_t, std::function<void(DenseStorage&)>> deferred_;
   Concatenation latest_concatenation_;
   std::map<std::size_t, ZeroBorder> zero_borders_;
   std::vector<std::size_t> layers_, inputs_read_;

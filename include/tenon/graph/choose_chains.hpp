@@ -79,8 +79,8 @@ class ChainChooser {
       const std::size_t link = *chain.link_of(step.output);
       const Index link_height = links[link].height, rows = ceil_div(band_rows * link_height, height);
       const Index row_elements = step.output.desc.elements() / chain.batch() / link_height;
-      const auto* conv = std::get_if<ConvOp>(&step.op);
-      const Index depth = conv ? conv->window.taps() * step.inputs[ConvOp::weights].shape()[input_axis] : 0;
+      const Index depth =
+          convolves(step.op) ? window_of(step.op)->taps() * step.inputs[ConvOp::weights].shape()[input_axis] : 0;
       const Index row_cycles = row_elements * (depth + 8) / (2 * machine_.lanes);
       work += chain.batch() * link_height * row_cycles;
       work_of_a_start += std::max<Index>(alone[link].written.count() - rows, 0) * row_cycles;

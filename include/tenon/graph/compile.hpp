@@ -4,6 +4,7 @@
 #include "tenon/graph/copy_elision.hpp"
 #include "tenon/graph/fusion.hpp"
 #include "tenon/graph/graph.hpp"
+#include "tenon/graph/integer_steps.hpp"
 
 namespace tenon::detail {
 
@@ -39,19 +40,26 @@ inline void lower_graph(Builder& builder, const Graph& graph, const std::vector<
   }
 }
 
-/// Drops the steps that no output needs, and lets go of the constants that no step reads.
-inline void remove_dead_code(Program& program) {
+/// Drops the steps that no output needs, and lets go of the constants that no step reads, unless a later pass may.
+inline void remove_dead_code(Program& program, bool keeps_constants = false) {
   std::vector<bool> needed;
   for (const Storage& storage : program.storages) needed.push_back(storage.kind == Storage::Kind::output);
   program.steps = program.steps_for(needed);
-  for (std::size_t i = 0; i < needed.size(); ++i)
+  for (std::size_t i = 0; i < needed.size() && !keeps_constants; ++i)
     if (!needed[i]) program.storages[i] = {};
 }
 
-inline void optimize(Builder& builder, bool for_host) {
-  remove_dead_code(builder.program());
-  Fusion(builder, for_host).run();
-  remove_dead_code(builder.program());
+inline void optimize(Builder& builder) {
+  const bool works_on_codes = builder.is_for_host() && builder.is_quantized();
+  remove_dead_code(builder.program(), works_on_codes);
+  Fusion(builder).run();
+  remove_dead_code(builder.program(), works_on_codes);
+  if (works_on_codes) {
+    IntegerSteps(builder).run();
+    remove_dead_code(builder.program());
+  }
+  for (const Step& step : builder.program().steps)
+    for (const Operand& input : step.inputs) builder.constant_for(input);  // those that were deferred
   elide_copies(builder.program());
 }
 

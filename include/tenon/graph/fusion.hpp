@@ -7,7 +7,7 @@ namespace tenon::detail {
 
 class Fusion {
  public:
-  Fusion(Builder& builder, bool for_host) : builder_(builder), steps_(builder.program().steps), for_host_(for_host) {
+  explicit Fusion(Builder& builder) : builder_(builder), steps_(builder.program().steps) {
     uses_.resize(builder.program().storages.size());
     for (std::size_t position = 0; position < steps_.size(); ++position) {
       Uses& written = uses_[steps_[position].output.storage];
@@ -98,6 +98,11 @@ class Fusion {
     return true;
   }
 
+  /// Whether a step that ends with `last` can go on with `next`.
+  static bool is_open(const UnaryFunction& last, const ElementwiseOp& next) {
+    return last.is_identity() || (next.binary == Binary::none && last.gives_way_to(next.unary));
+  }
+
   // Each `take` makes an Op do the work of `next` too, or changes nothing and returns false.
 
   template <class Op>
@@ -106,8 +111,9 @@ class Fusion {
   }
 
   bool take(ElementwiseOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) const {
-    const bool adds = for_host_ && op.binary == Binary::multiply && next.binary == Binary::add && !inputs[2];
-    if (!op.unary.is_identity() || (next.binary != Binary::none && !adds)) return false;
+    const bool adds =
+        builder_.is_for_host() && op.binary == Binary::multiply && next.binary == Binary::add && !inputs[2];
+    if (!is_open(op.unary, next) || (next.binary != Binary::none && !adds)) return false;
     if (adds) inputs[2] = other;
     op.unary = next.unary;
     return true;
@@ -130,7 +136,7 @@ class Fusion {
   }
 
   bool take(ConvOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) {
-    if (!op.activation.is_identity()) return false;
+    if (!is_open(op.activation, next)) return false;
     if (next.binary != Binary::none && !fold(inputs, next.binary, other)) {
       if (next.binary != Binary::add || inputs[ConvOp::residual] || repeats_along_any(other.desc)) return false;
       inputs[ConvOp::residual] = other;
@@ -148,9 +154,11 @@ class Fusion {
   /// Works a constant for each channel, such as half of a batch norm, into a convolution's weights and bias.
   bool fold(PerInput<Operand>& inputs, Binary kind, Operand constant) {
     Operand &weights = inputs[ConvOp::weights], &bias = inputs[ConvOp::bias];
+    const bool stays_in_codes =
+        builder_.is_for_host() && builder_.decoded_of(weights) && builder_.decoded_of(inputs[ConvOp::image]);
     const bool scales = kind == Binary::multiply || kind == Binary::divide;
     if (!builder_.is_constant(constant) || (bias && !builder_.is_constant(bias))) return false;
-    if (scales ? !builder_.is_constant(weights) || inputs[ConvOp::residual]
+    if (scales ? !builder_.is_constant(weights) || stays_in_codes || inputs[ConvOp::residual]
                : kind != Binary::add && kind != Binary::subtract)
       return false;
     for (const int axis : {column_axis, row_axis, batch_axis}) {
@@ -168,7 +176,6 @@ class Fusion {
 
   Builder& builder_;
   std::vector<Step>& steps_;
-  bool for_host_;
   std::vector<Uses> uses_;
 };
 

@@ -19,6 +19,8 @@ struct TensorInfo {
   DataType type = DataType::float32;
   /// Extents that can change between runs are `open`. Absent if the model does not even give the rank.
   std::optional<Shape> shape;
+  /// What its codes stand for, where a TFLite file says so.
+  std::optional<Quantization> quantization = {};
 
   bool has_fixed_shape() const { return shape && std::find(shape->begin(), shape->end(), open) == shape->end(); }
   bool accepts(const Shape& given) const {

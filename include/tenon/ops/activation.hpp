@@ -33,13 +33,14 @@ enum class Unary {
   ceil,
   sin,
   cos,
+  snap,  ///< to the nearest of 256 multiples of alpha, of which beta are below zero
 };
 
 inline const char* name_of(Unary kind) {
-  constexpr const char* names[] = {"identity", "clamp",      "leaky_relu", "elu",  "sigmoid",   "hard_sigmoid",
-                                   "swish",    "hard_swish", "tanh",       "gelu", "gelu_tanh", "mish",
-                                   "softplus", "erf",        "exp",        "log",  "sqrt",      "reciprocal",
-                                   "abs",      "negate",     "floor",      "ceil", "sin",       "cos"};
+  constexpr const char* names[] = {
+      "identity", "clamp",     "leaky_relu", "elu",      "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh",
+      "gelu",     "gelu_tanh", "mish",       "softplus", "erf",     "exp",          "log",   "sqrt",       "reciprocal",
+      "abs",      "negate",    "floor",      "ceil",     "sin",     "cos",          "snap"};
   return names[static_cast<int>(kind)];
 }
 
@@ -88,6 +89,7 @@ struct UnaryFunction {
       case Unary::ceil: return std::ceil(x);
       case Unary::sin: return std::sin(x);
       case Unary::cos: return std::cos(x);
+      case Unary::snap: return min_or_nan(max_or_nan(std::rint(x / alpha), -beta), 255 - beta) * alpha;
     }
     return x;
   }
@@ -97,6 +99,12 @@ struct UnaryFunction {
     if (kind == Unary::clamp) return std::min(std::max(x, narrow<Index>(alpha)), narrow<Index>(beta));
     if (kind == Unary::abs || kind == Unary::negate) return static_cast<Index>(0 - static_cast<std::uint64_t>(x));
     return narrow<Index>((*this)(static_cast<double>(x)));
+  }
+
+  /// Whether `next` gives the same with this before it as without.
+  bool gives_way_to(const UnaryFunction& next) const {
+    return is_identity() || (kind == Unary::clamp && next.kind == Unary::snap && next(alpha) == next(-no_limit) &&
+                             next(beta) == next(no_limit));
   }
 
   /// Stands for an open end of a clamp, also in a build that has no infinity.

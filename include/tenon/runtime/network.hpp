@@ -98,9 +98,10 @@ struct PlanSummary {
 
   std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
   std::vector<Step> steps;
-  Index arena_bytes = 0;    ///< the working memory of one run
-  Index weight_bytes = 0;   ///< in the CPU's memory, where packed weights lie beside the plain ones
-  std::string choice = {};  ///< for "auto": where it runs, and why
+  Index arena_bytes = 0;       ///< the working memory of one run
+  Index weight_bytes = 0;      ///< in the CPU's memory, where packed weights lie beside the plain ones
+  std::string choice = {};     ///< for "auto": where it runs, and why
+  std::string precision = {};  ///< a sentence on its arithmetic, unless that is plain float
 
   /// The weights, and for each run that goes on at once, its working memory, inputs and outputs.
   Index peak_bytes(int runs_at_once = 1) const {

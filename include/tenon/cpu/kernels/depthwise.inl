@@ -19,7 +19,7 @@ void depthwise_row(const DepthwiseRow& given) {
       unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { sums[p] = bias; });
 
       const float* weights = row.weights + channel * row.depth;
-      Index offset = row.inputs_offset + channel;
+      Index offset = row.first_channel + channel;
       for (std::ptrdiff_t tap_y = 0; tap_y < to_native(row.tap_rows); ++tap_y) {
         const float* const* inputs = row.inputs + tap_y * row.inputs_stride + x * stride;
         if constexpr (Width > 0) {

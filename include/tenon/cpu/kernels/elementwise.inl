@@ -44,6 +44,7 @@ inline void apply_unary(const UnaryFunction& function, const ElementRows<float>&
     case Unary::softplus:
     case Unary::sin:
     case Unary::cos:
+    case Unary::snap:
     case Unary::log: return apply_one_by_one(function, block);
   }
 #undef TENON_OF_X

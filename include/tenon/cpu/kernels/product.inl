@@ -1,5 +1,15 @@
 // The register tile behind every matrix product and dense convolution. See Strip for the contract.
 
+/// sum + a * b. Narrow types, whose sums are finished elsewhere, have their own.
+template <class T>
+struct Products {
+  static TENON_INLINE Vec<T> add(Vec<T> a, Vec<T> b, Vec<T> sum) { return fma(a, b, sum); }
+  template <class Lane>
+  static TENON_INLINE Vec<T> add_by_lane(Vec<T> a, Lane lane, Vec<T> b, Vec<T> sum) {
+    return fma_by_lane(a, lane, b, sum);
+  }
+};
+
 template <class T, int Rows, int Vectors, class = std::make_integer_sequence<int, Rows>,
           class = std::make_integer_sequence<int, Vectors>, class = std::make_integer_sequence<int, Rows * Vectors>>
 struct Tile;
@@ -11,9 +21,10 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
             std::integer_sequence<int, S...>> {
   using V = Vec<T>;
   static constexpr int lanes = V::lanes;
+  static constexpr bool is_real = std::is_floating_point_v<T>;
   // Steps of depth in one turn of the main loop. Unrolling costs compile time, so it is kept for the tiles
   // that do most of the work, and only on AVX2, where one step is too short to hide the loop.
-  static constexpr bool unrolls = sizeof(V) == 32 && Vectors == tile_vectors && Rows + 1 >= tile_rows;
+  static constexpr bool unrolls = is_real && sizeof(V) == 32 && Vectors == tile_vectors && Rows + 1 >= tile_rows;
   static constexpr int steps = multiplies_by_lane ? lanes : unrolls ? 4 : 1;
   // Enough for all of the next panel in a strip of four tiles or more. In shorter ones, hardware fills the gaps.
   static constexpr int prefetches = std::max<int>(steps * Vectors * sizeof(V) / (4 * memory_alignment), 1);
@@ -23,7 +34,7 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
 
   TENON_INLINE void add_step(const T* const* a, std::ptrdiff_t k, const T*& b, std::ptrdiff_t b_stride) {
     V b_row[] = {V::load(b + C * lanes)...};
-    ((sums[S] = fma(V::broadcast(a[S / Vectors][k]), b_row[S % Vectors], sums[S])), ...);
+    ((sums[S] = Products<T>::add(V::broadcast(a[S / Vectors][k]), b_row[S % Vectors], sums[S])), ...);
     b = opaque(b + b_stride);
   }
 
@@ -44,7 +55,7 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
 
   template <int Column, class Lane>
   TENON_INLINE void add_column(const V* a_runs, Lane lane, V b) {
-    ((sums[R * Vectors + Column] = fma_by_lane(a_runs[R], lane, b, sums[R * Vectors + Column])), ...);
+    ((sums[R * Vectors + Column] = Products<T>::add_by_lane(a_runs[R], lane, b, sums[R * Vectors + Column])), ...);
   }
 
   /// From one row to the next. The shortest tile also stands in for a single row, which it does twice.
@@ -54,9 +65,13 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
 
   // Each row's address is added to the last: compilers would otherwise keep all of them, on the stack.
   template <int Row>
-  TENON_INLINE void add_row(const T*& addend, Index stride, V beta, int last_lanes) {
-    ((sums[Row * Vectors + C] = fma(load_column<T, C, Vectors>(addend, last_lanes), beta, sums[Row * Vectors + C])),
-     ...);
+  TENON_INLINE void add_row(const T*& addend, Index stride, [[maybe_unused]] V beta, int last_lanes) {
+    V* const row = sums + Row * Vectors;
+    if constexpr (std::is_integral_v<T>) {
+      ((row[C] = plus(load_column<T, C, Vectors>(addend, last_lanes), row[C])), ...);
+    } else {
+      ((row[C] = fma(load_column<T, C, Vectors>(addend, last_lanes), beta, row[C])), ...);
+    }
     if constexpr (Row + 1 < Rows) addend = opaque(addend + stride);
   }
 
@@ -67,23 +82,29 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
   }
 
   TENON_INLINE void finish(const Strip<T>& strip, Index row, int last_lanes) {
-    if (strip.alpha != 1) {
-      const V alpha = V::broadcast(strip.alpha);
-      ((sums[S] = sums[S] * alpha), ...);
+    if constexpr (is_real) {
+      if (strip.alpha != 1) {
+        const V alpha = V::broadcast(strip.alpha);
+        ((sums[S] = sums[S] * alpha), ...);
+      }
     }
-    if (strip.addend) {
-      const T* addend = strip.addend + row * strip.addend_stride;
-      const Index stride = pitch(strip, row, strip.addend_stride);
-      const V beta = V::broadcast(strip.beta);
-      (add_row<R>(addend, stride, beta, last_lanes), ...);
+    if constexpr (continues_sums<T>) {
+      if (strip.addend) {
+        const T* addend = strip.addend + row * strip.addend_stride;
+        const Index stride = pitch(strip, row, strip.addend_stride);
+        const V beta = V::broadcast(strip.beta);
+        (add_row<R>(addend, stride, beta, last_lanes), ...);
+      }
     }
-    if (strip.low > -unbounded<T>()) {
-      const V low = V::broadcast(strip.low);
-      ((sums[S] = at_least(sums[S], low)), ...);
-    }
-    if (strip.high < unbounded<T>()) {
-      const V high = V::broadcast(strip.high);
-      ((sums[S] = at_most(sums[S], high)), ...);
+    if constexpr (is_real) {
+      if (strip.low > -unbounded<T>()) {
+        const V low = V::broadcast(strip.low);
+        ((sums[S] = at_least(sums[S], low)), ...);
+      }
+      if (strip.high < unbounded<T>()) {
+        const V high = V::broadcast(strip.high);
+        ((sums[S] = at_most(sums[S], high)), ...);
+      }
     }
     T* c = strip.c + row * strip.c_stride;
     const Index stride = pitch(strip, row, strip.c_stride);
@@ -92,7 +113,7 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
 
   /// `count` tiles, one below the other, from `row` on.
   static void multiply(const Strip<T>& strip, Index row, Index count, Prefetch& upcoming) {
-    const int last_lanes = static_cast<int>(strip.cols) - (Vectors - 1) * lanes;
+    const int last_lanes = is_real ? static_cast<int>(strip.cols) - (Vectors - 1) * lanes : lanes;
     std::uintptr_t prefetch_at = upcoming.address;
     const std::uintptr_t pace = upcoming.pace * steps / prefetches;
     for (const Index end = row + count * Rows; row != end; row += Rows) {

@@ -53,7 +53,7 @@ TENON_INLINE Doubles fma_by_lane(Doubles a, std::integral_constant<int, Lane>, D
 #else
 // ARMv7 has no vectors of double, and only estimates of quotients and roots.
 template <class T>
-using Vec = std::conditional_t<std::is_same_v<T, float>, Floats, one_lane::Vec<T> >;
+using Vec = std::conditional_t<std::is_same_v<T, double>, one_lane::Vec<T>, BatchVec<T> >;
 
 TENON_INLINE Floats operator/(Floats a, Floats b) {
   float x[4], y[4];

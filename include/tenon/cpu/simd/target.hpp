@@ -5,7 +5,7 @@
 // one needs a capture list: without, GCC 7 adds a plain function for it outside the instruction set.
 #pragma once
 
-#include "tenon/cpu/isa.hpp"
+#include "tenon/cpu/extensions.hpp"
 
 #define TENON_PRAGMA(words) _Pragma(#words)
 
@@ -30,6 +30,11 @@
 
 #define TENON_AVX2_FEATURES "avx2,fma"
 #define TENON_AVX512_FEATURES "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"
+#if defined(__clang__)
+#define TENON_ARMV82_FEATURES "dotprod,fullfp16"
+#else
+#define TENON_ARMV82_FEATURES "+dotprod+fp16"
+#endif
 
 /// Evaluates `expression` in the namespace of an instruction set chosen at run time.
 #if TENON_X86

@@ -8,7 +8,7 @@ namespace tenon::detail::darknet {
 
 /// Lowers a layer on stand-ins for its inputs, to learn its shape by the rules that will plan it.
 inline Shape shape_after(const Layer& layer, const std::vector<Shape>& shapes_of_values) {
-  Builder builder([](const AnyOp&, const Signature&, const Arguments&) {});
+  Builder builder([](const AnyOp&, const Signature&, const Arguments&) {}, /*for_host=*/true);
   Operands inputs;
   for (const std::size_t value : layer.inputs)
     inputs.push_back(builder.input({nullptr, dense(DataType::float32, shapes_of_values[value])}));

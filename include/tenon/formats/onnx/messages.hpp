@@ -38,8 +38,6 @@ inline void read_attribute(Message message, const Folder& folder, Node& node) {
   }
 }
 
-inline bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
-
 inline Node read_node(Message message, const Folder& folder) {
   Node node;
   while (message.next()) {

@@ -25,6 +25,8 @@ struct Node {
   std::map<std::string, Attribute> attributes;
 };
 
+inline bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
 struct Use {
   Builder& b;
   const Node& node;

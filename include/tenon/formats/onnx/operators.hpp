@@ -4,6 +4,7 @@
 #include "tenon/formats/onnx/einsum.hpp"
 #include "tenon/formats/onnx/image_operators.hpp"
 #include "tenon/formats/onnx/math_operators.hpp"
+#include "tenon/formats/onnx/quantized_operators.hpp"
 #include "tenon/formats/onnx/shape_operators.hpp"
 
 namespace tenon::detail::onnx {
@@ -34,7 +35,8 @@ inline constexpr Operator all_operators[] = {
     {"Conv", conv},
     {"ConvTranspose", conv_transpose},
     {"Cos", unary<Unary::cos>},
-    {"DepthToSpace", depth_to_space},
+    {"DepthToSpace", passing_codes<depth_to_space>},
+    {"DequantizeLinear", dequantize_linear},
     {"Div", arithmetic<Binary::divide>},
     {"Dropout", dropout},
     {"Einsum", einsum},
@@ -43,7 +45,7 @@ inline constexpr Operator all_operators[] = {
     {"Erf", unary<Unary::erf>},
     {"Exp", unary<Unary::exp>},
     {"Expand", expand},
-    {"Flatten", flatten},
+    {"Flatten", passing_codes<flatten>},
     {"Floor", unary<Unary::floor>},
     {"Gather", gather},
     {"GatherND", gather_nd},
@@ -67,7 +69,7 @@ inline constexpr Operator all_operators[] = {
     {"LogSoftmax", softmax<true>},
     {"MatMul", matmul},
     {"Max", variadic<Binary::maximum>},
-    {"MaxPool", pool<Pooling::max>},
+    {"MaxPool", passing_codes<pool<Pooling::max>>},
     {"Mean", mean},
     {"Min", variadic<Binary::minimum>},
     {"Mish", unary<Unary::mish>},
@@ -79,6 +81,9 @@ inline constexpr Operator all_operators[] = {
     {"PRelu", prelu},
     {"Pad", pad},
     {"Pow", arithmetic<Binary::power>},
+    {"QLinearConv", qlinear_conv},
+    {"QLinearMatMul", qlinear_matmul},
+    {"QuantizeLinear", quantize_linear},
     {"Range", range},
     {"Reciprocal", unary<Unary::reciprocal>},
     {"ReduceL2", reduce<lower::length>},
@@ -89,7 +94,7 @@ inline constexpr Operator all_operators[] = {
     {"ReduceSum", reduce<lower::reduce_by<Reduction::sum>>},
     {"ReduceSumSquare", reduce<lower::sum_of_squares>},
     {"Relu", relu},
-    {"Reshape", reshape},
+    {"Reshape", passing_codes<reshape>},
     {"Resize", resize},
     {"Round", round},
     {"ScatterND", scatter_nd},
@@ -119,11 +124,31 @@ inline constexpr Operator all_operators[] = {
     {"Xor", compare<lower::Relation::unequal>},
 };
 
+/// Of the domain com.microsoft.
+inline constexpr Operator runtime_operators[] = {
+    {"DequantizeLinear", dequantize_linear},
+    {"QGemm", qgemm},
+    {"QLinearAdd", qlinear_of_two<arithmetic<Binary::add>>},
+    {"QLinearAveragePool", qlinear_of_one<pool<Pooling::average>>},
+    {"QLinearConcat", qlinear_concat},
+    {"QLinearGlobalAveragePool", qlinear_of_one<global_pool<Reduction::mean>>},
+    {"QLinearLeakyRelu", qlinear_of_one<leaky_relu>},
+    {"QLinearMul", qlinear_of_two<arithmetic<Binary::multiply>>},
+    {"QLinearSigmoid", qlinear_of_one<unary<Unary::sigmoid>>},
+    {"QLinearSoftmax", qlinear_of_one<softmax_of_its_opset>},
+    {"QuantizeLinear", quantize_linear},
+};
+
 /// Null if there is none.
-inline const Operator* find_operator(std::string_view type) {
-  for (const Operator& op : all_operators)
-    if (op.type == type) return &op;
-  return nullptr;
+inline const Operator* find_operator(const Node& node) {
+  const auto among = [&](const auto& operators) {
+    const Operator* found = std::find_if(std::begin(operators), std::end(operators),
+                                         [&](const Operator& op) { return op.type == node.type; });
+    return found == std::end(operators) ? nullptr : found;
+  };
+  return is_standard_domain(node.domain)  ? among(all_operators)
+         : node.domain == "com.microsoft" ? among(runtime_operators)
+                                          : nullptr;
 }
 
 }  // namespace tenon::detail::onnx

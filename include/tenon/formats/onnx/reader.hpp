@@ -115,7 +115,7 @@ class GraphReader {
     MissingOperators missing;
     for (const std::size_t position : order) {
       const Node& node = model_.nodes[position];
-      if (is_standard_domain(node.domain) && find_operator(node.type)) continue;
+      if (find_operator(node)) continue;
       std::vector<std::string> computed;
       for (const std::string& name : node.inputs)
         if (!name.empty() && values_.count(name) == 0) computed.push_back(name);
@@ -139,7 +139,7 @@ class GraphReader {
     for (const std::string& name : node.outputs)
       layer.outputs.push_back(name.empty() || read_names_.count(name) == 0 ? Graph::no_value
                                                                            : values_[name] = graph_.add_value());
-    const Operator* op = find_operator(node.type);
+    const Operator* op = find_operator(node);
     layer.lower = [op, opset = model_.opset, kept = std::move(node)](Builder& b, const Operands& inputs) {
       return op->lower({b, kept, opset, inputs});
     };

@@ -75,6 +75,7 @@ inline constexpr Operator all_operators[] = {
     {"PADV2", pad},
     {"POW", binary<Binary::power>},
     {"PRELU", binary<Binary::prelu>},
+    {"QUANTIZE", cast},
     {"RANGE", range},
     {"RANK", rank},
     {"REDUCE_ALL", reduce<lower::reduce_by<Reduction::min>>},

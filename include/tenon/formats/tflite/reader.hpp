@@ -35,7 +35,7 @@ class GraphReader {
     for (const std::size_t result : results) {
       const StoredTensor& output = tensor(result);
       const std::size_t value = value_of(result);
-      graph_.outputs.push_back({output.name(), output.type(), std::nullopt});  // stored shapes are often stale
+      graph_.outputs.push_back(output.as_port(std::nullopt));  // stored shapes are often stale
       graph_.output_values.push_back(output.holds_truths() ? graph_.add_cast(output.name(), value, output.type())
                                                            : value);
     }
@@ -91,20 +91,9 @@ class GraphReader {
     steps_.assign(kept.rbegin(), kept.rend());
   }
 
-  /// Constants are made dense and float as they are read, which leaves these nothing to do.
-  static bool only_unpacks(const StoredStep& step) { return step.type == "DENSIFY" || step.type == "DEQUANTIZE"; }
-
-  static void refuse_if_quantized(const StoredTensor& computed) {
-    if (computed.is_quantized())
-      fail("it is fully quantised ('", computed.name().substr(0, 40), "' is ", computed.type(),
-           "), and Tenon runs only models that compute in float: convert it with float32, float16 or weight-only int8");
-  }
-
   void refuse_unsupported() const {
     MissingOperators missing;
     for (const StoredStep& step : steps_) {
-      if (!only_unpacks(step))
-        for (const std::size_t output : step.outputs) refuse_if_quantized(tensor(output));
       if (find_operator(step.type)) continue;
       std::vector<std::string> computed;
       for (const std::size_t input : step.inputs)
@@ -117,7 +106,6 @@ class GraphReader {
 
   void add_input(std::size_t position) {
     const StoredTensor& input = tensor(position);
-    refuse_if_quantized(input);
     const std::size_t value = graph_.add_value();
     graph_.inputs.push_back(input.as_input());
     graph_.input_values.push_back(value);
@@ -137,24 +125,35 @@ class GraphReader {
   void add_layer(const StoredStep& step) {
     const StoredTensor& result = tensor(step.outputs[0]);
     Graph::Layer layer{result.name(), step.type, {}, {}, {}, result.name()};
-    for (const std::size_t input : step.inputs) layer.inputs.push_back(value_of(input));
-    if (only_unpacks(step) && layer.inputs.size() == 1 && layer.inputs[0] != Graph::no_value &&
-        graph_.values[layer.inputs[0]]) {
-      values_[step.outputs[0]] = layer.inputs[0];
+    if (step.type == "DENSIFY" && step.inputs.size() == 1) {  // constants are made dense as they are read
+      values_[step.outputs[0]] = value_of(step.inputs[0]);
       return;
     }
+    std::vector<lower::Quantizations> given, wanted;
+    for (const std::size_t input : step.inputs) {
+      layer.inputs.push_back(value_of(input));
+      given.push_back(input == Graph::no_value ? lower::Quantizations() : tensor(input).quantizations());
+    }
     for (const std::size_t output : step.outputs) {
-      refuse_if_quantized(tensor(output));
+      wanted.push_back(tensor(output).quantizations());
       layer.outputs.push_back(values_[output] = graph_.add_value());
     }
     const std::string_view custom = step.table.bytes(5);
     const Options options = custom.empty()
                                 ? Options(step.table.table(4), step.type == "RESHAPE" || step.type == "SQUEEZE")
                                 : Options(custom);
-    const Node node{options, step.outputs.size(), result.type_inside(), result.holds_truths()};
-    layer.lower = [node, op = find_operator(step.type)](Builder& b, const Operands& inputs) {
+    const DataType code_type = result.type();
+    const Node node{options, step.outputs.size(), result.is_quantized() ? DataType::float32 : result.type_inside(),
+                    result.holds_truths()};
+    // An operator on quantised tensors is its float form.
+    layer.lower = [=, op = find_operator(step.type)](Builder& b, Operands inputs) {
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        if (!given[i].each.empty()) inputs[i] = lower::dequantize(b, inputs[i], given[i]);
       const Use use{b, node, node.options, inputs};
-      return op->one_output ? Operands{op->one_output(use)} : op->several_outputs(use);
+      Operands results = op->one_output ? Operands{op->one_output(use)} : op->several_outputs(use);
+      for (std::size_t i = 0; i < std::min(results.size(), wanted.size()); ++i)
+        if (!wanted[i].each.empty()) results[i] = lower::quantize(b, results[i], code_type, wanted[i].each[0]);
+      return results;
     };
     graph_.layers.push_back(std::move(layer));
   }

@@ -3,7 +3,7 @@
 
 #include "tenon/formats/tflite/table.hpp"
 #include "tenon/graph/graph.hpp"
-#include "tenon/graph/logic.hpp"
+#include "tenon/graph/quantization.hpp"
 
 namespace tenon::detail::tflite {
 
@@ -100,7 +100,11 @@ class StoredTensor {
   bool holds_truths() const { return tensor_.scalar<std::int8_t>(1) == 6; }
   bool has_values() const { return !data_.empty() || tensor_.table(6); }
   bool keeps_state() const { return tensor_.scalar<std::uint8_t>(5) != 0; }
-  bool is_quantized() const { return tensor_.scalar<std::int8_t>(1) > 1 && !tensor_.table(4).bytes(2, 4).empty(); }
+  /// Old converters give shapes and indices a scale too, of 0.
+  bool is_quantized() const {
+    const std::string_view scales = tensor_.table(4).bytes(2, 4);
+    return !is_floating(type()) && !holds_truths() && scales.find_first_not_of('\0') != std::string_view::npos;
+  }
 
   /// Booleans are bytes outside a network.
   DataType type() const {
@@ -115,7 +119,7 @@ class StoredTensor {
       case 10: return DataType::float64;
       default:
         fail("tensor '", name(), "' has TFLite's element type ", code,
-             ", which is not supported: convert with float32, float16 or int8 weights");
+             ", which is not supported: convert with float32, float16 or int8");
     }
   }
   DataType type_inside() const { return holds_truths() ? lower::truth_type : working_type(type()); }
@@ -124,10 +128,10 @@ class StoredTensor {
   TensorInfo as_input() const {
     const Shape signature = tensor_.list<std::int32_t>(7), extents = signature.rank() > 0 ? signature : shape();
     expect_sound(std::all_of(extents.begin(), extents.end(), [](Index extent) { return extent >= TensorInfo::open; }));
-    return {name(), type(), extents};
+    return as_port(extents);
   }
 
-  /// Dense, and in float if it is stored in half or quantised.
+  /// Dense, and in float if it is stored in half.
   std::shared_ptr<const Constant> values() const {
     const Table sparsity = tensor_.table(6);
     // Nothing vouches for a sparse tensor's shape, but no real one is 99.9% zeros.
@@ -140,32 +144,27 @@ class StoredTensor {
     } else {
       std::copy_n(data_.data(), stored.bytes(), reinterpret_cast<char*>(stored.data()));
     }
-    return is_quantized() ? dequantized(stored) : make_constant(std::move(stored), type_inside());
+    return make_constant(std::move(stored), type_inside());
+  }
+
+  /// None unless it is quantised.
+  lower::Quantizations quantizations() const {
+    if (!is_quantized()) return {};
+    const Table table = tensor_.table(4);
+    const std::vector<Index> zeros = table.list<std::int64_t>(3);
+    lower::Quantizations all{{}, shape().rank() == 1 ? 0 : table.scalar<std::int32_t>(6)};
+    for (const float scale : table.list<float, float>(2))
+      all.each.push_back(
+          {scale, zeros.empty() ? 0 : static_cast<int>(zeros[all.each.size() < zeros.size() ? all.each.size() : 0])});
+    return all;
+  }
+
+  TensorInfo as_port(const std::optional<Shape>& extents) const {
+    const std::vector<Quantization> all = quantizations().each;
+    return {name(), type(), extents, all.size() == 1 ? std::optional(all[0]) : std::nullopt};
   }
 
  private:
-  std::shared_ptr<const Constant> dequantized(const DenseStorage& stored) const {
-    const Table quantization = tensor_.table(4);
-    const std::vector<float> scales = quantization.list<float, float>(2);
-    std::vector<Index> zeros = quantization.list<std::int64_t>(3);
-    zeros.resize(scales.size(), zeros.empty() ? 0 : zeros[0]);
-    Index run = stored.shape().elements();  // of elements with one scale
-    if (scales.size() > 1) {
-      const int rank = stored.shape().rank(),
-                axis = rank == 1 ? 0 : resolve_axis(quantization.scalar<std::int32_t>(6), rank);
-      expect_sound(stored.shape()[axis] == to_index(scales.size()));
-      run = sub_shape(stored.shape(), axis + 1, rank).elements();
-    }
-    DenseStorage wide(DataType::float32, stored.shape());
-    convert_elements(stored.raw().desc, stored.data(), wide.raw().desc, wide.data());
-    auto* values = reinterpret_cast<float*>(wide.data());
-    for (Index i = 0, count = wide.shape().elements(); i < count; ++i) {
-      const std::size_t channel = to_size(i / run) % scales.size();
-      values[i] = (values[i] - static_cast<float>(zeros[channel])) * scales[channel];
-    }
-    return make_constant(std::move(wide));
-  }
-
   Table tensor_;
   std::string_view data_;
 };

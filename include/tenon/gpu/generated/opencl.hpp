@@ -45,6 +45,7 @@ const int first_group, const Parameters p) {
 #define SPLAT_INT(x) ((int4)(x))
 #define TO_FLOAT(x) ((float)(x))
 #define TO_INT(x) ((int)(x))
+#define ROUND_TO_EVEN(x) rint(x)
 #define BITS_OF(x) as_int(x)
 #define FROM_BITS(x) as_float(x)
 #define EXACT
@@ -188,6 +189,7 @@ if (ACTIVATION == 17) return 1.0f / x;
 if (ACTIVATION == 18) return fabs(x);
 if (ACTIVATION == 19) return -x;
 if (ACTIVATION <= 21) return ACTIVATION == 20 ? floor(x) : ceil(x);
+if (ACTIVATION == 24) return clamp(ROUND_TO_EVEN(x / f.alpha), -f.beta, 255.0f - f.beta) * f.alpha;
 return sine(x, ACTIVATION == 23);
 }
 FUNCTION float activate(float x, ActivationSettings f) {

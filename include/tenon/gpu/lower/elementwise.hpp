@@ -6,7 +6,7 @@
 namespace tenon::detail::gpu {
 
 // The kernels know these enumerations by position.
-static_assert(static_cast<int>(Unary::clamp) == 1 && static_cast<int>(Unary::cos) == 23);
+static_assert(static_cast<int>(Unary::clamp) == 1 && static_cast<int>(Unary::snap) == 24);
 static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::masked) == 11);
 
 inline std::int32_t activation_constant(const UnaryFunction& function) {

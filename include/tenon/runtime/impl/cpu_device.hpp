@@ -15,7 +15,8 @@ inline void check_thread_count(int threads) {
 inline std::string describe_cpu(const Device& device) {
   std::string description = SystemFiles().processor_name();
   description += text(description.empty() ? "" : ", ", device.isa, " kernels");
-  if (device.cpu->isa != best_isa()) description += text(" (TENON_ISA caps ", name_of(best_isa()), ")");
+  if (const char* best = name_of(best_isa(), best_extensions()); device.isa != best)
+    description += text(" (TENON_ISA caps ", best, ")");
   description += text(", ", device.threads, device.threads == 1 ? " thread" : " threads", " by default");
   const std::vector<std::vector<int>> kinds = SystemFiles().kinds_of_core(allowed_cpus());
   if (kinds.size() == 1) description += text(", cores ", core_list(kinds[0]));
@@ -33,7 +34,9 @@ inline std::string describe_cpu(const Device& device) {
 
 TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
   check_thread_count(options.threads);
-  const Isa isa = capped_isa(options.isa.empty() ? environment("TENON_ISA") : options.isa);
+  const std::string cap = options.isa.empty() ? environment("TENON_ISA") : options.isa;
+  const Isa isa = capped_isa(cap);
+  const Extensions extensions = capped_extensions(cap);
   if (options.memory_budget < 0) fail("the memory budget cannot be ", options.memory_budget, " bytes: give 0 for none");
   auto device = std::make_shared<Device>();
   device->memory_budget = options.memory_budget;
@@ -43,8 +46,8 @@ TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options)
     device->cores = choose_cores(options.cores, allowed_cpus(), SystemFiles());
   }
   device->threads = options.threads > 0 ? options.threads : default_thread_count(device->cores);
-  device->isa = name_of(isa);
-  device->cpu = std::make_shared<const Cpu>(isa, device->threads, device->cores);
+  device->isa = name_of(isa, extensions);
+  device->cpu = std::make_shared<const Cpu>(isa, device->threads, device->cores, extensions);
   return device;
 }
 

@@ -42,11 +42,14 @@ class Plan {
   Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants& folded,
        const Split& split)
       : graph_(graph) {
-    Builder builder([&](const AnyOp& any, const Signature& signature, const Arguments& arguments) {
-      std::visit([&](const auto& op) { run_once(device.host(), op, signature, arguments); }, any);
-    });
+    Builder builder(
+        [&](const AnyOp& any, const Signature& signature, const Arguments& arguments) {
+          std::visit([&](const auto& op) { run_once(device.host(), op, signature, arguments); }, any);
+        },
+        /*for_host=*/!device.accelerator);
     lower_graph(builder, graph, inputs);
-    optimize(builder, /*for_host=*/!device.accelerator);
+    const bool has_codes = builder.is_quantized();
+    optimize(builder);
     program_ = std::move(builder.program());
     for (const RawView& input : inputs) inputs_.push_back(input.desc);
     for (const std::size_t port : builder.inputs_read()) input_values_.emplace_back(port, DenseStorage(inputs[port]));
@@ -60,6 +63,7 @@ class Plan {
       constant_bytes_ += storage->constant ? storage->bytes : 0;
     const MemoryBudget budget(device.memory_budget, constant_bytes_, program_);
     schedule_.emplace(device, program_, budget, split, [this](const Step& step) { return subject(step); });
+    if (has_codes) precision_ = say_how_quantized(device);
   }
 
   const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
@@ -78,9 +82,10 @@ class Plan {
   PlanSummary summary() const {
     PlanSummary summary{
         graph_.inputs, graph_.outputs, {}, schedule_->working_bytes(), constant_bytes_ + schedule_->packed_bytes(),
-        choice_};
+        choice_,       precision_};
     const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
-      for (std::size_t i = 0; i < ports.size(); ++i) ports[i] = {ports[i].name, descs[i].type, descs[i].shape};
+      for (std::size_t i = 0; i < ports.size(); ++i)
+        ports[i] = {ports[i].name, descs[i].type, descs[i].shape, ports[i].quantization};
     };
     settle(summary.inputs, inputs_);
     settle(summary.outputs, program_.outputs);
@@ -115,6 +120,20 @@ class Plan {
     return count;
   }
 
+  std::string say_how_quantized(const Device& device) const {
+    if (device.accelerator)
+      return text("The model is quantised, but ", device.name, " runs it in float, rounding each tensor to its codes.");
+    Index all = 0, on_codes = 0;
+    for (const Step& step : program_.steps) {
+      const Index count = std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
+      all += count;
+      on_codes += is_quantized(step.op) ? count : 0;
+    }
+    return all == 0
+               ? ""
+               : text("The model is quantised, and ", 100 * on_codes / all, "% of its MACs are on 8-bit integers.");
+  }
+
   static bool same_values(const RawView& given, const DenseStorage& known) {
     if (!given.base) return false;
     const TensorDesc known_desc = known.raw().desc;
@@ -143,7 +162,7 @@ class Plan {
   const Graph& graph_;
   std::vector<TensorDesc> inputs_;
   std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
-  std::string choice_;
+  std::string choice_, precision_;
   Index constant_bytes_ = 0;
   Program program_;
   std::optional<Schedule> schedule_;

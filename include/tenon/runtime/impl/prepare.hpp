@@ -22,7 +22,8 @@ inline bool repays_transfers(const Device& device, Index macs, const Signature& 
 
 template <class Op>
 KernelPtr prepare(const Device& device, const Op& op, const Signature& signature) {
-  if (device.accelerator && (!device.calibration || repays_transfers(device, macs(op, signature), signature)))
+  const Index gpu_macs = is_quantized_op<Op> ? 0 : macs(op, signature);
+  if (device.accelerator && (!device.calibration || repays_transfers(device, gpu_macs, signature)))
     return device.prepare_with_transfers(*device.accelerator, op, signature);
   return device.cpu ? prepare_cpu(*device.cpu, op, signature) : prepare_reference(op, signature);
 }

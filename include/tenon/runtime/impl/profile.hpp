@@ -87,6 +87,7 @@ TENON_SEAM Profile profile(const Network& network, const std::vector<Input>& inp
   for (ProfileRow& row : result.rows) row.ms *= result.rows_ms / std::max(sum_of_medians, 1e-12);
   detail::hold_against_limits(result, device);
   result.findings = detail::findings_of(result, device.threads);
+  if (!plan.precision.empty()) result.findings.insert(result.findings.begin(), plan.precision);
   return result;
 }
 

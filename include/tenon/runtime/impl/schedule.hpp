@@ -81,8 +81,9 @@ class Schedule {
         on_gpu_[position] = accelerator_->prepare(step.op, signature);
         return;
       }
-      // A step of no layer only converts an input or an output, which is part of the transfer.
-      if (!device_.allows_cpu_fallback && !step.layers.empty())
+      // A step of no layer only converts an input or an output, which is part of the transfer. So do the ends of
+      // a quantised model.
+      if (!device_.allows_cpu_fallback && !step.layers.empty() && !std::holds_alternative<QuantizeOp>(step.op))
         fail(reason,
              ". To let such layers run on the CPU, set ContextOptions::allow_cpu_fallback or --allow-cpu-fallback");
     }

@@ -1,0 +1,94 @@
+// One span of a quantised depthwise convolution. See QuantizedDepthwiseRow for the contract.
+
+template <int... R, class... Count>
+TENON_INLINE void load_stack(Stack& stack, const std::uint8_t* const* const* inputs, Index column, Index channel,
+                             Ints flip, std::integer_sequence<int, R...>, Count... count) {
+  Codes codes[] = {Codes::load(inputs[R][column] + channel, count...)...};
+  stack = Stack::of(codes, flip);
+}
+
+/// From channel `begin` of the span to `end`, in whole Codes unless there is a `count`. As in depthwise.inl, a known
+/// `Width` and `Stride` let each input serve all the outputs that use it.
+template <int Width, int Stride, class... Count>
+void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, Count... count) {
+  QuantizedDepthwiseRow row = given;  // a copy, which the compiler knows that no store changes
+  constexpr int pixels = depthwise_pixels, vectors = Codes::vectors,
+                words = Codes::lanes * Stack::slots * Stack::value_bytes / 4;
+  const CodeWriter writer(*row.target);
+  const Ints flip = Stack::flip_for(row.flip);
+  Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
+  Index channel_words = ceil_div(row.tap_rows, Stack::rows) * tap_columns * words;
+  for (Index x = 0; x < row.width; x += pixels) {
+    for (Index at = begin; at < end; at += Codes::lanes) {
+      Index channel = row.first_channel + at;
+      Ints sums[pixels * vectors];
+      unroll<pixels * vectors>(
+          [&](int i) TENON_INLINE_LAMBDA { sums[i] = Ints::load(row.starts + channel + i % vectors * Ints::lanes); });
+
+      const std::int32_t* weights = row.weights + to_index(to_size(channel) / Codes::lanes) * channel_words;
+      for (Index tap_y = 0; tap_y < row.tap_rows; tap_y += Stack::rows, weights += tap_columns * words) {
+        const std::uint8_t* const* inputs[Stack::rows];  // past the window the last repeats, with weights of 0
+        unroll<Stack::rows>([&](int r) TENON_INLINE_LAMBDA {
+          inputs[r] = row.inputs + std::min(tap_y + r, row.tap_rows - 1) * row.inputs_stride + x * stride;
+        });
+        const auto stack_at = [&](Index column) TENON_INLINE_LAMBDA {
+          Stack stack;
+          load_stack(stack, inputs, column, channel, flip, std::make_integer_sequence<int, Stack::rows>(), count...);
+          return stack;
+        };
+        if constexpr (Width > 0) {
+          Stack taps[to_size(Width)];
+          unroll<Width>([&](int t) TENON_INLINE_LAMBDA { taps[t] = Stack::load(weights + t * words); });
+          unroll<(pixels - 1) * Stride + Width>([&](int column) TENON_INLINE_LAMBDA {
+            const Stack values = stack_at(column);
+            unroll<Width>([&](int t) TENON_INLINE_LAMBDA {
+              const int p = (column - t) / Stride;
+              if (column >= t && p * Stride == column - t && p < pixels) values.add_to(sums + p * vectors, taps[t]);
+            });
+            unroll<pixels * vectors>([&](int i) TENON_INLINE_LAMBDA { settle(sums[i]); });
+          });
+        } else {
+          for (Index t = 0; t < tap_columns; ++t)
+            unroll<pixels>([&](int p) TENON_INLINE_LAMBDA {
+              stack_at(p * stride + t * row.columns.dilation)
+                  .add_to(sums + p * vectors, Stack::load(weights + t * words));
+            });
+        }
+      }
+
+      Ints steps[round_up(pixels * vectors, 4)];
+      unroll<round_up(pixels * vectors, 4)>([&](int i) TENON_INLINE_LAMBDA {
+        steps[i] =
+            i < pixels * vectors
+                ? writer.whole_steps(sums[i], Floats::load(row.multipliers + channel + i % vectors * Ints::lanes))
+                : steps[i - 1];
+      });
+      writer.write_fours(steps, std::min<Index>(row.width - x, pixels), row.out + x * row.out_stride + at,
+                         row.out_stride, std::make_integer_sequence<int, ceil_div(pixels, CodeWriter::runs)>(),
+                         count...);
+    }
+  }
+}
+
+template <int Width, int Stride>
+void quantized_depthwise_row(const QuantizedDepthwiseRow& row) {
+  const Index whole = row.channels / Codes::lanes * Codes::lanes;
+  convolve_codes<Width, Stride>(row, 0, whole);
+  if constexpr (Codes::lanes > 1) {
+    if (whole < row.channels) convolve_codes<0, 0>(row, whole, row.channels, static_cast<int>(row.channels - whole));
+  }
+}
+
+/// Without vectors, the general form does all windows.
+template <class Word, int Unrolls = (Codes::lanes > 1)>
+StackKernel stack_kernel(const WindowAxis& columns) {
+  const auto is = [&](Index size, Index stride) {
+    return columns.size == size && columns.stride == stride && columns.dilation == 1;
+  };
+  StackKernel kernel{Codes::lanes,       Stack::rows,         Stack::slots,
+                     Stack::value_bytes, Stack::signed_bytes, quantized_depthwise_row<0 * Unrolls, 0>};
+  if (is(3, 1)) kernel.convolve = quantized_depthwise_row<3 * Unrolls, Unrolls>;
+  if (is(3, 2)) kernel.convolve = quantized_depthwise_row<3 * Unrolls, 2 * Unrolls>;
+  if (is(5, 1)) kernel.convolve = quantized_depthwise_row<5 * Unrolls, Unrolls>;
+  return kernel;
+}

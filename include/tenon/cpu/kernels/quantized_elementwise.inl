@@ -1,0 +1,38 @@
+// Quantised operations on runs of `length` elements. The output may be an input itself.
+
+template <class Byte>
+void quantize_run(const float* reals, Index length, float scale, const CodeTarget& target, Byte* out) {
+  const CodeWriter writer(target);
+  const Floats scales = Floats::broadcast(scale), lowest = Floats::broadcast(-256);
+  write_run(writer, length, out, [&](Index at, int vector, auto... count) TENON_INLINE_LAMBDA {
+    const int left = std::min({+Codes::lanes, count...}) - vector * Floats::lanes;
+    if (left <= 0) return Ints::broadcast(0);
+    const Floats steps = Floats::load(reals + at + vector * Floats::lanes, std::min(left, +Floats::lanes)) / scales;
+    return writer.whole_steps(if_less(lowest, steps, steps, lowest));  // also for a NaN
+  });
+}
+
+template <class Byte>
+void dequantize_run(const Byte* codes, Index length, float scale, const CodeSource& source, float* out) {
+  const CodeReader centered(source);
+  const Floats scales = Floats::broadcast(scale);
+  for_each_codes(length, [&](Index at, auto... count) TENON_INLINE_LAMBDA {
+    const Codes some = Codes::load(codes + at, count...);
+    int left = std::min({+Codes::lanes, count...});
+    for (int vector = 0; vector < Codes::vectors && left > 0; ++vector, left -= Floats::lanes)
+      (to_floats(centered(some, vector)) * scales)
+          .store(out + at + vector * Floats::lanes, std::min(left, +Floats::lanes));
+  });
+}
+
+template <bool Multiplies, class Byte>
+void combine_codes(const CodePair& pair, const Byte* a, const Byte* b, Index length, Byte* out) {
+  const CodeWriter writer(pair.target);
+  const CodeReader of_a(pair.sources[0]), of_b(pair.sources[1]);
+  const Ints a_weight = Ints::broadcast(pair.weights[0]), b_weight = Ints::broadcast(pair.weights[1]);
+  const Floats multipliers = Floats::broadcast(pair.multiplier);
+  write_run(writer, length, out, [&](Index at, int vector, auto... count) TENON_INLINE_LAMBDA {
+    const Ints x = of_a(Codes::load(a + at, count...), vector), y = of_b(Codes::load(b + at, count...), vector);
+    return writer.whole_steps(Multiplies ? times(x, y) : plus(times(x, a_weight), times(y, b_weight)), multipliers);
+  });
+}

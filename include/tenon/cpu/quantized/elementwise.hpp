@@ -1,0 +1,121 @@
+// Quantising, dequantising and element-wise operations on codes, on the CPU.
+#pragma once
+
+#include "tenon/cpu/pipeline.hpp"
+#include "tenon/cpu/quantized/codes.hpp"
+#include "tenon/ops/quantized_layers.hpp"
+
+namespace tenon::detail {
+
+/// A QuantizedBinaryOp, in the kernels' terms.
+struct CodePair {
+  std::array<CodeSource, 2> sources;
+  std::array<std::int32_t, 2> weights;
+  float multiplier;
+  CodeTarget target;
+};
+
+}  // namespace tenon::detail
+
+#define TENON_KERNEL_FILE "tenon/cpu/kernels/quantized_elementwise.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+
+namespace tenon::detail {
+
+/// On contiguous runs of the two inputs and the output.
+using CodeRun = std::function<void(const std::uint8_t*, const std::uint8_t*, Index length, std::uint8_t*)>;
+
+class CodeRuns final : public Kernel {
+ public:
+  CodeRuns(const Cpu& cpu, const Signature& signature, const LoopNest<3>& nest, const char* algorithm, CodeRun run)
+      : Kernel(signature),
+        cpu_(cpu),
+        algorithm_(algorithm),
+        run_(std::move(run)),
+        in_size_(element_size(signature.inputs[0].type)),
+        out_size_(element_size(signature.output.type)),
+        second_(is_present(signature.inputs[1]) ? 1 : 0),
+        blocks_(nest, 8192, 8192, cpu.threads_for(signature.output.elements() / 3)) {}
+
+  std::string algorithm() const override { return algorithm_; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    const auto& step = blocks_.nest()[1].strides;
+    blocks_.for_each(cpu_, [&](const auto& at, Index rows, Index cols) {
+      for (Index row = 0; row < rows; ++row)
+        run_(arguments.input<std::uint8_t>(0) + (at[1] + row * step[1]) * in_size_,
+             arguments.input<std::uint8_t>(second_) + (at[2] + row * step[2]) * in_size_, cols,
+             static_cast<std::uint8_t*>(arguments.output) + (at[0] + row * step[0]) * out_size_);
+    });
+  }
+
+  const Cpu& cpu_;
+  const char* algorithm_;
+  CodeRun run_;
+  Index in_size_, out_size_;
+  std::size_t second_;
+  RowBlocks<3> blocks_;
+};
+
+template <class Op>
+KernelPtr prepare_code_runs(const Cpu& cpu, const Op& op, const Signature& signature, const char* algorithm,
+                            CodeRun run) {
+  const TensorDesc& output = signature.output;
+  const std::size_t operands = is_present(signature.inputs[1]) ? 2 : 1;
+  const LoopNest<3> nest({&output, &signature.inputs[0], &signature.inputs[operands - 1]});
+  const auto like_output = [&](DataType type) { return dense(type, output.shape, memory_order(output)); };
+  Staging staging;
+  if (nest[0].strides[0] != 1) staging.output = like_output(output.type);
+  for (std::size_t i = 0; i < operands; ++i)
+    if (nest[0].strides[i + 1] != 1) staging.inputs[i] = like_output(signature.inputs[i].type);
+  if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  return make_kernel<CodeRuns>(cpu, signature, nest, algorithm, std::move(run));
+}
+
+/// There are so few codes that any function of one is a table.
+inline CodeRun table_of(const QuantizeOp& op, DataType input) {
+  std::array<std::uint8_t, 256> table{};
+  for (int code = lowest_code(input); code < lowest_code(input) + 256; ++code)
+    table[static_cast<std::uint8_t>(code)] = static_cast<std::uint8_t>(static_cast<int>(op(code)));
+  return [table](const std::uint8_t* codes, const std::uint8_t*, Index length, std::uint8_t* out) {
+    Index at = 0;
+    for (; at + 4 <= length; at += 4) {
+      const std::uint8_t four[] = {table[codes[at]], table[codes[at + 1]], table[codes[at + 2]], table[codes[at + 3]]};
+      std::copy_n(four, 4, out + at);
+    }
+    for (; at < length; ++at) out[at] = table[codes[at]];
+  };
+}
+
+template <class Byte = std::uint8_t>
+KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeOp& op, const Signature& signature) {
+  const DataType input = signature.inputs[0].type;
+  if (is_code(input) && is_code(op.result))
+    return prepare_code_runs(cpu, op, signature, "int8 table", table_of(op, input));
+  if (is_code(input)) {
+    const auto run = [isa = cpu.isa, scale = op.from.scale, source = CodeSource(input, op.from.zero_point)](
+                         const Byte* codes, const Byte*, Index length, Byte* out) {
+      TENON_FOR_ISA(isa, dequantize_run(codes, length, scale, source, reinterpret_cast<float*>(out)));
+    };
+    return prepare_code_runs(cpu, op, signature, "dequantise", run);
+  }
+  const auto run = [isa = cpu.isa, scale = op.to.scale, target = CodeTarget(op.result, {op.result, op.to.zero_point})](
+                       const Byte* reals, const Byte*, Index length, Byte* out) {
+    TENON_FOR_ISA(isa, quantize_run(reinterpret_cast<const float*>(reals), length, scale, target, out));
+  };
+  return prepare_code_runs(cpu, op, signature, "quantise", run);
+}
+
+template <class Byte = std::uint8_t>
+KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedBinaryOp& op, const Signature& signature) {
+  const auto source = [&](std::size_t i) { return CodeSource(signature.inputs[i].type, op.zero_points[i]); };
+  const CodePair pair{{source(0), source(1)}, op.weights, op.multiplier, {signature.output.type, op.range}};
+  const auto combine = op.multiplies ? TENON_FOR_ISA(cpu.isa, combine_codes<true, Byte>)
+                                     : TENON_FOR_ISA(cpu.isa, combine_codes<false, Byte>);
+  return prepare_code_runs(
+      cpu, op, signature, "int8 element-wise",
+      [=](const Byte* a, const Byte* b, Index length, Byte* out) { combine(pair, a, b, length, out); });
+}
+
+}  // namespace tenon::detail

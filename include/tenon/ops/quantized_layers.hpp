@@ -1,0 +1,109 @@
+// The other layers that work on 8-bit codes. Each makes an exact sum, and rounds it by the rule of CodeRange.
+#pragma once
+
+#include "tenon/ops/pool.hpp"
+#include "tenon/ops/quantize.hpp"
+#include "tenon/ops/resize.hpp"
+
+namespace tenon::detail {
+
+/// The sum, difference or product of two tensors of the output's shape.
+struct QuantizedBinaryOp {
+  bool multiplies;
+  std::array<int, 2> zero_points;
+  std::array<std::int32_t, 2> weights = {1, 1};  ///< a sum's scales, as whole numbers
+  float multiplier;
+  CodeRange range;
+
+  QuantizedBinaryOp(Binary kind, const Quantization& a, const Quantization& b, float output_scale, CodeRange codes)
+      : multiplies(kind == Binary::multiply), zero_points{a.zero_point, b.zero_point}, range(codes) {
+    const double unit = multiplies ? double{a.scale} * b.scale : std::max(a.scale, b.scale) / 0x1p21;
+    multiplier = ratio_of(unit, output_scale);
+    if (multiplies) return;
+    weights = {narrow<std::int32_t>(a.scale / unit, Fraction::round),
+               narrow<std::int32_t>((kind == Binary::subtract ? -b.scale : b.scale) / unit, Fraction::round)};
+  }
+};
+
+inline bool works_in_place(const QuantizedBinaryOp&, std::size_t) { return true; }
+
+inline void reference(const QuantizedBinaryOp& op, const WideTensors<double>& tensors) {
+  for (std::size_t i = 0; i < tensors.output.size(); ++i) {
+    const auto term = [&](std::size_t side) {
+      return (static_cast<int>(tensors.inputs[side].data()[i]) - op.zero_points[side]) * op.weights[side];
+    };
+    tensors.output.data()[i] = op.range.code(op.multiplies ? term(0) * term(1) : term(0) + term(1), op.multiplier);
+  }
+}
+
+/// How a layer with one input gets from its sums to its codes.
+struct Rescaling {
+  int input_zero = 0;
+  float ratio = 1;  ///< of the input's scale to the output's
+  CodeRange range;
+
+  float multiplier(Index divisor) const { return ratio_of(ratio, static_cast<double>(divisor)); }
+};
+
+struct QuantizedPoolOp {
+  PoolOp pool;
+  Rescaling rescaling;
+
+  static constexpr Index most_taps = INT32_MAX / 255;
+  /// The largest of no values, which stays below every code at any ratio.
+  static constexpr std::int32_t least_sum = INT32_MIN;
+};
+
+inline void reference(const QuantizedPoolOp& op, const WideTensors<double>& tensors) {
+  const auto& image = tensors.inputs[0];
+  const Window& window = op.pool.window;
+  const bool averages = op.pool.kind == Pooling::average;
+  for_each_element(tensors.output.shape(), [&](Index n, Index c, Index out_y, Index out_x) {
+    std::int32_t total = averages ? 0 : QuantizedPoolOp::least_sum;
+    for_each_tap(window, out_y, out_x, image.shape(), [&](Index, Index, Index y, Index x) {
+      const int value = static_cast<int>(image(n, c, y, x)) - op.rescaling.input_zero;
+      total = averages ? total + value : std::max(total, value);
+    });
+    const Index count = op.pool.divisor(window.rows, out_y, image.shape()[row_axis]) *
+                        op.pool.divisor(window.columns, out_x, image.shape()[column_axis]);
+    tensors.output(n, c, out_y, out_x) = op.rescaling.range.code(total, op.rescaling.multiplier(averages ? count : 1));
+  });
+}
+
+/// Nearest or bilinear. The weights along each axis are whole numbers that add up to `unit`.
+struct QuantizedResizeOp {
+  ResizeOp resize;
+  Rescaling rescaling;
+
+  static constexpr Index unit = 1 << 11;
+
+  static bool suits(const ResizeOp& op) {
+    const auto blends_two = [](const AxisFilter& filter) {
+      return filter.most_taps <= 2 &&
+             std::all_of(filter.weights.begin(), filter.weights.end(), [](double w) { return w >= 0 && w <= 1; });
+    };
+    return blends_two(op.rows) && blends_two(op.columns);
+  }
+
+  QuantizedResizeOp(ResizeOp op, const Rescaling& given) : resize(std::move(op)), rescaling(given) {
+    for (AxisFilter* filter : {&resize.rows, &resize.columns})
+      for (double& weight : filter->weights) weight = std::rint(weight * unit);
+  }
+};
+
+inline void reference(const QuantizedResizeOp& op, const WideTensors<double>& tensors) {
+  const AxisFilter &rows = op.resize.rows, &columns = op.resize.columns;
+  const float multiplier = op.rescaling.multiplier(QuantizedResizeOp::unit * QuantizedResizeOp::unit);
+  for_each_element(tensors.output.shape(), [&](Index n, Index c, Index out_y, Index out_x) {
+    const AxisFilter::Taps &down = rows.outputs[to_size(out_y)], &across = columns.outputs[to_size(out_x)];
+    double sum = 0;
+    for (Index i = 0; i < down.count; ++i)
+      for (Index j = 0; j < across.count; ++j)
+        sum += rows.weights[to_size(down.weights + i)] * columns.weights[to_size(across.weights + j)] *
+               (tensors.inputs[0](n, c, down.first + i * rows.step, across.first + j * columns.step) -
+                op.rescaling.input_zero);
+    tensors.output(n, c, out_y, out_x) = op.rescaling.range.code(static_cast<std::int32_t>(sum), multiplier);
+  });
+}
+
+}  // namespace tenon::detail
