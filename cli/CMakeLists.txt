@@ -1,5 +1,10 @@
 tenon_add_program(tenon-cli main.cpp bench.cpp check.cpp classify.cpp detect.cpp inspect.cpp run.cpp
                   common.cpp drawing.cpp labels.cpp photo.cpp picture_input.cpp profile_report.cpp single_op.cpp text.cpp)
+if(TENON_WITH_ONNX)
+  target_sources(tenon-cli PRIVATE quantize/document.cpp quantize/placement.cpp quantize/quantize.cpp quantize/ranges.cpp
+                                   quantize/samples.cpp quantize/tidy.cpp)
+  target_compile_definitions(tenon-cli PRIVATE TENON_CLI_QUANTIZES)
+endif()
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon UNITY_BUILD ${TENON_AS_FEW_FILES} UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp photo.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT MSVC)

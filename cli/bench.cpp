@@ -67,10 +67,7 @@ tenon::BenchmarkOptions options_for(const BenchArguments& arguments) {
   tenon::BenchmarkOptions options;
   if (arguments.seconds)
     std::tie(options.least_seconds, options.most_seconds) = std::pair(0.75 * *arguments.seconds, *arguments.seconds);
-  options.on_progress = [](double share) {
-    const auto done = static_cast<std::size_t>(30 * share);
-    show_progress("timing [" + std::string(done, '#') + std::string(30 - done, ' ') + ']');
-  };
+  options.on_progress = [](double share) { show_bar("timing", share); };
   return options;
 }
 

@@ -10,17 +10,6 @@ namespace {
 
 using tenon::Tensor;
 
-/// The habit of each format's own classifiers: PyTorch's ImageNet values, -1 to 1, or 0 to 1.
-PictureDefaults usual_for(tenon::ModelFormat format) {
-  PictureDefaults defaults{224, {}, {}, tenon::Fit::crop, true};
-  if (format == tenon::ModelFormat::onnx) {
-    defaults.mean = {0.485, 0.456, 0.406};
-    defaults.deviation = {0.229, 0.224, 0.225};
-  }
-  if (format == tenon::ModelFormat::tflite) defaults.mean = defaults.deviation = {0.5};
-  return defaults;
-}
-
 /// Some models end in a softmax, and some leave it to the caller.
 Tensor<float> as_probabilities(const tenon::AnyTensor& output) {
   const tenon::Shape& shape = output.shape();
@@ -28,7 +17,9 @@ Tensor<float> as_probabilities(const tenon::AnyTensor& output) {
     fail("classify needs a model that gives one score for each class, but this gives ", shape,
          ": use 'tenon detect' or 'tenon run'");
   const Tensor<float> scores = tenon::cast<float>(output).reshape({-1});
-  const bool sums_to_one = tenon::reduce_min(scores).item() >= 0 && std::abs(tenon::sum(scores).item() - 1) < 0.01F;
+  // In a quantised one, the many small probabilities round to 0.
+  const float total = tenon::sum(scores).item();
+  const bool sums_to_one = tenon::reduce_min(scores).item() >= 0 && total > 0.4F && total < 1.1F;
   Tensor<float> probabilities = sums_to_one ? scores : tenon::softmax(scores);
   if (std::isnan(tenon::sum(probabilities).item())) fail("the model's scores are not finite: check --mean and --std");
   return probabilities;
@@ -39,7 +30,7 @@ Tensor<float> as_probabilities(const tenon::AnyTensor& output) {
 void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
   const tenon::Context context = open_context(flags);
   const tenon::Model model = open_model(arguments.model, flags);
-  const PictureInput input(model, arguments, usual_for(model.format()));
+  const PictureInput input(model, arguments, classifier_defaults(model.format()));
   const Tensor<std::uint8_t> photo = load_photo(arguments.image);
   const Tensor<float> scores = as_probabilities(input.run(tenon::Network(context, model), photo)[0]);
   const std::vector<std::string> labels = read_labels(arguments.labels, scores.size());

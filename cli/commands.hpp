@@ -54,6 +54,12 @@ struct DetectArguments : PictureArguments {
 };
 void detect(const SharedFlags& flags, const DetectArguments& arguments);
 
+struct QuantizeArguments : PictureArguments {
+  std::string calibration, output;
+  std::vector<std::string> kept;
+};
+void quantize(const SharedFlags& flags, const QuantizeArguments& arguments);
+
 struct InspectArguments {
   std::string model;
   std::vector<std::string> shapes;

@@ -40,10 +40,8 @@ tenon::Context open_context(const SharedFlags& flags) {
   options.memory_budget = static_cast<tenon::Index>(flags.memory_budget);
   options.cores = flags.cores;
   options.on_progress = show_progress;
-  const tenon::Context context(options);
-  if (flags.precision != "fp32")
-    fail("the device '", context.device(), "' has no ", flags.precision, " arithmetic: use --precision fp32");
-  return context;
+  options.precision = flags.precision == "fp16" ? tenon::Precision::fp16 : tenon::Precision::fp32;
+  return tenon::Context(options);
 }
 
 tenon::Model open_model(const std::string& path, const SharedFlags& flags) {

@@ -34,7 +34,8 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* description, 
     command->add_option("--threads", flags.threads, threads)->check(CLI::Range(0, 1024));
   }
   command->add_option("--cores", flags.cores, "Keep the CPU's work on these")->type_name("big|little|all|LIST");
-  command->add_option("--precision", flags.precision, "of the arithmetic")->check(CLI::IsMember({"fp32", "fp16"}));
+  command->add_option("--precision", flags.precision, "fp16 gives up accuracy for speed, on a GPU or an ARMv8.2 CPU")
+      ->check(CLI::IsMember({"fp32", "fp16"}));
   command
       ->add_option("--tuning-seconds", flags.tuning_seconds,
                    "The most time to spend on tuning GPU kernels; 0 for none, by default 20")
@@ -71,10 +72,7 @@ void add_levels(CLI::App* command, const char* name, std::vector<double>& values
   command->add_option(name, values, description)->delimiter(',')->expected(1, 3)->type_name("R,G,B");
 }
 
-void add_picture(CLI::App* command, cli::PictureArguments& picture, cli::SharedFlags& flags) {
-  add_model(command, picture.model, flags)->required();
-  command->add_option("IMAGE", picture.image, "A JPEG, PNG or BMP file")->required();
-  command->add_option("--labels", picture.labels, "A text file with one class name on each line")->type_name("FILE");
+void add_picture_settings(CLI::App* command, cli::PictureArguments& picture) {
   add_levels(command, "--mean", picture.mean, "Taken off pixels of 0..1, or of 0..255 if it or --std is above 1");
   add_levels(command, "--std", picture.deviation, "Then divides them");
   command->add_flag("--bgr", picture.bgr, "For a model that takes blue first");
@@ -86,6 +84,23 @@ void add_picture(CLI::App* command, cli::PictureArguments& picture, cli::SharedF
   CLI::Option* stretch = add_fit("--stretch", tenon::Fit::stretch, "Stretch the photo to the model's proportions");
   CLI::Option* crop = add_fit("--crop", tenon::Fit::crop, "Take the middle of the photo")->excludes(stretch);
   add_fit("--letterbox", tenon::Fit::letterbox, "Put the photo between grey bars")->excludes(stretch)->excludes(crop);
+}
+
+void add_picture(CLI::App* command, cli::PictureArguments& picture, cli::SharedFlags& flags) {
+  add_model(command, picture.model, flags)->required();
+  command->add_option("IMAGE", picture.image, "A JPEG, PNG or BMP file")->required();
+  command->add_option("--labels", picture.labels, "A text file with one class name on each line")->type_name("FILE");
+  add_picture_settings(command, picture);
+}
+
+void add_quantization(CLI::App* command, cli::QuantizeArguments& quantize) {
+  command->add_option("MODEL", quantize.model, "An ONNX file")->required();
+  command->add_option("--calibration", quantize.calibration, "Typical pictures, or .npy inputs")
+      ->type_name("DIR")
+      ->required();
+  command->add_option("--output", quantize.output, "Gets the quantised model")->type_name("FILE.onnx")->required();
+  add_repeated(command, "--keep-float", quantize.kept, "A layer to leave in float")->type_name("NAME");
+  add_picture_settings(command, quantize);
 }
 
 void add_detection(CLI::App* command, cli::DetectArguments& detect) {
@@ -197,6 +212,15 @@ int parse_and_run(int argc, char** argv) {
   add_random_weights(command, flags);
   add_shapes(command, check.shapes);
   command->callback([&] { cli::check(flags, check); });
+
+  cli::QuantizeArguments quantize;
+  command = add_command(app, "quantize", "Make an int8 model from a float one and some samples", flags);
+  add_quantization(command, quantize);
+#ifdef TENON_CLI_QUANTIZES
+  command->callback([&] { cli::quantize(flags, quantize); });
+#else
+  command->callback([] { throw std::runtime_error("this build cannot read ONNX: build it with TENON_WITH_ONNX"); });
+#endif
 
   add_command(app, "devices", "List what can run here, and why the rest cannot", flags)->callback([&] {
     cli::devices(flags);

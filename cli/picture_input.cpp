@@ -4,6 +4,16 @@ namespace cli {
 
 using tenon::Index;
 
+PictureDefaults classifier_defaults(tenon::ModelFormat format) {
+  PictureDefaults defaults{224, {}, {}, tenon::Fit::crop, true};
+  if (format == tenon::ModelFormat::onnx) {
+    defaults.mean = {0.485, 0.456, 0.406};
+    defaults.deviation = {0.229, 0.224, 0.225};
+  }
+  if (format == tenon::ModelFormat::tflite) defaults.mean = defaults.deviation = {0.5};
+  return defaults;
+}
+
 PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& arguments,
                            const PictureDefaults& defaults) {
   const std::vector<tenon::TensorInfo>& inputs = model.inputs();

@@ -13,6 +13,9 @@ struct PictureDefaults {
   bool antialias;
 };
 
+/// The habit of each format's own classifiers: PyTorch's ImageNet values, -1 to 1, or 0 to 1.
+PictureDefaults classifier_defaults(tenon::ModelFormat format);
+
 class PictureInput {
  public:
   PictureInput(const tenon::Model& model, const PictureArguments& arguments, const PictureDefaults& defaults);

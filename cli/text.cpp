@@ -35,6 +35,11 @@ void show_progress(const std::string& doing) {
   if (doing.rfind("tuning", 0) == 0) note(doing);
 }
 
+void show_bar(const std::string& doing, double share) {
+  const auto done = static_cast<std::size_t>(30 * std::clamp(share, 0.0, 1.0));
+  show_progress(doing + " [" + std::string(done, '#') + std::string(30 - done, ' ') + ']');
+}
+
 void note(const std::string& line) {
   replace_progress("");
   std::cerr << printable(line) << '\n';

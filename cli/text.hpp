@@ -15,6 +15,8 @@ std::string shortened(const std::string& name);
 
 /// Tells standard error of slow work. A terminal gets one line, which the next replaces.
 void show_progress(const std::string& doing);
+/// The same, with a bar that is full at a `share` of 1.
+void show_bar(const std::string& doing, double share);
 /// A line on standard error.
 void note(const std::string& line);
 /// Standard output, with any line of progress out of the way.

@@ -37,13 +37,17 @@ CONSTANT(0, GROUP_SIZE)
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
 
-// Positions count words. A four-wide access must be at a multiple of 4.
-#define LOAD(buffer, at) buffer[at]
-#define LOAD4(buffer, at) (*(__global const float4 *)(buffer + (at)))
+// A bit for each buffer that holds halves. Loads widen those, and stores round to them, so no driver needs fp16 arithmetic.
+CONSTANT(7, HALVES)
+enum { in0_halves = HALVES & 1, in1_halves = HALVES & 2, in2_halves = HALVES & 4, out0_halves = HALVES & 8 };
+
+// Positions count elements. A four-wide access must be at a multiple of 4.
+#define LOAD(buffer, at) (buffer##_halves != 0 ? vload_half(at, (__global const half *)buffer) : buffer[at])
+#define LOAD4(buffer, at) (buffer##_halves != 0 ? vloada_half4((at) >> 2, (__global const half *)buffer) : *(__global const float4 *)(buffer + (at)))
 #define LOAD_INT(buffer, at) ((__global const int *)buffer)[at]
 #define LOAD_INT4(buffer, at) (*(__global const int4 *)(buffer + (at)))
-#define STORE(at, value) out0[at] = (value)
-#define STORE4(at, value) *(__global float4 *)(out0 + (at)) = (value)
+#define STORE(at, value) (out0_halves != 0 ? vstore_half(value, at, (__global half *)out0) : (void)(out0[at] = (value)))
+#define STORE4(at, value) (out0_halves != 0 ? vstorea_half4(value, (at) >> 2, (__global half *)out0) : (void)(*(__global float4 *)(out0 + (at)) = (value)))
 #define STORE_INT(at, value) ((__global int *)out0)[at] = (value)
 #define STORE_INT4(at, value) *(__global int4 *)(out0 + (at)) = (value)
 

@@ -19,11 +19,43 @@ layout(push_constant) uniform Slice { int first_group; };
   layout(std430, binding = number) access buffer name##_a { float name##_f[]; };       \
   layout(std430, binding = number) access buffer name##_b { vec4 name##_f4[]; };       \
   layout(std430, binding = number) access buffer name##_c { int name##_i[]; };         \
-  layout(std430, binding = number) access buffer name##_d { ivec4 name##_i4[]; };
-BUFFER(0, readonly, in0)
-BUFFER(1, readonly, in1)
-BUFFER(2, readonly, in2)
+  layout(std430, binding = number) access buffer name##_d { ivec4 name##_i4[]; };     \
+  layout(std430, binding = number) access buffer name##_e { uvec2 name##_h4[]; };
+
+// Vulkan 1.0 has no 16-bit storage, so halves travel in pairs, as words.
+CONSTANT(7, HALVES)
+vec4 widened(uvec2 halves) { return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y)); }
+#define INPUT(number, name)                                                                \
+  BUFFER(number, readonly, name)                                                           \
+  float name##_load(int at) {                                                              \
+    if ((HALVES >> number & 1) == 0) return name##_f[at];                                  \
+    return unpackHalf2x16(uint(name##_i[at >> 1]) >> (at & 1) * 16).x;                     \
+  }                                                                                        \
+  vec4 name##_load4(int at) {                                                              \
+    if ((HALVES >> number & 1) == 0) return name##_f4[at >> 2];                            \
+    return widened(name##_h4[at >> 2]);                                                    \
+  }
+INPUT(0, in0)
+INPUT(1, in1)
+INPUT(2, in2)
 BUFFER(3, writeonly, out0)
+layout(std430, binding = 3) buffer out0_g { uint out0_pairs[]; };
+
+void store(int at, float value) {
+  if ((HALVES & 8) == 0) {
+    out0_f[at] = value;
+  } else {  // another thread may be writing the other half of the word
+    atomicAnd(out0_pairs[at >> 1], 0xFFFF0000u >> (at & 1) * 16);
+    atomicOr(out0_pairs[at >> 1], packHalf2x16(vec2(value, 0.0f)) << (at & 1) * 16);
+  }
+}
+void store4(int at, vec4 value) {
+  if ((HALVES & 8) == 0) {
+    out0_f4[at >> 2] = value;
+  } else {
+    out0_h4[at >> 2] = uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw));
+  }
+}
 
 #define USES_BUFFERS
 #define BUFFERS
@@ -39,12 +71,12 @@ BUFFER(3, writeonly, out0)
 #define BARRIER() barrier()
 #define UNROLL [[unroll]]
 
-#define LOAD(from, at) from##_f[at]
-#define LOAD4(from, at) from##_f4[(at) >> 2]
+#define LOAD(from, at) from##_load(at)
+#define LOAD4(from, at) from##_load4(at)
 #define LOAD_INT(from, at) from##_i[at]
 #define LOAD_INT4(from, at) from##_i4[(at) >> 2]
-#define STORE(at, value) out0_f[at] = (value)
-#define STORE4(at, value) out0_f4[(at) >> 2] = (value)
+#define STORE(at, value) store(at, value)
+#define STORE4(at, value) store4(at, value)
 #define STORE_INT(at, value) out0_i[at] = (value)
 #define STORE_INT4(at, value) out0_i4[(at) >> 2] = (value)
 

@@ -1,9 +1,11 @@
+import gzip
 import json
 import os
 import subprocess
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -69,6 +71,27 @@ def path_from(variable):
 @pytest.fixture
 def models():
     return path_from("TENON_TEST_MODELS")
+
+
+@pytest.fixture
+def mnist(models):
+    def read(kind, header):
+        (path,) = (models / "mnist").glob(f"t10k-{kind}*.gz")
+        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
+
+    return read("images", 16).reshape(-1, 1, 28, 28).astype(np.float32) / 255, read("labels", 8)
+
+
+def open_the_batch_of_mnist(path, copy):
+    """It is fixed at 1, in the input and in one Reshape. Opening both takes one run, not 10,000. Gives the input's name."""
+    model = onnx.load(path)
+    weights = {tensor.name: tensor for tensor in model.graph.initializer}
+    (image,) = [port for port in model.graph.input if port.name not in weights]
+    image.type.tensor_type.shape.dim[0].dim_param = "batch"
+    (flatten,) = [node for node in model.graph.node if node.op_type == "Reshape" and node.input[0] not in weights]
+    weights[flatten.input[1]].CopyFrom(onnx.numpy_helper.from_array(np.int64([-1, 256]), flatten.input[1]))
+    onnx.save(model, copy)
+    return image.name
 
 
 @pytest.fixture

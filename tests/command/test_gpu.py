@@ -58,7 +58,7 @@ def test_a_fallback_is_refused_or_reported(tenon, gpu, tmp_path):
     model = save_model(tmp_path, "g (double[2] x) => (double[2] y) { y = Neg(x) }")
     np.save(tmp_path / "x.npy", np.float64([1, 2]))
     run = ("run", model, "--input", tmp_path / "x.npy", "--output-dir", tmp_path, "--device", gpu)
-    assert "layer 'y' (Neg): a GPU computes only in float32" in tenon(*run, status=1).stderr
+    assert "layer 'y' (Neg): a GPU computes only on float32" in tenon(*run, status=1).stderr
     assert "Layer 'y' (Neg) runs on the cpu" in tenon(*run, "--allow-cpu-fallback").stderr
     assert np.load(tmp_path / "output_0.npy").tolist() == [-1, -2]
 

@@ -39,7 +39,8 @@ def cpu_only(title):
 )
 def test_the_page_lists_what_the_reader_knows(title, source):
     table = re.findall(r'^    \{"(\w+)", ', (ROOT / "include/tenon/formats" / source).read_text(), re.MULTILINE)
-    assert sorted(documented(title)) == sorted(table)
+    listed = [*documented(title), *(documented("ONNX Runtime's own") if title == "ONNX" else [])]
+    assert sorted(listed) == sorted(table)
 
 
 def run_anywhere(tenon, path, inputs, device):
@@ -70,7 +71,9 @@ def test_darknet_layers_run_where_the_page_says(tenon, tmp_path, device):
 
 
 # Modes that the page says are refused.
-REFUSED = re.compile(r"3d|training|_mask|argmax_2d_|_indices_|ellipsis|diagonal|einsum_scalar|batch_dim|scatternd_[am]")
+REFUSED = re.compile(
+    r"3d|training|_mask|argmax_2d_|_indices_|ellipsis|diagonal|einsum_scalar|batch_dim|scatternd_[am]|blocked"
+)
 
 
 @cache
@@ -83,6 +86,8 @@ def onnx_cases():
             del graph.output[1:]
         types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
         if len(graph.node) != 1 or graph.node[0].op_type not in known or not types <= {1, 2, 3, 6, 7, 9, 11}:
+            continue
+        if re.search(r"qlinearmatmul_.D_int8", path.parent.name):  # their answers wrap, where the text says saturate
             continue
         if REFUSED.search(path.parent.name) or (len(graph.output) > 1 and graph.node[0].op_type != "Split"):
             continue
@@ -101,7 +106,7 @@ def test_onnx_operators_beyond_the_shared_suite_pass_onnxs_own_tests(tenon, tmp_
     more = (
         "And ArgMin CastLike Cos Einsum Equal GatherND Greater GreaterOrEqual GroupNormalization Less LessOrEqual "
         "Mean Mod Not Or ReduceL2 ReduceMin ReduceProd ReduceSumSquare Round ScatterND Selu Sign Sin Size Softsign "
-        "Swish Where Xor"
+        "Swish Where Xor DequantizeLinear QLinearConv QLinearMatMul QuantizeLinear"
     )
     cases = [case for case in onnx_cases() if case[0] in more.split() and "bool" not in case[1].graph.name]
     assert {case[0] for case in cases} == set(more.split())
@@ -128,7 +133,7 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
         graph = onnx.compose.add_prefix_graph(model.graph, name + "/")
         whole.node.extend(graph.node)
         for port, values in zip(graph.input, inputs, strict=True):
-            if values.dtype == np.float32:
+            if values.dtype == np.float32 and not ("Linear" in name and "scale" in port.name):
                 whole.input.append(port)
                 feed[port.name] = values
             else:

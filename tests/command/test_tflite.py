@@ -75,13 +75,6 @@ def test_missing_operators_are_listed_and_can_be_left_out(tenon, path):
     assert f"nearest are '{w.name(scores)}'" in tenon("inspect", path, "--output", "LOGISTIC", status=1).stderr
 
 
-def test_a_fully_quantised_model_is_called_that(tenon, path):
-    w = Writer()
-    w.output("QUANTIZE", w.input(floats(2)), dtype=np.int8)
-    w.graph.tensors[-1].quantization = filled("QuantizationParameters", scale=[0.1], zeroPoint=[0])
-    assert "fully quantised" in tenon("inspect", w.save(path), status=1).stderr
-
-
 @pytest.mark.parametrize(("padding", "size"), [(1, [1, 5, 8, 2]), (2, [1, 6, 8, 2])])
 def test_mediapipes_transposed_convolution(tenon, path, padding, size):
     w = Writer()

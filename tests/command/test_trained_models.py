@@ -1,13 +1,10 @@
 """Trained models on real data. The files are not in the repository: see docs/testing.md."""
 
-import gzip
-
 import cv2
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from conftest import assert_close
+from conftest import assert_close, open_the_batch_of_mnist
 from PIL import Image
 from tflite_writer import Writer, run_litert, schema
 
@@ -16,28 +13,12 @@ def on(device):
     return "--device", device, "--tuning-seconds", 0
 
 
-@pytest.fixture
-def mnist(models):
-    def read(kind, header):
-        (path,) = (models / "mnist").glob(f"t10k-{kind}*.gz")
-        return np.frombuffer(gzip.decompress(path.read_bytes()), np.uint8, offset=header)
-
-    return read("images", 16).reshape(-1, 1, 28, 28).astype(np.float32) / 255, read("labels", 8)
-
-
 def test_the_model_zoo_mnist_reads_9890_digits(tenon, models, mnist, tmp_path):
-    # Its batch is fixed at 1, in the input and in one Reshape. Opening both takes one run, not 10,000.
-    model = onnx.load(models / "onnx/mnist.onnx")
-    weights = {tensor.name: tensor for tensor in model.graph.initializer}
-    (image,) = [port for port in model.graph.input if port.name not in weights]
-    image.type.tensor_type.shape.dim[0].dim_param = "batch"
-    (flatten,) = [node for node in model.graph.node if node.op_type == "Reshape" and node.input[0] not in weights]
-    weights[flatten.input[1]].CopyFrom(onnx.numpy_helper.from_array(np.int64([-1, 256]), flatten.input[1]))
-    onnx.save(model, tmp_path / "open.onnx")
+    name = open_the_batch_of_mnist(models / "onnx/mnist.onnx", tmp_path / "open.onnx")
     images, answers = mnist
-    (scores,) = tenon.run(tmp_path / "open.onnx", {image.name: images})
+    (scores,) = tenon.run(tmp_path / "open.onnx", {name: images})
     assert (scores.argmax(1) == answers).sum() == 9890
-    (first,) = tenon.run(models / "onnx/mnist.onnx", {image.name: images[:1]})
+    (first,) = tenon.run(models / "onnx/mnist.onnx", {name: images[:1]})
     np.testing.assert_allclose(first, scores[:1], atol=1e-4 * np.abs(first).max())
 
 
@@ -145,3 +126,13 @@ def test_resnet50_names_the_parrot_in_the_command_and_in_the_example(tenon, mode
         == "macaw"
     )
     assert tenon(resnet50, photo, labels, program="classify-photo").stdout.splitlines()[0].endswith("macaw")
+
+
+def test_resnet50_in_fp16_keeps_its_top_class(tenon, models, resnet50, gpu):
+    for photo in sorted((models / "photos").iterdir()):
+        exact, halved = (
+            tenon.json("classify", resnet50, photo, *flags)["classes"][0]
+            for flags in [(), (*on(gpu), "--precision", "fp16")]
+        )
+        assert (halved["class"], halved["score"]) == (exact["class"], pytest.approx(exact["score"], abs=0.01)), photo
+    assert "on fp16 storage" in tenon.last.stderr

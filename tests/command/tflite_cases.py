@@ -158,6 +158,9 @@ def add_stored_forms(w, x):
         w.step("DEQUANTIZE", w.step("DENSIFY", sparse(w, matrix.astype(np.float16)), dtype=np.float16)),
     ]:
         w.output("FULLY_CONNECTED", x, weights, None, options="FullyConnected")
+    codes = w.step("QUANTIZE", x, dtype=np.uint8)
+    w.graph.tensors[codes].quantization = shifted
+    w.output("DEQUANTIZE", codes)
 
 
 def every_operator():

@@ -66,7 +66,7 @@ int main(int argc, char** argv) try {
   const tenon::Matrix<float> matrix = waves({37, 37});
   const Tensor<float> image = waves({1, 3, 30, 30}), wide = waves({100}, 20);
   const Tensor<float> scores = tenon::Network(reference, small_network()).run(image);
-  const bool is_arm = tenon::Context().isa() == "neon";
+  const bool is_arm = tenon::Context().isa() == "neon" || tenon::Context().isa() == "dotprod";
   for (const char* cap : {"scalar", is_arm ? "neon" : "sse2", is_arm ? "neon" : "avx2", ""}) {
     const tenon::Context cpu({"cpu", 2, cap});
     expect(agree(squared(cpu, matrix), tenon::matmul(reference, matrix, matrix)), "a product on " + cpu.isa());

@@ -19,12 +19,12 @@ TEST_CASE("a device request is met or refused") {
   CHECK_ERROR(Context({"cpu", 1, "avx3"}), "unknown instruction set 'avx3'");
 }
 
-TEST_CASE("the tests reach the instruction set that the caller expects") {
+TEST_CASE("the tests reach the instruction set that the caller expects", "[narrow]") {
   const std::string expected = variable("TENON_TEST_BEST_ISA");
   if (expected.empty()) {
     WARN("skipped: TENON_TEST_BEST_ISA is not set");
   } else {
-    CHECK(cpu_contexts().back().first.isa() == expected);
+    CHECK(integer_contexts().back().first.isa() == expected);
   }
 }
 

@@ -105,7 +105,7 @@ TEST_CASE("device tensors have views, and mix with host tensors and scalars", "[
 
   CHECK_ERROR(relu(Context("cpu"), there), "move it with to_host()");
   CHECK_ERROR(there + x.to(Context("cpu")), "another context");
-  CHECK_ERROR(matmul(gpu(), Matrix<double>(2, 2), Matrix<double>(2, 2)), "only in float32, not float64");
+  CHECK_ERROR(matmul(gpu(), Matrix<double>(2, 2), Matrix<double>(2, 2)), "only on float32 and float16, not float64");
 }
 
 TEST_CASE("a network is recorded once, and each run is one upload, submission and download", "[.gpu]") {

@@ -12,6 +12,25 @@ namespace {
 
 constexpr std::byte poison_byte{0xFF};  // a NaN in every floating-point type
 
+#if defined(__x86_64__) || defined(__i386__)
+constexpr bool is_x86 = true;
+#else
+constexpr bool is_x86 = false;
+#endif
+
+ContextPairs contexts_for(std::initializer_list<const char*> caps) {
+  ContextPairs found;
+  for (const char* isa : caps) {
+    const Context serial({"cpu", 1, isa});
+    if (contains(serial.isa(), isa)) {
+      found.emplace_back(serial, Context({"cpu", 3, isa}));
+    } else {
+      WARN("skipped: this processor or build has no " << isa);
+    }
+  }
+  return found;
+}
+
 Tensor<double> as_doubles(const AnyView& tensor) { return cast<double>(reference(), tensor); }
 
 /// The next few variants in turn, so that each meets many cases. TENON_TEST_EVERY_VARIANT gives each all of them.
@@ -25,8 +44,8 @@ std::vector<std::string> next_variants(const Context& gpu) {
 
 void check_on_gpu(const Context& gpu, const std::vector<AnyView>& inputs, const Guarded& output,
                   const AnyTensor& expected, double tolerance, const Operation& operation) {
-  if (inputs[0].type() != DataType::float32 ||
-      (expected.type() != DataType::float32 && expected.type() != DataType::int64)) {
+  const auto is_real = [](DataType type) { return type == DataType::float32 || type == DataType::float16; };
+  if (!is_real(inputs[0].type()) || (!is_real(expected.type()) && expected.type() != DataType::int64)) {
     CHECK_ERROR(operation(gpu, output.view(), inputs), "use a cpu context");
     return;
   }
@@ -38,7 +57,7 @@ void check_on_gpu(const Context& gpu, const std::vector<AnyView>& inputs, const 
     CAPTURE(gpu.device(), variant);
     output.poison();
     const std::string error = error_from([&] { operation(detail::with_variant(gpu, variant), output.view(), inputs); });
-    if (contains(error, "does not convert float32 to int64")) return;
+    if (contains(error, "to int64")) return;
     REQUIRE(error == "(no error)");
     REQUIRE(relative_error(output.view(), expected) <= tolerance);
     REQUIRE(output.gaps_are_untouched());
@@ -115,23 +134,17 @@ const Context& reference() {
   return context;
 }
 
-const std::vector<std::pair<Context, Context>>& cpu_contexts() {
+const ContextPairs& cpu_contexts() {
+  static const auto contexts =
+      is_x86 ? contexts_for({"scalar", "sse2", "avx2", "avx512"}) : contexts_for({"scalar", "neon"});
+  return contexts;
+}
+
+const ContextPairs& integer_contexts() {
   static const auto contexts = [] {
-#if defined(__x86_64__) || defined(__i386__)
-    const auto caps = {"scalar", "sse2", "avx2", "avx512"};
-#else
-    const auto caps = {"scalar", "neon"};
-#endif
-    std::vector<std::pair<Context, Context>> found;
-    for (const char* isa : caps) {
-      const Context serial({"cpu", 1, isa});
-      if (serial.isa() == isa) {
-        found.emplace_back(serial, Context({"cpu", 3, isa}));
-      } else {
-        WARN("skipped: this processor or build has no " << isa);
-      }
-    }
-    return found;
+    ContextPairs all = cpu_contexts();
+    for (const auto& pair : contexts_for({is_x86 ? "vnni" : "dotprod"})) all.push_back(pair);
+    return all;
   }();
   return contexts;
 }
@@ -197,7 +210,8 @@ void check_against_reference(Random& random, const std::vector<AnyView>& inputs,
   const Guarded output(output_type, output_shape, random);
   INFO(strides << "to " << output_shape << " by " << output.view().strides());
   if (gpu_under_test()) return check_on_gpu(*gpu_under_test(), views, output, expected, tolerance, operation);
-  for (const auto& [serial, threaded] : cpu_contexts()) {
+  const bool has_codes = detail::is_code(inputs[0].type()) || detail::is_code(output_type);
+  for (const auto& [serial, threaded] : has_codes ? integer_contexts() : cpu_contexts()) {
     INFO(name_of(serial));
     output.poison();
     operation(serial, output.view(), views);

@@ -73,8 +73,11 @@ class Guarded {
 };
 
 const Context& reference();
+using ContextPairs = std::vector<std::pair<Context, Context>>;
 /// A context on one thread and one on three, for each instruction set that this processor has.
-const std::vector<std::pair<Context, Context>>& cpu_contexts();
+const ContextPairs& cpu_contexts();
+/// The same, and then with the dot product of bytes.
+const ContextPairs& integer_contexts();
 /// The reference, and each instruction set.
 std::vector<Context> cpu_devices();
 

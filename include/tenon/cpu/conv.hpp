@@ -5,14 +5,15 @@
 #include "tenon/cpu/conv_direct.hpp"
 #include "tenon/cpu/conv_indirect.hpp"
 #include "tenon/cpu/conv_winograd.hpp"
+#include "tenon/cpu/half_conv.hpp"
 
 namespace tenon::detail {
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signature);
 
 inline bool has_shallow_taps(const Window& window, const TensorDesc& weights) {
-  return weights.shape[group_axis] == 1 && weights.shape[input_axis] < 8 && window.columns.size > 1 &&
-         window.columns.dilation == 1;
+  return weights.shape[group_axis] == 1 && weights.shape[input_axis] * element_size(weights.type) < 32 &&
+         window.columns.size > 1 && window.columns.dilation == 1;
 }
 inline bool has_side_padding(const Window& window) {
   return window.columns.before >= 0 && window.columns.after >= 0 && window.columns.before + window.columns.after > 0;
@@ -108,6 +109,9 @@ inline KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& 
   if (depthwise) return make_kernel<DepthwiseConv>(cpu, op, signature);
   if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
     return make_kernel<WinogradConv>(cpu, op, signature, *form);
+#if TENON_ARMV82
+  if (cpu.extensions.half_arithmetic) return make_kernel<HalfConv<>>(cpu, op, signature);
+#endif
   return make_kernel<IndirectConv>(cpu, op, signature);
 }
 

@@ -1,6 +1,7 @@
 // Matrix products on the CPU: picks an orientation and one of three ways.
 #pragma once
 
+#include "tenon/cpu/half_conv.hpp"
 #include "tenon/cpu/pipeline.hpp"
 #include "tenon/cpu/product.hpp"
 #include "tenon/ops/gemm.hpp"
@@ -189,6 +190,25 @@ class VectorGemm final : public Kernel {
   Index block_;
 };
 
+#if TENON_ARMV82
+/// Null unless it is one product, with contiguous rows, that repays converting b.
+inline KernelPtr prepare_in_half(const Cpu& cpu, const GemmOp& op, Signature signature, const GemmLayout& layout) {
+  if (op.alpha != 1 || (layout.adds && op.beta != 1) || layout.batch_count != 1 || layout.a.input != GemmOp::a ||
+      (layout.rows < 64 && !signature.constants[GemmOp::b]) || layout.c.col_stride != 1 ||
+      layout.addend.col_stride != 1)
+    return nullptr;
+  const auto matrix = [](const TensorDesc& desc, Index rows, Index cols, const GemmLayout::Matrix& place) {
+    return TensorDesc{desc.type, {rows, cols}, {place.row_stride, place.col_stride}, desc.offset};
+  };
+  auto& [a, b, addend, unused] = signature.inputs;
+  a = as_pixels(matrix(a, layout.rows, layout.depth, layout.a));
+  b = grouped(as_pixel_weights(matrix(b, layout.depth, layout.cols, layout.b)), 1, "");
+  if (layout.adds) addend = as_pixels(matrix(addend, layout.rows, layout.cols, layout.addend));
+  signature.output = as_pixels(matrix(signature.output, layout.rows, layout.cols, layout.c));
+  return make_kernel<HalfConv<>>(cpu, ConvOp{{}, op.activation}, signature, GemmOp::addend);
+}
+#endif
+
 template <class T>
 KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature) {
   if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(op, signature);  // sums of nothing
@@ -218,6 +238,10 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
   if (!by_vectors && layout.c.col_stride != 1) staging.output = by_rows(output);
   if (!by_vectors && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+#if TENON_ARMV82
+  if (std::is_same_v<T, float> && cpu.extensions.half_arithmetic)
+    if (KernelPtr kernel = prepare_in_half(cpu, op, signature, layout)) return kernel;
+#endif
   if (by_vectors) return make_kernel<VectorGemm<T>>(cpu, op, signature, layout);
   return make_kernel<TiledGemm<T>>(cpu, op, signature, layout);
 }

@@ -76,6 +76,20 @@ inline TensorDesc weights_by_tap(const TensorDesc& weights) {
   return without_axis(permuted(weights, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis}), 0);
 }
 
+/// Calls `visit(position, weight)` for one output channel, in that order.
+template <class T, class Visit>
+void for_each_weight(const TensorDesc& desc, const T* weights, Index channel, const Visit& visit) {
+  const Index outputs = desc.shape[output_axis], inputs = desc.shape[input_axis], step = desc.strides[input_axis];
+  weights += channel / outputs * desc.strides[group_axis] + channel % outputs * desc.strides[output_axis];
+  Index position = 0;
+  for (Index y = 0; y < desc.shape[tap_row_axis]; ++y) {
+    for (Index x = 0; x < desc.shape[tap_column_axis]; ++x) {
+      const T* const tap = weights + y * desc.strides[tap_row_axis] + x * desc.strides[tap_column_axis];
+      for (Index i = 0; i < inputs; ++i) visit(position++, tap[i * step]);
+    }
+  }
+}
+
 inline const float* optional_input(const Arguments& arguments, std::size_t input, bool present) {
   return present ? arguments.input<float>(input) : nullptr;
 }

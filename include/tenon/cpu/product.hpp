@@ -29,6 +29,9 @@ class BlockedProduct {
     Index b_col_stride = 1;
   };
 
+  /// The most products that are added up in half precision.
+  static constexpr Index half_depth = 256;
+
   /// Where a strip lies in the whole, and whether it starts or ends the depth.
   struct Corner {
     Index row, col;
@@ -51,7 +54,7 @@ class BlockedProduct {
     const Index most_depth = b_in_place_ && b_bytes > cpu.l2_bytes / 4 ? 16
                              : continues_sums<T>                       ? 2048 / size
                                                                        : half_depth;
-    depth_block_ = std::min(problem.depth, round_up(even_part(problem.depth, most_depth), 4));
+    depth_block_ = std::min(problem.depth, round_up(even_part(problem.depth, most_depth), continues_sums<T> ? 4 : 8));
     tap_block_ = even_part(problem.taps, most_depth / depth_block_);
 
     const Index room = cpu.l2_bytes / 2, block_panel_bytes = depth_block_ * panels_.width * size;
@@ -62,10 +65,12 @@ class BlockedProduct {
     // Where B stays, a few rows cross all its panels, and so write c in nearly its own order. They stay in the nearest
     // cache meanwhile, unless a panel can.
     pass_rows_ = !b_stays_ ? limits.most_rows : tile_rows * (block_panel_bytes > cpu.l1_bytes / 2 ? 4 : 8);
-    if constexpr (is_narrow) {  // a task is one pass, and holds a copy of its rows
+    if constexpr (is_narrow) {  // each pass has a copy of its rows, and of their sums for one panel
       const Index row_bytes = problem.groups * problem.depth * size;
-      pass_rows_ = limits.most_rows = std::min(std::max(room / row_bytes, 2 * tile_rows), pass_rows_);
-      limits.tasks_per_thread = b_stays_ ? limits.tasks_per_thread : 2;
+      const Index near_rows = cpu.l1_bytes * 3 / 4 / (row_bytes + panels_.width * size) / tile_rows * tile_rows;
+      pass_rows_ = std::min(std::max(room / row_bytes, 2 * tile_rows),
+                            b_stays_ ? std::max(near_rows, 4 * tile_rows) : pass_rows_);
+      limits = {tile_rows, b_stays_ ? 4096 : pass_rows_, limits.most_panels, b_stays_ ? limits.tasks_per_thread : 2};
     }
 
     const Index passes = std::max(problem.rows, tile_rows);  // a single row waits for memory
@@ -73,15 +78,17 @@ class BlockedProduct {
     grid_ = {{problem.batches, problem.rows, problem.groups * panels_in_group_, problem.groups * problem.cols},
              limits,
              threads_};
-    tables_ = scratch.add<const T*>(problem.taps * grid_.most_rows(), threads_);
+    tables_ = scratch.add<const T*>(problem.taps * most_rows(), threads_);
     if (!problem.b_is_packed)
       b_blocks_ = scratch.add<T>((b_in_place_ ? 1 : grid_.most_panels()) * block_panel_bytes / size, threads_);
   }
 
   const Panels& panels() const { return panels_; }
   int threads() const { return threads_; }
-  /// In one task.
-  Index most_rows() const { return grid_.most_rows(); }
+  /// That one table points to.
+  Index most_rows() const {
+    return is_narrow ? std::min(pass_rows_ + kernels_.tile_rows, grid_.most_rows()) : grid_.most_rows();
+  }
   bool reads_b_in_place() const { return b_in_place_; }
 
   /// `whole(batch)` gives a Strip for all rows and columns, of which b, c, the bias, the addend, their
@@ -92,27 +99,31 @@ class BlockedProduct {
       const TaskGrid::Task task = grid_[index];
       const T** table = tables_.in(arguments.scratch, worker);
       locate(task.row, task.rows, table);
-      multiply_task(whole(task.batch), task, table, b_blocks_.in(arguments.scratch, worker), arguments.upcoming,
-                    [this](const Strip<T>& strip, const Corner& corner) {
+      multiply_task(whole(task.batch), task, table, b_blocks_.in(arguments.scratch, worker),
+                    {arguments.upcoming, task.row}, [this](const Strip<T>& strip, const Corner& corner) {
                       if (corner.last && !problem_.activation.only_clamps())
                         problem_.finish(cpu_.isa, problem_.activation, strip.c, strip.c_stride, strip.rows, strip.cols);
                     });
     });
   }
 
-  /// For a narrow type, with one tap. `start(task, table, worker)` fills in the table, and gives the whole, whose c is
-  /// room for the task's rows of one panel. `finish(strip, corner, worker)` takes the sums from there.
+  /// For a narrow type, with one tap. `start(pass, table, worker)` fills in the table, and gives the whole, whose c is
+  /// room for the pass's rows of one panel. `finish(strip, corner, worker)` takes the sums from there.
   template <class Start, class Finish>
   void run_narrow(const Arguments& arguments, const Start& start, const Finish& finish) const {
     cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
-      TaskGrid::Task task = grid_[index];
+      const TaskGrid::Task task = grid_[index];
       const T** table = tables_.in(arguments.scratch, worker);
-      const Strip<T> whole = start(task, table, worker);
-      const Index end = task.end_panel, at_once = depth_block_ < problem_.depth ? 1 : end - task.first_panel;
-      for (; task.first_panel < end; task.first_panel = task.end_panel) {
-        task.end_panel = task.first_panel + at_once;
-        multiply_task(whole, task, table, nullptr, arguments.upcoming,
-                      [&](const Strip<T>& strip, const Corner& corner) { finish(strip, corner, worker); });
+      const Index panels_at_once = depth_block_ < problem_.depth ? 1 : task.end_panel - task.first_panel;
+      for (TaskGrid::Task pass = task; pass.row < task.row + task.rows; pass.row += pass.rows) {
+        pass.rows = rows_in_pass(task.row + task.rows - pass.row);
+        const Strip<T> whole = start(pass, table, worker);
+        for (pass.first_panel = task.first_panel; pass.first_panel < task.end_panel;
+             pass.first_panel = pass.end_panel) {
+          pass.end_panel = pass.first_panel + panels_at_once;
+          multiply_task(whole, pass, table, nullptr, {arguments.upcoming, task.row},
+                        [&](const Strip<T>& strip, const Corner& corner) { finish(strip, corner, worker); });
+        }
       }
     });
   }
@@ -120,17 +131,22 @@ class BlockedProduct {
  private:
   static constexpr Index size = sizeof(T);
   static constexpr bool is_narrow = !std::is_floating_point_v<T>;
-  /// The most products that are added up in half precision.
-  static constexpr Index half_depth = 256;
 
   /// A stretch of the depth, of all taps together.
   struct DepthBlock {
     Index start, end;
   };
 
+  struct Fetching {
+    const void* upcoming;
+    Index first_row;  ///< whose pass is the first to need a B that stays
+  };
+
+  Index rows_in_pass(Index left) const { return left < pass_rows_ + kernels_.tile_rows ? left : pass_rows_; }
+
   template <class Finish>
   void multiply_task(const Strip<T>& whole, const TaskGrid::Task& task, const T* const* table, T* b_block,
-                     const void* upcoming, const Finish& finish) const {
+                     Fetching fetching, const Finish& finish) const {
     Strip<T> strip = whole;
     strip.tap_stride = task.rows;
     for (Index tap = 0; tap < problem_.taps; tap += tap_block_) {
@@ -148,10 +164,10 @@ class BlockedProduct {
           strip.beta = 1;
         }
         for (Index row = 0; row < task.rows; row += strip.rows) {
-          strip.rows = task.rows - row < pass_rows_ + kernels_.tile_rows ? task.rows - row : pass_rows_;
+          strip.rows = rows_in_pass(task.rows - row);
           strip.a = table + tap * task.rows + row;
           strip.a_offset = whole.a_offset + k;
-          cross_panels(strip, whole, task, task.row + row, block, b_block, upcoming, finish);
+          cross_panels(strip, whole, task, task.row + row, block, b_block, fetching, finish);
         }
       }
     }
@@ -178,14 +194,16 @@ class BlockedProduct {
   /// Multiplies the strip's rows, from `row` on, by one block of each of the task's panels.
   template <class Finish>
   void cross_panels(Strip<T>& strip, const Strip<T>& whole, const TaskGrid::Task& task, Index row, DepthBlock block,
-                    const T* b_block, const void* upcoming, const Finish& finish) const {
+                    const T* b_block, Fetching fetching, const Finish& finish) const {
     const Index block_elements = (block.end - block.start) * panels_.width;
     const auto packed = [&](Index panel, Index depth) {
       return whole.b + panel * panels_.panel_elements() + depth * panels_.width;
     };
-    const bool last = block.end == panels_.depth, meets_b = problem_.b_is_packed && (!b_stays_ || row == task.row);
-    const Index steps = ceil_div(strip.rows, kernels_.tile_rows) * (block.end - block.start);
-    strip.upcoming.pace = meets_b ? Prefetch::pace_for(block_elements * size, steps) : 0;
+    const bool last = block.end == panels_.depth,
+               meets_b = problem_.b_is_packed && (!b_stays_ || row == fetching.first_row);
+    strip.upcoming.pace = meets_b ? Prefetch::pace_for(block_elements * size, ceil_div(strip.rows, kernels_.tile_rows) *
+                                                                                  (block.end - block.start))
+                                  : 0;
     Index group = 0, in_group = task.first_panel;
     if (problem_.groups > 1)
       std::tie(group, in_group) = std::pair(in_group / panels_in_group_, in_group % panels_in_group_);
@@ -211,10 +229,10 @@ class BlockedProduct {
       const void* next = &strip;  // already near, so that asking for it costs nothing
       if (meets_b) {
         const bool ends_b = panel + 1 == problem_.groups * panels_in_group_ && last;
-        next = panel + 1 < task.end_panel ? packed(panel + 1, block.start)
-               : !last                    ? packed(task.first_panel, block.end)
-               : ends_b && upcoming       ? upcoming
-                                          : packed(ends_b ? 0 : panel + 1, 0);
+        next = panel + 1 < task.end_panel    ? packed(panel + 1, block.start)
+               : !last                       ? packed(task.first_panel, block.end)
+               : ends_b && fetching.upcoming ? fetching.upcoming
+                                             : packed(ends_b ? 0 : panel + 1, 0);
       }
       strip.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
       kernels_.multiply(strip);

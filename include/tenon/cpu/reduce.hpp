@@ -64,8 +64,59 @@ class CpuReduce final : public Kernel {
   RowBlocks<2> blocks_;
 };
 
+/// Over one axis, as a segmentation model ends.
+template <class T>
+class CpuArgmax final : public Kernel {
+ public:
+  CpuArgmax(const Cpu& cpu, const Signature& signature)
+      : Kernel(signature),
+        cpu_(cpu),
+        count_(signature.inputs[0].shape[signature.output.rank()]),
+        stride_(signature.inputs[0].strides[signature.output.rank()]),
+        kept_(without_axis(signature.inputs[0], signature.output.rank())),
+        blocks_(LoopNest<2>({&kept_, &signature.output}), 1024, 1, cpu.threads_for(signature.inputs[0].elements())) {}
+
+  std::string algorithm() const override { return "argmax"; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    const auto step = blocks_.nest()[0].strides;
+    blocks_.for_each(cpu_, [&](const auto& at, Index, Index length) {
+      for (Index i = 0; i < length; ++i)
+        static_cast<Index*>(arguments.output)[at[1] + i * step[1]] =
+            position_of_largest(arguments.input<T>(0) + at[0] + i * step[0]);
+    });
+  }
+
+  /// Each value becomes an integer in the same order, with its position below it, so that the loop needs no branch.
+  Index position_of_largest(const T* values) const {
+    std::int64_t best = INT64_MIN;
+    for (Index left = count_, stride = stride_; left > 0; --left, values += stride)
+      best = std::max(best, rank_of(*values) * (Index{1} << 32) + left);
+    return count_ - (best & UINT32_MAX);
+  }
+  static std::int64_t rank_of(T value) {
+    if constexpr (std::is_integral_v<T>) {
+      return value;
+    } else {
+      const auto bits = bit_cast<std::int32_t>(value), magnitude = bits & INT32_MAX;
+      return is_nan(value) ? INT32_MAX : bits < 0 ? -magnitude : magnitude;
+    }
+  }
+
+  const Cpu& cpu_;
+  Index count_, stride_;
+  TensorDesc kept_;
+  RowBlocks<2> blocks_;
+};
+
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ReduceOp& op, const Signature& signature) {
   const TensorDesc &input = signature.inputs[0], &output = signature.output;
+  if (op.kind == Reduction::argmax && input.rank() == output.rank() + 1 && input.shape[output.rank()] <= INT32_MAX) {
+    if (input.type == DataType::float32) return make_kernel<CpuArgmax<float>>(cpu, signature);
+    if (input.type == DataType::int8) return make_kernel<CpuArgmax<std::int8_t>>(cpu, signature);
+    if (input.type == DataType::uint8) return make_kernel<CpuArgmax<std::uint8_t>>(cpu, signature);
+  }
   if (op.kind >= Reduction::argmax || !is_present(input)) return prepare_reference(op, signature);
   if (input.type != DataType::float32 && input.type != DataType::float64) return prepare_other_type(cpu, op, signature);
 

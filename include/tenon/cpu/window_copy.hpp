@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/product.hpp"
+#include "tenon/cpu/simd/integers/ints.hpp"
 #include "tenon/cpu/window_table.hpp"
 
 namespace tenon::detail {
@@ -29,6 +30,7 @@ class NarrowProduct {
         image_span_((span_bytes(signature.inputs[ConvOp::image]) - signature.inputs[ConvOp::image].byte_offset()) /
                     to_index(sizeof(Source))),
         depth_(ceil_div(windows_.taps() * windows_.run(), values)),
+        is_one_run_(windows_.is_one_run() && windows_.run() % values == 0),
         product_(cpu, kernels,
                  {1, PixelGrid(signature.output).pixels(), signature.inputs[ConvOp::weights].shape[output_axis], 1,
                   depth_, windows_.groups()},
@@ -41,7 +43,7 @@ class NarrowProduct {
   const BlockedProduct<T>& blocks() const { return product_; }
   const char* algorithm() const { return windows_.algorithm(); }
 
-  /// `copy(windows, rows, worker)` converts the windows, to which `rows` then point. `finish` is that of
+  /// `copy(windows, rows, count, worker)` converts the windows, to which `rows` then point. `finish` is that of
   /// BlockedProduct::run_narrow().
   template <class Copy, class Finish>
   void run(const Arguments& arguments, const T* weights, const T* bias, const Copy& copy, const Finish& finish) const {
@@ -49,8 +51,9 @@ class NarrowProduct {
     const auto start = [&](const TaskGrid::Task& task, const T** table, int worker) {
       const Source** const sources = sources_.in(arguments.scratch, worker);
       T* const rows = rows_.in(arguments.scratch, worker);
-      windows_.locate(image, task.row, task.rows, sources);
-      for (Index row = 0; row < task.rows; ++row) table[row] = rows + row * row_length();
+      windows_.locate(image, task.row, is_one_run_ ? 1 : task.rows, sources);
+      for (Index row = 0, count = task.rows, length = row_length(); row < count; ++row)
+        table[row] = rows + row * length;
       WindowCopy<Source> windows{sources,
                                  task.rows,
                                  windows_.groups(),
@@ -59,7 +62,8 @@ class NarrowProduct {
                                  image + image_span_,
                                  reinterpret_cast<std::uint8_t*>(rows),
                                  depth_ * to_index(sizeof(T))};
-      copy(windows, table, worker);
+      if (is_one_run_) windows.run *= std::exchange(windows.rows, 1);
+      copy(windows, table, task.rows, worker);
       Strip<T> whole;
       whole.b = weights;
       whole.bias = bias;
@@ -75,6 +79,7 @@ class NarrowProduct {
 
   WindowTable<Source> windows_;
   Index image_span_, depth_;
+  bool is_one_run_;
   BlockedProduct<T> product_;
   ScratchLayout::Place<const Source*> sources_;
   ScratchLayout::Place<T> rows_, sums_;
@@ -84,3 +89,7 @@ class NarrowProduct {
 
 #define TENON_KERNEL_FILE "tenon/cpu/kernels/window_copy.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/kernels/window_copy.inl"
+#include "tenon/cpu/simd/integers/for_each_dot.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/kernels/product.inl"
+#include "tenon/cpu/simd/integers/for_each_dot.inl"

@@ -21,6 +21,10 @@ class WindowTable {
   Index groups() const { return groups_; }
   Index taps() const { return window_.rows.size * tap_columns_; }
   Index run() const { return image_.channels / groups_ * window_.columns.size / tap_columns_; }
+  /// Whether the windows follow each other in memory, with no gaps.
+  bool is_one_run() const {
+    return reads_each_pixel_in_turn() && groups_ == 1 && image_.pixel_stride == image_.channels;
+  }
   const char* algorithm() const { return window_.taps() == 1 ? "1x1 GEMM" : "indirect GEMM"; }
 
   /// Points each tap of `count` output pixels at its input pixel, or at padding.

@@ -37,6 +37,7 @@ class GpuAccelerator final : public Accelerator {
 
   std::string why_not(const AnyOp& op, const Signature& signature) const override {
     if (is_quantized(op)) return "a GPU has no kernels for 8-bit codes";
+    const auto is_real = [](DataType type) { return type == DataType::float32 || type == DataType::float16; };
     const TensorDesc& first = signature.inputs[0];
     const bool gathers = std::holds_alternative<GatherOp>(op);
     if (gathers && !signature.constants[1])
@@ -44,13 +45,14 @@ class GpuAccelerator final : public Accelerator {
     if (!is_present(first) || (std::holds_alternative<ConvOp>(op) && !is_present(signature.inputs[1])))
       return "a GPU cannot compute from an empty tensor";
     if (gathers || std::holds_alternative<CopyOp>(op)) {
+      if (is_real(first.type) && is_real(signature.output.type)) return "";
       if (first.type != signature.output.type)
         return text("a GPU does not convert ", first.type, " to ", signature.output.type);
       return element_size(first.type) < 4 ? text("a GPU holds no ", first.type) : "";
     }
     for (const TensorDesc& input : signature.inputs)
-      if (is_present(input) && input.type != DataType::float32)
-        return text("a GPU computes only in float32, not ", input.type);
+      if (is_present(input) && !is_real(input.type))
+        return text("a GPU computes only on float32 and float16, not ", input.type);
     return "";
   }
 

@@ -16,6 +16,7 @@ struct Settings {
   std::string cache_folder;
   double tuning_seconds = 0;
   std::function<void(const std::string&)> on_progress;
+  bool uses_half = false;  ///< for weights
 };
 
 struct Gpu {

@@ -21,6 +21,8 @@ constexpr Index longest_loop = 16384;
 
 inline std::int32_t word(Index value) { return static_cast<std::int32_t>(value); }
 
+using Places = std::array<Place, buffer_count>;
+
 class Task {
  public:
   /// With a `forced` variant, it is taken wherever it applies. That is for checking it.
@@ -31,7 +33,7 @@ class Task {
   const Signature& signature() const { return signature_; }
   const std::string& forced() const { return forced_; }
   Index scratch_bytes() const { return scratch_bytes_; }
-  const std::string& algorithm() const { return algorithm_; }
+  std::string algorithm() const { return (touches_halves_ ? "fp16 " : "") + algorithm_; }
 
   /// A constant is still in host memory: see uploaded().
   Place input(std::size_t position) const {
@@ -45,11 +47,11 @@ class Task {
   Place temporary(const TensorDesc& desc) {
     const Index bytes = round_up(span_bytes(desc), region_alignment);
     own_.push_back({nullptr, std::exchange(scratch_bytes_, scratch_bytes_ + bytes), bytes});
-    return {output_slot + own_.size(), desc};
+    return newest(desc);
   }
   Place adopt(const MemoryPtr& memory, const TensorDesc& desc) {
     own_.push_back(all_of(memory));
-    return {output_slot + own_.size(), desc};
+    return newest(desc);
   }
   MemoryPtr upload(const void* data, Index bytes) const {
     MemoryPtr memory = gpu_->allocate_exactly(bytes);
@@ -61,21 +63,40 @@ class Task {
     if (algorithm_.find(algorithm) == std::string::npos) algorithm_ += (algorithm_.empty() ? "" : " + ") + algorithm;
   }
 
+  /// It is a property of the memory, so that the many views of a place need not carry it.
+  bool holds_halves(const Place& place) const {
+    if (!place) return false;
+    return (place.slot < output_slot    ? signature_.inputs[place.slot].type
+            : place.slot == output_slot ? signature_.output.type
+                                        : own_types_[place.slot - output_slot - 1]) == DataType::float16;
+  }
+
+  /// The constants start with the size of the work-group.
+  ShaderPtr sized_shader(Source source, Constants constants, const Places& places) const {
+    constants.resize(halves_constant + 1);
+    for (std::size_t i = 0; i < buffer_count; ++i) constants[halves_constant] |= holds_halves(places[i]) ? 1 << i : 0;
+    return gpu_->shader(source, constants);
+  }
   /// A kernel with the largest work-group that it can have, up to the usual one.
-  ShaderPtr shader(Source source, Constants constants) const {
+  ShaderPtr shader(Source source, Constants constants, const Places& places) const {
     for (constants.insert(constants.begin(), gpu_->usual_group_size());; constants[0] /= 2)
-      if (ShaderPtr made = gpu_->shader(source, constants); made->fits || constants[0] == 1) return made;
+      if (ShaderPtr made = sized_shader(source, constants, places); made->fits || constants[0] == 1) return made;
   }
 
   /// `work` is in multiply-adds, or their like.
   template <class Struct>
-  void launch(const ShaderPtr& shader, const Struct& parameters, const std::array<Place, buffer_count>& places,
-              Index threads, Index work) {
+  void launch(const ShaderPtr& shader, const Struct& parameters, const Places& places, Index threads, Index work) {
     if (threads > INT32_MAX / 2)
       fail("this operation is too large for one GPU kernel: use smaller tensors, or the CPU");
     Launch added{shader, Parameters(parameters), {}, ceil_div(threads, shader->group_size), work};
     for (std::size_t i = 0; i < buffer_count; ++i) added.slots[i] = places[i].slot;
     launches_.push_back(added);
+    for (const Place& place : places) touches_halves_ = touches_halves_ || holds_halves(place);
+  }
+  template <class Struct>
+  void launch(Source source, const Constants& constants, const Struct& parameters, const Places& places, Index threads,
+              Index work) {
+    launch(shader(source, constants, places), parameters, places, threads, work);
   }
 
   /// Appends its dispatches. `pending` is the work since the last one that ended a submission.
@@ -86,7 +107,10 @@ class Task {
     constexpr Index most_groups = 65535;
     for (const Launch& launch : launches_) {
       Dispatch dispatch{launch.shader, {}, launch.parameters};
-      for (std::size_t i = 0; i < buffer_count; ++i) dispatch.buffers[i] = region_of(launch.slots[i], memory);
+      for (std::size_t i = 0; i < buffer_count; ++i) {
+        dispatch.buffers[i] = region_of(launch.slots[i], memory);
+        dispatch.buffers[i].bytes = round_up(dispatch.buffers[i].bytes, 4);  // a last half is reached through its word
+      }
       const Index group_work = ceil_div(std::max<Index>(launch.work, 1), launch.groups);
       const Index slice = even_part(launch.groups, std::clamp<Index>(most_work / group_work, 1, most_groups));
       for (Index first = 0; first < launch.groups; first += slice) {
@@ -102,6 +126,7 @@ class Task {
 
  private:
   static constexpr std::size_t output_slot = max_inputs;
+  static constexpr std::size_t halves_constant = 7;  ///< as in the preludes
 
   struct Launch {
     ShaderPtr shader;
@@ -109,6 +134,11 @@ class Task {
     std::array<std::size_t, buffer_count> slots;
     Index groups, work;
   };
+
+  Place newest(const TensorDesc& desc) {
+    own_types_.push_back(desc.type);
+    return {output_slot + own_.size(), desc};
+  }
 
   Region region_of(std::size_t slot, const BoundKernel& memory) const {
     if (slot == Place::nowhere) return gpu_->placeholder();
@@ -121,7 +151,9 @@ class Task {
   Signature signature_;
   std::string forced_, algorithm_;
   std::vector<Region> own_;  ///< with no memory, a piece of the scratch
+  std::vector<DataType> own_types_;
   Index scratch_bytes_ = 0;
+  bool touches_halves_ = false;
   std::vector<Launch> launches_;
 };
 

@@ -15,7 +15,10 @@ class Tuner {
  public:
   /// `layer` holds all that the choice depends on. The variants come with the likeliest winners first.
   Tuner(Task& task, std::string layer, const std::vector<Variant>& variants)
-      : task_(task), gpu_(task.gpu()), layer_(std::move(layer)), variants_(variants) {}
+      : task_(task),
+        gpu_(task.gpu()),
+        layer_(std::move(layer) + (gpu_.settings.uses_half ? " in fp16" : "")),
+        variants_(variants) {}
 
   /// Adds the best variant to the task. `work` is the layer's multiply-adds.
   void choose(Index work) {
@@ -78,7 +81,7 @@ class Tuner {
       const Index bytes = span_bytes(task_.signature().inputs[i]);
       if (bytes == 0 || task_.signature().constants[i]) continue;
       memory.inputs[i] = {gpu_.allocate(bytes), 0, bytes};
-      gpu_.queue->write(std::vector<float>(to_size(bytes / 4), 0.37F).data(), memory.inputs[i]);
+      gpu_.queue->write(std::vector<float>(to_size(ceil_div(bytes, 4)), 0.37F).data(), memory.inputs[i]);
     }
     memory.output = all_of(gpu_.allocate(span_bytes(task_.signature().output)));
     return memory;

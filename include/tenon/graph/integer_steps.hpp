@@ -183,6 +183,8 @@ class IntegerSteps {
     if (!image || !origin || !scales_follow_outputs(*origin, weights.desc) || (bias && !builder_.is_constant(bias)))
       return keep();
     const Codes y = residual || !op.activation.only_clamps() ? Codes() : output();
+    const bool is_depthwise = weights.shape()[group_axis] > 1 && weights.shape()[input_axis] == 1;
+    if (is_depthwise && !y) return keep();  // its integer kernel writes only codes
     const Operand codes = lower::carried_to(origin->codes, weights);
     const Index channels = result.shape[channel_axis];
     const QuantizedConvOp product(op.window, {image.quantization, origin->each, y.quantization}, channels,

@@ -42,6 +42,11 @@ inline TensorDesc grouped(const TensorDesc& weights, Index groups, const char* e
   return result;
 }
 
+/// The rows of a matrix as the pixels of an image.
+inline TensorDesc as_pixels(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 1), 0); }
+/// [inputs, outputs] as the weights of a 1x1 convolution.
+inline TensorDesc as_pixel_weights(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 2), 3); }
+
 /// Checks the image and the bias against grouped weights, and returns the number of output channels.
 inline Index check_channels(const TensorDesc& image, const TensorDesc& weights, const TensorDesc& bias) {
   expect_floating("a convolution", image);

@@ -79,11 +79,6 @@ inline Call<QuantizedConvOp> describe_quantized_conv(const ConvOptions& options,
   return {std::move(op), call.inputs, call.result};
 }
 
-/// The rows of a matrix as the pixels of an image.
-inline TensorDesc as_pixels(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 1), 0); }
-/// [inputs, outputs] as the weights of a 1x1 convolution.
-inline TensorDesc as_pixel_weights(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 2), 3); }
-
 inline Call<QuantizedConvOp> describe_quantized_matmul(const ProductQuantization& quantization, DataType type,
                                                        const TensorDesc& a, const TensorDesc& b,
                                                        const TensorDesc& bias) {

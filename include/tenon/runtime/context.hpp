@@ -11,6 +11,10 @@
 
 namespace tenon {
 
+/// fp16 gives up accuracy for speed. A GPU then stores weights and large tensors as halves, and still adds in float. An
+/// ARMv8.2 CPU multiplies in half precision. Any other device refuses it.
+enum class Precision { fp32, fp16 };
+
 struct ContextOptions {
   std::string device = "cpu";
   /// 0 means the fast cores that this process may use.
@@ -37,6 +41,7 @@ struct ContextOptions {
   /// Keeps the CPU's work on "big", "little" or "all" cores, or on a list such as "4-7". The default number of threads
   /// is then theirs. If empty, the system places the threads.
   std::string cores = {};
+  Precision precision = Precision::fp32;
 };
 
 namespace detail {
@@ -66,6 +71,7 @@ class Context {
   const std::vector<int>& cores() const { return device_->host().cores; }
   /// The instruction set of the CPU kernels.
   const std::string& isa() const { return device_->isa; }
+  Precision precision() const { return device_->uses_half ? Precision::fp16 : Precision::fp32; }
   /// For a GPU, its name and kind. Otherwise empty.
   const std::string& gpu_name() const { return device_->description; }
   GpuActivity gpu_activity() const { return device_->accelerator ? device_->accelerator->activity() : GpuActivity(); }

@@ -53,6 +53,7 @@ struct Device {
   std::shared_ptr<const Cpu> cpu;  ///< null on the reference device, and on a GPU
   std::vector<int> cores;
   Index memory_budget = 0;
+  bool uses_half = false;
   mutable SpareScratch spare_scratch;
 
   // Only on a GPU. The function is a pointer, so that a program which opens none holds no part of this.

@@ -113,7 +113,7 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
 
   /// `count` tiles, one below the other, from `row` on.
   static void multiply(const Strip<T>& strip, Index row, Index count, Prefetch& upcoming) {
-    const int last_lanes = is_real ? static_cast<int>(strip.cols) - (Vectors - 1) * lanes : lanes;
+    const int last_lanes = static_cast<int>(strip.cols) - (Vectors - 1) * lanes;
     std::uintptr_t prefetch_at = upcoming.address;
     const std::uintptr_t pace = upcoming.pace * steps / prefetches;
     for (const Index end = row + count * Rows; row != end; row += Rows) {

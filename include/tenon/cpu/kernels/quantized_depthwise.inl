@@ -8,8 +8,8 @@ TENON_INLINE void load_stack(Stack& stack, const std::uint8_t* const* const* inp
 }
 
 /// From channel `begin` of the span to `end`, in whole Codes unless there is a `count`. As in depthwise.inl, a known
-/// `Width` and `Stride` let each input serve all the outputs that use it.
-template <int Width, int Stride, class... Count>
+/// `Width` and `Stride` let each input serve all the outputs that use it. A size of 0 takes any.
+template <int Height, int Width, int Stride, class... Count>
 void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, Count... count) {
   QuantizedDepthwiseRow row = given;  // a copy, which the compiler knows that no store changes
   constexpr int pixels = depthwise_pixels, vectors = Codes::vectors,
@@ -17,7 +17,8 @@ void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, 
   const CodeWriter writer(*row.target);
   const Ints flip = Stack::flip_for(row.flip);
   Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
-  Index channel_words = ceil_div(row.tap_rows, Stack::rows) * tap_columns * words;
+  Index tap_rows = Height > 0 ? Height : row.tap_rows,
+        channel_words = ceil_div(tap_rows, Stack::rows) * tap_columns * words;
   for (Index x = 0; x < row.width; x += pixels) {
     for (Index at = begin; at < end; at += Codes::lanes) {
       Index channel = row.first_channel + at;
@@ -26,10 +27,10 @@ void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, 
           [&](int i) TENON_INLINE_LAMBDA { sums[i] = Ints::load(row.starts + channel + i % vectors * Ints::lanes); });
 
       const std::int32_t* weights = row.weights + to_index(to_size(channel) / Codes::lanes) * channel_words;
-      for (Index tap_y = 0; tap_y < row.tap_rows; tap_y += Stack::rows, weights += tap_columns * words) {
+      const auto add_rows = [&](Index tap_y) TENON_INLINE_LAMBDA {
         const std::uint8_t* const* inputs[Stack::rows];  // past the window the last repeats, with weights of 0
         unroll<Stack::rows>([&](int r) TENON_INLINE_LAMBDA {
-          inputs[r] = row.inputs + std::min(tap_y + r, row.tap_rows - 1) * row.inputs_stride + x * stride;
+          inputs[r] = row.inputs + std::min(tap_y + r, tap_rows - 1) * row.inputs_stride + x * stride;
         });
         const auto stack_at = [&](Index column) TENON_INLINE_LAMBDA {
           Stack stack;
@@ -54,6 +55,12 @@ void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, 
                   .add_to(sums + p * vectors, Stack::load(weights + t * words));
             });
         }
+        weights += tap_columns * words;
+      };
+      if constexpr (Height > 0 && Stack::rows > 1) {
+        unroll<ceil_div(Height, Stack::rows)>([&](int stack) TENON_INLINE_LAMBDA { add_rows(stack * Stack::rows); });
+      } else {
+        for (Index tap_y = 0; tap_y < tap_rows; tap_y += Stack::rows) add_rows(tap_y);
       }
 
       Ints steps[round_up(pixels * vectors, 4)];
@@ -70,25 +77,26 @@ void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, 
   }
 }
 
-template <int Width, int Stride>
+template <class Word, int Height, int Width, int Stride>
 void quantized_depthwise_row(const QuantizedDepthwiseRow& row) {
   const Index whole = row.channels / Codes::lanes * Codes::lanes;
-  convolve_codes<Width, Stride>(row, 0, whole);
+  convolve_codes<Height, Width, Stride>(row, 0, whole);
   if constexpr (Codes::lanes > 1) {
-    if (whole < row.channels) convolve_codes<0, 0>(row, whole, row.channels, static_cast<int>(row.channels - whole));
+    if (whole < row.channels) convolve_codes<0, 0, 0>(row, whole, row.channels, static_cast<int>(row.channels - whole));
   }
 }
 
-/// Without vectors, the general form does all windows.
-template <class Word, int Unrolls = (Codes::lanes > 1)>
-StackKernel stack_kernel(const WindowAxis& columns) {
-  const auto is = [&](Index size, Index stride) {
-    return columns.size == size && columns.stride == stride && columns.dilation == 1;
-  };
+template <class Word>
+StackKernel stack_kernel(const Window& window) {
   StackKernel kernel{Codes::lanes,       Stack::rows,         Stack::slots,
-                     Stack::value_bytes, Stack::signed_bytes, quantized_depthwise_row<0 * Unrolls, 0>};
-  if (is(3, 1)) kernel.convolve = quantized_depthwise_row<3 * Unrolls, Unrolls>;
-  if (is(3, 2)) kernel.convolve = quantized_depthwise_row<3 * Unrolls, 2 * Unrolls>;
-  if (is(5, 1)) kernel.convolve = quantized_depthwise_row<5 * Unrolls, Unrolls>;
+                     Stack::value_bytes, Stack::signed_bytes, quantized_depthwise_row<Word, 0, 0, 0>};
+  if constexpr (Codes::lanes > 1) {
+    const auto is = [&](Index size, Index stride) {
+      return window.columns.size == size && window.columns.stride == stride && window.columns.dilation == 1;
+    };
+    if (is(3, 1) && window.rows.size == 3) kernel.convolve = quantized_depthwise_row<Word, 3, 3, 1>;
+    if (is(3, 2) && window.rows.size == 3) kernel.convolve = quantized_depthwise_row<Word, 3, 3, 2>;
+    if (is(5, 1)) kernel.convolve = quantized_depthwise_row<Word, 0, 5, 1>;
+  }
   return kernel;
 }

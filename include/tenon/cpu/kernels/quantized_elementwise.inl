@@ -36,3 +36,11 @@ void combine_codes(const CodePair& pair, const Byte* a, const Byte* b, Index len
     return writer.whole_steps(Multiplies ? times(x, y) : plus(times(x, a_weight), times(y, b_weight)), multipliers);
   });
 }
+
+template <class Byte>
+void look_up(const std::array<Byte, 256>& entries, const Byte* codes, Index length, Byte* out) {
+  constexpr Index step = sizeof(Ints);
+  Index at = 0;
+  for (; at + step <= length; at += step) store_bytes(ByteTable{entries.data()}(codes + at), out + at);
+  for (; at < length; ++at) out[at] = entries[codes[at]];
+}

@@ -42,8 +42,7 @@ class QuantizedDepthwise final : public Kernel {
         reader_(op, signature.inputs[ConvOp::weights]),
         channels_(signature.output.shape[channel_axis]),
         tap_columns_(op.window.columns.size),
-        kernel_(
-            TENON_FOR_DOTS(cpu.isa, cpu.extensions.byte_dots && suits_bytes(), stack_kernel<Word>(op.window.columns))),
+        kernel_(TENON_FOR_DOTS(cpu.isa, cpu.extensions.byte_dots && suits_bytes(), stack_kernel<Word>(op.window))),
         source_(kernel_codes(signature.inputs[ConvOp::image].type, op.image_zero, kernel_.signed_bytes)),
         target_(op.result, op.range),
         walk_(cpu, op.window, signature, scratch_, static_cast<std::uint8_t>(op.image_zero)),

@@ -74,17 +74,13 @@ KernelPtr prepare_code_runs(const Cpu& cpu, const Op& op, const Signature& signa
 }
 
 /// There are so few codes that any function of one is a table.
-inline CodeRun table_of(const QuantizeOp& op, DataType input) {
-  std::array<std::uint8_t, 256> table{};
+template <class Byte>
+CodeRun table_of(Isa isa, const QuantizeOp& op, DataType input) {
+  std::array<Byte, 256> table{};
   for (int code = lowest_code(input); code < lowest_code(input) + 256; ++code)
     table[static_cast<std::uint8_t>(code)] = static_cast<std::uint8_t>(static_cast<int>(op(code)));
-  return [table](const std::uint8_t* codes, const std::uint8_t*, Index length, std::uint8_t* out) {
-    Index at = 0;
-    for (; at + 4 <= length; at += 4) {
-      const std::uint8_t four[] = {table[codes[at]], table[codes[at + 1]], table[codes[at + 2]], table[codes[at + 3]]};
-      std::copy_n(four, 4, out + at);
-    }
-    for (; at < length; ++at) out[at] = table[codes[at]];
+  return [isa, table](const Byte* codes, const Byte*, Index length, Byte* out) {
+    TENON_FOR_ISA(isa, look_up(table, codes, length, out));
   };
 }
 
@@ -92,7 +88,7 @@ template <class Byte = std::uint8_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeOp& op, const Signature& signature) {
   const DataType input = signature.inputs[0].type;
   if (is_code(input) && is_code(op.result))
-    return prepare_code_runs(cpu, op, signature, "int8 table", table_of(op, input));
+    return prepare_code_runs(cpu, op, signature, "int8 table", table_of<Byte>(cpu.isa, op, input));
   if (is_code(input)) {
     const auto run = [isa = cpu.isa, scale = op.from.scale, source = CodeSource(input, op.from.zero_point)](
                          const Byte* codes, const Byte*, Index length, Byte* out) {

@@ -21,8 +21,6 @@ struct WordKernels {
 
 }  // namespace tenon::detail
 
-#define TENON_KERNEL_FILE "tenon/cpu/kernels/product.inl"
-#include "tenon/cpu/simd/integers/for_each_dot.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/kernels/quantized_product.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/kernels/quantized_product.inl"
@@ -92,12 +90,12 @@ class QuantizedProduct final : public Kernel {
   }
 
   void execute(const Arguments& arguments) const override {
-    const auto copy = [&](const WindowCopy<std::uint8_t>& windows, const Word* const* rows, int worker) {
+    const auto copy = [&](const WindowCopy<std::uint8_t>& windows, const Word* const* rows, Index count, int worker) {
       kernels_.gather(windows, source_.flip);
       if (weight_zero_ == 0) return;
       for (Index at = reader_.depth(); at < windows.group_bytes; ++at)  // what has spilt into the last word
-        for (Index row = 0; row < windows.rows; ++row) windows.out[row * windows.group_bytes + at] = 0;
-      kernels_.sum_rows(rows, windows.rows, windows.group_bytes / 4, row_totals_.in(arguments.scratch, worker));
+        for (Index row = 0; row < count; ++row) windows.out[row * windows.group_bytes + at] = 0;
+      kernels_.sum_rows(rows, count, windows.group_bytes / 4, row_totals_.in(arguments.scratch, worker));
     };
     const auto finish = [&](const Strip<Word>& strip, const auto& corner, int worker) {
       if (!corner.last) return;

@@ -23,16 +23,9 @@ class WeightReader {
   /// from its zero point.
   template <class Visit>
   void for_each(const std::uint8_t* weights, Index channel, const Visit& visit) const {
-    const Index outputs = desc_.shape[output_axis], inputs = desc_.shape[input_axis], step = desc_.strides[input_axis];
     const CodeSource source(desc_.type, zeros_[to_size(channel)]);
-    weights += channel / outputs * desc_.strides[group_axis] + channel % outputs * desc_.strides[output_axis];
-    Index position = 0;
-    for (Index y = 0; y < desc_.shape[tap_row_axis]; ++y) {
-      for (Index x = 0; x < desc_.shape[tap_column_axis]; ++x) {
-        const std::uint8_t* const tap = weights + y * desc_.strides[tap_row_axis] + x * desc_.strides[tap_column_axis];
-        for (Index i = 0; i < inputs; ++i) visit(position++, (tap[i * step] ^ source.flip) - source.zero_point);
-      }
-    }
+    for_each_weight(desc_, weights, channel,
+                    [=](Index position, int code) { visit(position, (code ^ source.flip) - source.zero_point); });
   }
 
   /// Tells this packed form from others, given the numbers of its layout.

@@ -37,7 +37,9 @@ using Doubles = Vec<double>;
 
 TENON_INLINE Doubles max(Doubles a, Doubles b) { return {vmaxq_f64(a.value, b.value)}; }
 TENON_INLINE Doubles min(Doubles a, Doubles b) { return {vminq_f64(a.value, b.value)}; }
-TENON_INLINE Floats sqrt(Floats x) { return {xsimd::sqrt(x.value)}; }
+// xsimd 8 only estimates these two.
+TENON_INLINE Floats operator/(Floats a, Floats b) { return {vdivq_f32(a.value, b.value)}; }
+TENON_INLINE Floats sqrt(Floats x) { return {vsqrtq_f32(x.value)}; }
 
 /// a[Lane] * b + sum
 template <int Lane>

@@ -22,6 +22,8 @@
 
 #define TENON_KERNEL_FILE "tenon/cpu/simd/loops.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/simd/access.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
 
 namespace tenon::detail {
 

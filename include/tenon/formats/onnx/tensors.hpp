@@ -61,11 +61,11 @@ inline DataType element_type(Index code) {
   }
 }
 
-/// Weights in another file. A model may not reach outside its own folder.
-inline Buffer read_external(const std::vector<Message>& entries, const Folder& folder, Index bytes) {
+struct ExternalPlace {
   std::string location;
   Index offset = 0;
-  for (Message entry : entries) {
+
+  void read_entry(Message entry) {
     std::string key, value;
     while (entry.next()) {
       switch (entry.tag_and_type()) {
@@ -77,12 +77,17 @@ inline Buffer read_external(const std::vector<Message>& entries, const Folder& f
     if (key == "location") location = value;
     if (key == "offset") offset = std::strtoll(value.c_str(), nullptr, 10);
   }
+};
+
+/// Weights in another file. A model may not reach outside its own folder.
+inline Buffer read_external(const ExternalPlace& place, const Folder& folder, Index bytes) {
+  const std::string& location = place.location;
   if (!folder) fail("its values are in the file '", location, "': load the model from its path, not from memory");
   std::string path = '/' + location + '/';
   std::replace(path.begin(), path.end(), '\\', '/');
   if (path[1] == '/' || path.find("/../") != std::string::npos || path.find_first_of(":\0", 0, 2) != std::string::npos)
     fail("its values are in '", location, "', which is outside the model's folder: save them beside the model");
-  return read_file(*folder + location, offset, bytes);
+  return read_file(*folder + location, place.offset, bytes);
 }
 
 /// A tensor whose values have not been read yet. It points into the model's bytes.
@@ -104,7 +109,7 @@ class TensorMessage {
         case varint(7): integers_.push_back(message.get_int64()); break;
         case delimited(5):
         case delimited(7): append(integers_, message.get_packed_int64()); break;
-        case delimited(13): external_entries_.push_back(message.get_message()); break;
+        case delimited(13): external_.read_entry(message.get_message()); break;
         case varint(14): is_external_ = message.get_int64() == 1; break;
         default: message.skip();
       }
@@ -112,12 +117,15 @@ class TensorMessage {
   }
 
   const std::string& name() const { return name_; }
+  bool holds_truths() const { return type_code_ == bool_code; }
+  /// Of the file that has its values, if that is another.
+  std::string location() const { return is_external_ ? external_.location : ""; }
 
   std::shared_ptr<const Constant> read(const Folder& folder) const {
-    return type_code_ == bool_code ? make_constant(stored(folder), lower::truth_type) : make_constant(stored(folder));
+    return holds_truths() ? make_constant(stored(folder), lower::truth_type) : make_constant(stored(folder));
   }
 
- private:
+  /// In the type that the file has.
   DenseStorage stored(const Folder& folder) const {
     return blaming([&] { return "tensor '" + name_ + "'"; },
                    [&] {
@@ -125,11 +133,12 @@ class TensorMessage {
                      if (!reals_.empty()) return from_list(desc, reals_);
                      if (!integers_.empty()) return from_list(desc, integers_);
                      if (!is_external_) return from_bytes(desc, pieces_);
-                     const Buffer file = read_external(external_entries_, folder, desc.dense_bytes());
+                     const Buffer file = read_external(external_, folder, desc.dense_bytes());
                      return from_bytes(desc, {as_bytes(file.data(), file.size())});
                    });
   }
 
+ private:
   static void expect_count(const TensorDesc& desc, Index needed, Index found, const char* unit) {
     if (found != needed)
       fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", found, ": the file is damaged");
@@ -164,7 +173,7 @@ class TensorMessage {
   std::vector<double> reals_;
   std::vector<std::string_view> pieces_;
   bool is_external_ = false;
-  std::vector<Message> external_entries_;
+  ExternalPlace external_;
 };
 
 }  // namespace tenon::detail::onnx

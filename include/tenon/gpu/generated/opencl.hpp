@@ -32,12 +32,14 @@ const int first_group, const Parameters p) {
 #define LOCAL_ID ((int)get_local_id(0))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define UNROLL _Pragma("unroll")
-#define LOAD(buffer, at) buffer[at]
-#define LOAD4(buffer, at) (*(__global const float4 *)(buffer + (at)))
+CONSTANT(7, HALVES)
+enum { in0_halves = HALVES & 1, in1_halves = HALVES & 2, in2_halves = HALVES & 4, out0_halves = HALVES & 8 };
+#define LOAD(buffer, at) (buffer##_halves != 0 ? vload_half(at, (__global const half *)buffer) : buffer[at])
+#define LOAD4(buffer, at) (buffer##_halves != 0 ? vloada_half4((at) >> 2, (__global const half *)buffer) : *(__global const float4 *)(buffer + (at)))
 #define LOAD_INT(buffer, at) ((__global const int *)buffer)[at]
 #define LOAD_INT4(buffer, at) (*(__global const int4 *)(buffer + (at)))
-#define STORE(at, value) out0[at] = (value)
-#define STORE4(at, value) *(__global float4 *)(out0 + (at)) = (value)
+#define STORE(at, value) (out0_halves != 0 ? vstore_half(value, at, (__global half *)out0) : (void)(out0[at] = (value)))
+#define STORE4(at, value) (out0_halves != 0 ? vstorea_half4(value, (at) >> 2, (__global half *)out0) : (void)(*(__global float4 *)(out0 + (at)) = (value)))
 #define STORE_INT(at, value) ((__global int *)out0)[at] = (value)
 #define STORE_INT4(at, value) *(__global int4 *)(out0 + (at)) = (value)
 #define FLOAT4(x, y, z, w) (float4)(x, y, z, w)
@@ -90,7 +92,11 @@ from += (level == p.listed_loop ? LOAD_INT(in1, position) : position) * loop.z;
 to += position * loop.w;
 }
 if (rest > 0) return;
-if (WIDE != 0) {
+if (HALVES != 0 && WIDE != 0) {
+STORE4(to, inside ? LOAD4(in0, from) : SPLAT(0.0f));
+} else if (HALVES != 0) {
+STORE(to, inside ? LOAD(in0, from) : 0.0f);
+} else if (WIDE != 0) {
 STORE_INT4(to, inside ? LOAD_INT4(in0, from) : SPLAT_INT(0));
 } else {
 STORE_INT(to, inside ? LOAD_INT(in0, from) : 0);

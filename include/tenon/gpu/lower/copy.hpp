@@ -15,9 +15,9 @@ inline bool lies_in_quads(const TensorDesc& desc, int axis) {
 /// Kernels are compiled for a few depths of loops, and the rest have one turn.
 inline std::int32_t compiled_depth(std::size_t depth) { return depth <= 2 ? 2 : depth <= 4 ? 4 : 8; }
 
-/// A tensor of 4-byte or 8-byte elements as one of words.
+/// A tensor of 8-byte elements as one of words.
 inline TensorDesc as_words(TensorDesc desc) {
-  if (element_size(desc.type) == 4) return desc;
+  if (element_size(desc.type) <= 4) return desc;
   for (int axis = 0; axis < desc.rank(); ++axis) desc.strides[axis] *= 2;
   return {DataType::int32, joined(desc.shape, {2}), joined(desc.strides, {1}), 2 * desc.offset};
 }
@@ -52,7 +52,7 @@ inline void launch_copy(Task& task, const Place& source, const Place& target, co
   for (std::size_t level = 1; level < depth; ++level) misaligned |= p.loops[level].z | p.loops[level].w;
   const bool wide = inner.z == 1 && inner.w == 1 && p.listed_loop != 0 && misaligned % 4 == 0;
   if (wide) inner = {inner.x / 4, inner.y / 4, 4, 4};
-  task.launch(task.shader(Source::copy, {compiled_depth(depth), wide}), p, {source, positions, Place(), target},
+  task.launch(Source::copy, {compiled_depth(depth), wide}, p, {source, positions, Place(), target},
               to.elements() / (wide ? 4 : 1), 16 * to.elements());
   task.note("copy");
 }
@@ -67,7 +67,7 @@ struct Piece {
 template <class Pack>
 Place packed_constants(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole, Index form,
                        const Pack& pack) {
-  Constant::FormKey key{-task.gpu().serial, form, whole.elements()};
+  Constant::FormKey key{-task.gpu().serial, form, whole.elements(), element_size(whole.type)};
   for (const Piece& piece : pieces) {
     key.push_back(static_cast<Index>(reinterpret_cast<std::uintptr_t>(task.constant_of(piece.source))));
     Constant::add_to_key(key, piece.source.desc);
@@ -81,15 +81,15 @@ Place packed_constants(Task& task, const std::vector<Piece>& pieces, const Tenso
   return task.adopt(memory, whole);
 }
 
-inline void write_on_host(const Task& task, const Piece& piece, std::byte* whole) {
+inline void write_on_host(const Task& task, const Piece& piece, std::byte* whole, DataType type = DataType::float32) {
   const TensorDesc& from = piece.source.desc;
-  copy_elements(from, task.constant_of(piece.source)->elements().data() + from.byte_offset(),
-                {from.type, from.shape, piece.place.strides}, whole + piece.place.byte_offset());
+  convert_elements(from, task.constant_of(piece.source)->elements().data() + from.byte_offset(),
+                   {type, from.shape, piece.place.strides}, whole + piece.place.offset * element_size(type));
 }
 
 inline Place packed_on_host(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole) {
   return packed_constants(task, pieces, whole, 0, [&](std::byte* bytes) {
-    for (const Piece& piece : pieces) write_on_host(task, piece, bytes);
+    for (const Piece& piece : pieces) write_on_host(task, piece, bytes, whole.type);
   });
 }
 
@@ -102,9 +102,11 @@ inline Place uploaded(Task& task, const Place& place) {
 }
 
 /// Constants are packed once, and anything else into scratch in each run. `whole` is gapless.
-inline Place packed(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole) {
-  if (std::all_of(pieces.begin(), pieces.end(), [&](const Piece& piece) { return task.constant_of(piece.source); }))
-    return packed_on_host(task, pieces, whole);
+inline Place packed(Task& task, const std::vector<Piece>& pieces, TensorDesc whole) {
+  const bool is_constant =
+      std::all_of(pieces.begin(), pieces.end(), [&](const Piece& piece) { return task.constant_of(piece.source); });
+  if (is_constant && task.gpu().settings.uses_half && whole.type == DataType::float32) whole.type = DataType::float16;
+  if (is_constant) return packed_on_host(task, pieces, whole);
   Place result = task.temporary(whole);
   for (const Piece& piece : pieces) launch_copy(task, uploaded(task, piece.source), result.viewed_as(piece.place));
   return result;

@@ -58,8 +58,8 @@ inline void launch_depthwise(Task& task, const Convolution& conv) {
                           const Constants constants{activation_constant(activation), pixels,
                                                     is_common ? word(across.size) : 0,
                                                     is_common ? word(across.stride) : 1};
-                          trial.launch(trial.shader(Source::depthwise, constants), p,
-                                       {image, packed.weights, residual, result}, threads_for(pixels), 4 * conv.macs());
+                          trial.launch(Source::depthwise, constants, p, {image, packed.weights, residual, result},
+                                       threads_for(pixels), 4 * conv.macs());
                           trial.note(depthwise_name(pixels));
                           return true;
                         }});

@@ -42,9 +42,9 @@ inline void launch_elementwise(Task& task, const ElementwiseOp& op, const Place&
                       word(strides[2] * unit)};
   }
   const Index elements = output.desc.elements();
-  task.launch(task.shader(Source::elementwise, {activation_constant(op.unary), compiled_depth(nest.depth()), wide,
-                                                op.binary == Binary::power}),
-              p, {a, b, Place(), output}, elements / (wide ? 4 : 1), 16 * elements);
+  task.launch(Source::elementwise,
+              {activation_constant(op.unary), compiled_depth(nest.depth()), wide, op.binary == Binary::power}, p,
+              {a, b, Place(), output}, elements / (wide ? 4 : 1), 16 * elements);
   task.note("element-wise");
 }
 

@@ -31,8 +31,8 @@ inline void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, co
                            0,
                            0};
   const Place taps = task.adopt(task.upload(table.data(), 4 * to_index(table.size())), {});
-  task.launch(task.shader(Source::filter, {takes_max, wide}), p, {image, taps, Place(), output},
-              out.elements() / (wide ? 4 : 1), out.elements() * (16 + 4 * rows.most_taps * columns.most_taps));
+  task.launch(Source::filter, {takes_max, wide}, p, {image, taps, Place(), output}, out.elements() / (wide ? 4 : 1),
+              out.elements() * (16 + 4 * rows.most_taps * columns.most_taps));
 }
 
 inline AxisFilter unchanged(Index extent) {

@@ -57,7 +57,7 @@ inline void launch_finish(Task& task, const Ending& ending, const Place& sums, I
                            ending.alpha,
                            ending.beta};
   const Index elements = ending.output.desc.elements();
-  task.launch(task.shader(Source::finish, {activation_constant(ending.activation)}), p,
+  task.launch(Source::finish, {activation_constant(ending.activation)}, p,
               {sums, ending.bias, ending.addend, ending.output}, elements, 16 * elements * splits);
 }
 
@@ -91,10 +91,12 @@ inline bool launch_tiles(Task& task, const Product& product, const Tiling& tilin
   const Ending ending = finishes_itself ? product.ending : Ending{task.temporary(as_images(sums)), {}, {}};
 
   const bool windowed = product.is_windowed();
+  const Places places{product.a, product.b, ending.addend, ending.output};
   const ShaderPtr shader =
-      task.gpu().shader(tile.slab > 0 ? Source::product_in_local_memory : Source::product_in_registers,
+      task.sized_shader(tile.slab > 0 ? Source::product_in_local_memory : Source::product_in_registers,
                         {word(tile.group_size()), activation_constant(ending.activation), windowed, word(tile.rows),
-                         word(tile.quads), word(tile.across), word(tile.slab)});
+                         word(tile.quads), word(tile.across), word(tile.slab)},
+                        places);
   if (!shader->fits || task.scratch_bytes() > task.gpu().hardware.max_buffer_bytes) return false;
 
   const TensorDesc out = *as_matrices(ending.output.desc),
@@ -129,8 +131,7 @@ inline bool launch_tiles(Task& task, const Product& product, const Tiling& tilin
   p.beta = ending.beta;
   p.groups_across = word(ceil_div(size.quads, tile.group_quads()));
   p.groups_down = word(ceil_div(size.rows, tile.group_rows()));
-  task.launch(shader, p, {product.a, product.b, ending.addend, ending.output},
-              tiling.splits * size.batches * p.groups_down * p.groups_across * tile.group_size(),
+  task.launch(shader, p, places, tiling.splits * size.batches * p.groups_down * p.groups_across * tile.group_size(),
               16 * size.batches * size.rows * size.quads * size.depth);
   task.note(text(windowed ? "implicit GEMM, " : "GEMM, ", tiling.name()));
   if (!finishes_itself) launch_finish(task, product.ending, ending.output, tiling.splits);

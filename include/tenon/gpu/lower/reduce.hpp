@@ -31,7 +31,8 @@ struct Runs {
 
   /// Enough threads share each run to fill the device, and to read whole cache lines.
   void launch(Task& task, Source source, std::int32_t constant, const Place& values, const Place& results) {
-    const ShaderPtr shader = task.shader(source, {constant});
+    const Places places{values, Place(), Place(), results};
+    const ShaderPtr shader = task.shader(source, {constant}, places);
     const Index length = p.cut_loop < 0 ? p.count : p.part_count;
     const Index wanted_threads = task.gpu().hardware.kind == Kind::software ? 256 : 32768;
     Index sharers = 1;
@@ -41,7 +42,7 @@ struct Runs {
     if (length > sharers * longest_loop)
       fail("a run of ", length, " values is too long for this operation on a GPU: use the CPU");
     p.sharers = word(sharers);
-    task.launch(shader, p, {values, Place(), Place(), results}, count * sharers, 16 * count * length);
+    task.launch(shader, p, places, count * sharers, 16 * count * length);
   }
 
   RunParameters p{};

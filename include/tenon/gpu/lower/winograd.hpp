@@ -80,14 +80,14 @@ inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
                        bool(residual),
                        conv.bias ? word(transformed.elements()) : -1};
   task.note(winograd_name(side));
-  task.launch(task.shader(Source::winograd_input, {activation_constant({}), word(side)}), p,
-              {image, Place(), Place(), spread}, tiles * inputs / 4, 16 * spread.desc.elements());
+  task.launch(Source::winograd_input, {activation_constant({}), word(side)}, p, {image, Place(), Place(), spread},
+              tiles * inputs / 4, 16 * spread.desc.elements());
   launch_product(
       task,
       {spread.viewed_as(as_images(spread.desc)), {}, weights, {products.viewed_as(as_images(products.desc)), {}, {}}});
   p.pixels = place_of(result.desc);
   p.quads = word(outputs / 4);
-  task.launch(task.shader(Source::winograd_output, {activation_constant(activation), word(side)}), p,
+  task.launch(Source::winograd_output, {activation_constant(activation), word(side)}, p,
               {products, weights, residual, result}, tiles * outputs / 4, 16 * products.desc.elements());
   if (!finishes_itself)
     launch_finish(task, {in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation}, result,

@@ -15,7 +15,7 @@ class CachedCalibration final : public Calibration {
         cache_(cache_folder(options)),
         identity_(text(gpu_->accelerator->identity(), "auto|", SystemFiles().processor_name(), '|', gpu_->isa, '|',
                        gpu_->threads, '|', core_list(gpu_->host().cores), '|', options.memory_budget, '|',
-                       options.tuning_seconds, '|')) {}
+                       options.tuning_seconds, '|', gpu_->uses_half, '|')) {}
 
   const Rates& rates() const override {
     const std::lock_guard<std::mutex> lock(mutex_);
@@ -49,13 +49,12 @@ inline std::shared_ptr<const Device> open_auto(const ContextOptions& options) {
   ContextOptions best = options;
   best.device = "gpu";
   best.allow_cpu_fallback = true;
-  std::shared_ptr<const Device> cpu = open_cpu(options);
-  if (!options.vulkan_entry && !gpu::may_have_hardware()) return cpu;
+  if (!options.vulkan_entry && !gpu::may_have_hardware()) return open_cpu(options);
   std::shared_ptr<const Device> gpu;
   try {
     gpu = open_gpu(best);
   } catch (const Error&) {  // list_devices() says why
-    return cpu;
+    return open_cpu(options);
   }
   auto device = std::make_shared<Device>(*gpu);
   device->name = "auto";

@@ -17,6 +17,7 @@ inline std::string describe_cpu(const Device& device) {
   description += text(description.empty() ? "" : ", ", device.isa, " kernels");
   if (const char* best = name_of(best_isa(), best_extensions()); device.isa != best)
     description += text(" (TENON_ISA caps ", best, ")");
+  if (best_extensions().half_arithmetic) description += ", fp16 on request";
   description += text(", ", device.threads, device.threads == 1 ? " thread" : " threads", " by default");
   const std::vector<std::vector<int>> kinds = SystemFiles().kinds_of_core(allowed_cpus());
   if (kinds.size() == 1) description += text(", cores ", core_list(kinds[0]));
@@ -32,15 +33,25 @@ inline std::string describe_cpu(const Device& device) {
   return description;
 }
 
+inline std::string cap_in(const ContextOptions& options) {
+  return options.isa.empty() ? environment("TENON_ISA") : options.isa;
+}
+
 TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
   check_thread_count(options.threads);
-  const std::string cap = options.isa.empty() ? environment("TENON_ISA") : options.isa;
+  const std::string cap = cap_in(options);
   const Isa isa = capped_isa(cap);
-  const Extensions extensions = capped_extensions(cap);
+  Extensions extensions = capped_extensions(cap);
+  const bool wants_half = options.precision == Precision::fp16;
+  if (wants_half && !extensions.half_arithmetic)
+    fail("the CPU has no fp16 arithmetic in its ", name_of(isa, extensions),
+         " kernels: that needs an ARMv8.2 processor or a GPU. Use fp32");
+  extensions.half_arithmetic = wants_half;
   if (options.memory_budget < 0) fail("the memory budget cannot be ", options.memory_budget, " bytes: give 0 for none");
   auto device = std::make_shared<Device>();
   device->memory_budget = options.memory_budget;
   device->name = "cpu";
+  device->uses_half = wants_half;
   if (!options.cores.empty()) {
     if (!can_pin) fail("only Linux and Android can keep threads on chosen cores: leave the cores unnamed");
     device->cores = choose_cores(options.cores, allowed_cpus(), SystemFiles());

@@ -49,6 +49,8 @@ TENON_SEAM std::shared_ptr<const detail::Device> detail::open_device(const Conte
   if (name == "auto") return open_auto(options);
   if (name == "reference") {
     check_thread_count(options.threads);
+    if (options.precision == Precision::fp16)
+      fail("the reference has no fp16 arithmetic, since it is there to be exact: use fp32");
     auto device = std::make_shared<Device>();
     device->name = name;
     device->isa = name_of(Isa::scalar);

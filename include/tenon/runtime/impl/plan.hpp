@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "tenon/graph/compile.hpp"
+#include "tenon/graph/half_storage.hpp"
 #include "tenon/runtime/call.hpp"
 #include "tenon/runtime/impl/schedule.hpp"
 #include "tenon/runtime/network.hpp"
@@ -61,9 +62,15 @@ class Plan {
     for (const auto& value : graph.values) constant_bytes_ += value ? value->elements().bytes() : 0;
     for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
       constant_bytes_ += storage->constant ? storage->bytes : 0;
+    if (device.accelerator && device.uses_half)
+      store_in_half(program_, [&](std::size_t position) {
+        const Step& step = program_.steps[position];
+        return split.wants_gpu(position) && device.accelerator->why_not(step.op, program_.signature_of(step)).empty();
+      });
     const MemoryBudget budget(device.memory_budget, constant_bytes_, program_);
     schedule_.emplace(device, program_, budget, split, [this](const Step& step) { return subject(step); });
     if (has_codes) precision_ = say_how_quantized(device);
+    if (device.uses_half) precision_ += (precision_.empty() ? "" : " ") + say_how_halved(device);
   }
 
   const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
@@ -102,7 +109,7 @@ class Plan {
       for (std::size_t i = 0; i < step.layers.size(); ++i)
         if (i == 0 || step.layers[i] != step.layers[i - 1])
           row.operations.push_back(graph_.layers[step.layers[i]].type);
-      row.macs = std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
+      row.macs = macs_of(step);
       row.bytes = step.output.desc.dense_bytes();
       for (const Operand& input : step.inputs) {
         if (input) row.bytes += distinct_elements(input.desc) * element_size(input.type());
@@ -120,18 +127,30 @@ class Plan {
     return count;
   }
 
-  std::string say_how_quantized(const Device& device) const {
-    if (device.accelerator)
-      return text("The model is quantised, but ", device.name, " runs it in float, rounding each tensor to its codes.");
-    Index all = 0, on_codes = 0;
-    for (const Step& step : program_.steps) {
-      const Index count = std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
+  /// Of the steps whose algorithm is called this.
+  Index percent_of_macs(const char* arithmetic) const {
+    double all = 0, some = 0;
+    for (std::size_t position = 0; position < program_.steps.size(); ++position) {
+      const auto count = static_cast<double>(macs_of(program_.steps[position]));
       all += count;
-      on_codes += is_quantized(step.op) ? count : 0;
+      some += schedule_->algorithm_of(position).find(arithmetic) == std::string::npos ? 0 : count;
     }
-    return all == 0
-               ? ""
-               : text("The model is quantised, and ", 100 * on_codes / all, "% of its MACs are on 8-bit integers.");
+    return all > 0 ? static_cast<Index>(100 * (some / all)) : 0;
+  }
+  Index macs_of(const Step& step) const {
+    return std::visit([&](const auto& op) { return macs(op, program_.signature_of(step)); }, step.op);
+  }
+
+  std::string say_how_quantized(const Device& device) const {
+    if (!device.cpu && !device.accelerator) return "The model is quantised.";
+    return device.accelerator
+               ? text("The model is quantised, but ", device.name,
+                      " runs it in float, rounding each tensor as its codes would.")
+               : text("The model is quantised, and ", percent_of_macs("int8"), "% of its MACs are on 8-bit integers.");
+  }
+  std::string say_how_halved(const Device& device) const {
+    return text(percent_of_macs("fp16"), "% of the MACs are ",
+                device.accelerator ? "on fp16 storage, with sums in fp32." : "in fp16, and the rest in fp32.");
   }
 
   static bool same_values(const RawView& given, const DenseStorage& known) {

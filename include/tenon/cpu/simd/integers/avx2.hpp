@@ -86,6 +86,20 @@ struct Narrowed {
   }
 };
 
+/// A shuffle holds 16 entries, and gives 0 where the position's top bit is set.
+struct ByteTable {
+  const std::uint8_t* entries;
+
+  TENON_INLINE Ints operator()(const std::uint8_t* from) const {
+    __m256i positions = load_bytes(from).value, result = _mm256_setzero_si256();
+    for (int first = 0; first < 256; first += 16, positions = _mm256_sub_epi8(positions, _mm256_set1_epi8(16))) {
+      const __m256i some = _mm256_broadcastsi128_si256(sse2::load_bytes(entries + first).value);
+      result = _mm256_or_si256(result, _mm256_shuffle_epi8(some, _mm256_adds_epu8(positions, _mm256_set1_epi8(0x70))));
+    }
+    return {result};
+  }
+};
+
 struct Words {
   static constexpr int depth = 2;
   static constexpr bool signed_bytes = false, splits_words = false;

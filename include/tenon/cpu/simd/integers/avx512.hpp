@@ -92,6 +92,26 @@ struct Narrowed {
   }
 };
 
+/// Only 16-bit lanes can be shuffled across a register, so it finds pairs of entries, and picks one of each.
+struct ByteTable {
+  const std::uint8_t* entries;
+
+  TENON_INLINE __m512i pairs_for(__m512i positions) const {
+    const auto half = [&](int first) TENON_INLINE_LAMBDA {
+      return _mm512_permutex2var_epi16(load_bytes(entries + first).value, _mm512_srli_epi16(positions, 1),
+                                       load_bytes(entries + first + 64).value);
+    };
+    const __m512i pairs =
+        _mm512_mask_mov_epi16(half(0), _mm512_test_epi16_mask(positions, _mm512_set1_epi16(128)), half(128));
+    return _mm512_mask_srli_epi16(pairs, _mm512_test_epi16_mask(positions, _mm512_set1_epi16(1)), pairs, 8);
+  }
+  TENON_INLINE Ints operator()(const std::uint8_t* from) const {
+    const __m512i positions = load_bytes(from).value,
+                  odd = _mm512_slli_epi16(pairs_for(_mm512_srli_epi16(positions, 8)), 8);
+    return {_mm512_mask_mov_epi8(odd, 0x5555555555555555ULL, pairs_for(positions))};
+  }
+};
+
 struct Words {
   static constexpr int depth = 2;
   static constexpr bool signed_bytes = false, splits_words = false;

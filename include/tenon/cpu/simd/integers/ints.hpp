@@ -10,6 +10,9 @@
 #include "tenon/cpu/simd/integers/neon.hpp"
 #endif
 
+#define TENON_KERNEL_FILE "tenon/cpu/simd/loops.inl"
+#include "tenon/cpu/simd/integers/for_each_dot.inl"
+
 /// TENON_FOR_ISA, but with the set's dot product of bytes if `dots`.
 #if TENON_AVX_VNNI
 #define TENON_FOR_DOTS(isa, dots, ...) \

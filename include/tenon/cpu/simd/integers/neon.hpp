@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/simd/integers/few_bytes.hpp"
+#include "tenon/cpu/simd/integers/scalar.hpp"
 
 namespace tenon::detail::neon {
 
@@ -67,6 +68,27 @@ struct Narrowed {
   }
 };
 
+struct ByteTable {
+  const std::uint8_t* entries;
+
+  TENON_INLINE Ints operator()(const std::uint8_t* from) const {
+#if TENON_NEON == 64
+    const auto quarter = [&](const std::uint8_t* at) TENON_INLINE_LAMBDA {
+      return uint8x16x4_t{{vld1q_u8(at), vld1q_u8(at + 16), vld1q_u8(at + 32), vld1q_u8(at + 48)}};
+    };
+    uint8x16_t positions = vld1q_u8(from), result = vqtbl4q_u8(quarter(entries), positions);
+    unroll<3>([&](int i) TENON_INLINE_LAMBDA {
+      positions = vsubq_u8(positions, vdupq_n_u8(64));
+      result = vqtbx4q_u8(result, quarter(entries + 64 * (i + 1)), positions);
+    });
+    return {vreinterpretq_s32_u8(result)};
+#else
+    const auto four = [&](int at) { return scalar::ByteTable{entries}(from + at).value; };
+    return {Ints::Batch{four(0), four(4), four(8), four(12)}};
+#endif
+  }
+};
+
 TENON_INLINE int16x8_t as_halves(Ints x) { return vreinterpretq_s16_s32(x.value); }
 
 /// There is no sum of pairs, so each of a word's two values takes a widening multiply-add.
@@ -112,6 +134,14 @@ struct Stack {
 }  // namespace tenon::detail::neon
 
 #if TENON_ARMV82
+// GNU's assembler also wants a newer base architecture. This holds to the function's end, and allows whatever a target
+// without the dot product may have.
+#if defined(__clang__) || defined(__ARM_FEATURE_DOTPROD)
+#define TENON_ALLOW_SDOT
+#else
+#define TENON_ALLOW_SDOT ".arch armv8.4-a+fp16+crypto+sve\n"
+#endif
+
 TENON_TARGET_BEGIN(TENON_ARMV82_FEATURES)
 namespace tenon::detail::armv82 {
 
@@ -125,14 +155,16 @@ struct Words {
   template <int Lane>
   static TENON_INLINE Ints add_by_lane(Ints a, std::integral_constant<int, Lane>, Ints b, Ints sum) {
     int32x4_t total = sum.value;
-    __asm__("sdot %0.4s, %1.16b, %2.4b[%3]"
+    __asm__(TENON_ALLOW_SDOT "sdot %0.4s, %1.16b, %2.4b[%3]"
             : "+w"(total)
             : "w"(int32x4_t(b.value)), "w"(int32x4_t(a.value)), "n"(Lane));
     return {total};
   }
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {
     int32x4_t total = sum.value;
-    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(total) : "w"(int32x4_t(b.value)), "w"(int32x4_t(a.value)));
+    __asm__(TENON_ALLOW_SDOT "sdot %0.4s, %1.16b, %2.16b"
+            : "+w"(total)
+            : "w"(int32x4_t(b.value)), "w"(int32x4_t(a.value)));
     return {total};
   }
 };

@@ -63,6 +63,16 @@ struct Narrowed {
   }
 };
 
+/// Replaces each byte of a vector with its entry among 256.
+struct ByteTable {
+  const std::uint8_t* entries;
+
+  Ints operator()(const std::uint8_t* from) const {
+    const std::uint8_t four[] = {entries[from[0]], entries[from[1]], entries[from[2]], entries[from[3]]};
+    return load_bytes(four);
+  }
+};
+
 /// How the tile multiplies. Each lane is a word of `depth` values, and their products are added to its sum exactly.
 struct Words {
   static constexpr int depth = 2;

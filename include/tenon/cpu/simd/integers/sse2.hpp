@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/simd/integers/few_bytes.hpp"
+#include "tenon/cpu/simd/integers/scalar.hpp"
 
 namespace tenon::detail::sse2 {
 
@@ -77,6 +78,15 @@ struct Narrowed {
   template <int Run, class... Count>
   TENON_INLINE void store(std::uint8_t* to, Count... count) const {
     store_eight<Run>(bytes, to, count...);
+  }
+};
+
+struct ByteTable {
+  const std::uint8_t* entries;
+
+  TENON_INLINE Ints operator()(const std::uint8_t* from) const {
+    const auto four = [&](int at) { return scalar::ByteTable{entries}(from + at).value; };
+    return {_mm_setr_epi32(four(0), four(4), four(8), four(12))};
   }
 };
 

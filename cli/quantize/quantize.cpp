@@ -1,0 +1,163 @@
+// tenon quantize
+#include "placement.hpp"
+#include "samples.hpp"
+#include "tidy.hpp"
+
+namespace cli {
+namespace {
+
+using quantizer::Samples;
+
+/// How far the signal is above the noise.
+double decibels(double noise_share) { return -10 * std::log10(std::max(noise_share, 1e-15)); }
+
+void refuse_to_overwrite(const std::string& output, const quantizer::Names& sources) {
+  std::error_code ignored;
+  for (const std::string& source : sources)
+    if (std::filesystem::equivalent(source, output, ignored))
+      fail("'", output, "' is the float model itself, which is never overwritten: give --output another name");
+}
+
+std::map<std::string, quantizer::RangeFinder::Choice> find_ranges(const tenon::Context& context,
+                                                                  const quantizer::Document& document,
+                                                                  const quantizer::Names& tensors,
+                                                                  const Samples& samples) {
+  const tenon::Network network(context, document.model(tensors));
+  std::vector<quantizer::RangeFinder> finders(tensors.size());
+  for (const bool counts : {false, true}) {
+    samples.for_each(counts ? "counting values" : "finding ranges", [&](const Samples::Inputs& inputs) {
+      const tenon::Outputs values = network.run(inputs);
+      for (std::size_t i = 0; i < tensors.size(); ++i) {
+        if (counts) finders[i].count(values[i].view<float>());
+        if (!counts && !finders[i].widen(values[i].view<float>()))
+          fail("it makes '", tensors[i], "' infinite or NaN: check how the samples are scaled");
+      }
+    });
+  }
+  std::map<std::string, quantizer::RangeFinder::Choice> ranges;
+  for (std::size_t i = 0; i < tensors.size(); ++i) ranges[tensors[i]] = finders[i].choose();
+  return ranges;
+}
+
+struct Agreement {
+  double noise = 0, power = 1e-300;
+  int samples = 0, same_top_class = 0;
+  bool has_classes = true;
+
+  void add(const tenon::Tensor<double>& quantized, const tenon::Tensor<double>& exact) {
+    ++samples;
+    noise += tenon::sum((quantized - exact) * (quantized - exact)).item();
+    power += tenon::sum(exact * exact).item();
+    const tenon::Shape& shape = exact.shape();
+    has_classes = has_classes && exact.size() > 1 && *std::max_element(shape.begin(), shape.end()) == shape.elements();
+    const auto top = [](const tenon::Tensor<double>& scores) {
+      return std::max_element(scores.begin(), scores.end()) - scores.begin();
+    };
+    same_top_class += top(quantized) == top(exact) ? 1 : 0;
+  }
+};
+
+Json compare_outputs(const tenon::Network& quantized, const tenon::Network& exact, const Samples& samples) {
+  std::vector<Agreement> agreements(exact.outputs().size());
+  samples.for_each("comparing", [&](const Samples::Inputs& inputs) {
+    const tenon::Outputs got = quantized.run(inputs), wanted = exact.run(inputs);
+    for (std::size_t i = 0; i < agreements.size(); ++i)
+      if (got[i].shape() == wanted[i].shape())
+        agreements[i].add(tenon::cast<double>(got[i]), tenon::cast<double>(wanted[i]));
+  });
+  Json outputs = Json::array();
+  for (const Agreement& one : agreements) {
+    outputs.push_back({{"name", exact.outputs()[outputs.size()].name},
+                       {"samples", one.samples},
+                       {"signal_to_noise_db", decibels(one.noise / one.power)}});
+    if (one.has_classes) outputs.back()["same_top_class"] = one.same_top_class;
+  }
+  return outputs;
+}
+
+Json compare_speeds(const tenon::Context& context, const tenon::Model& quantized, const tenon::Model& exact,
+                    const Samples& samples) {
+  std::vector<tenon::Shape> shapes;
+  samples.for_first([&](const Samples::Inputs& inputs) {
+    for (const tenon::Input& input : inputs) shapes.push_back(input.view.shape());
+  });
+  const auto timings = tenon::benchmark_networks({{context, exact, shapes}, {context, quantized, shapes}},
+                                                 {0.3, 1.5, 0.02, [](double share) { show_bar("timing", share); }});
+  return {{"device", describe(context)},
+          {"float_ms", timings[0].median_ms},
+          {"quantized_ms", timings[1].median_ms},
+          {"speedup", timings[1].speedup},
+          {"stable", timings[0].stable() && timings[1].stable()}};
+}
+
+void print_quantization(const Json& report) {
+  const Json& speed = report["speed"];
+  results() << "Wrote " << printable(report["output"]) << ": " << abbreviated(report["bytes"], "B") << ", from "
+            << abbreviated(report["float_bytes"], "B") << ".\n"
+            << "A run takes " << with_decimals(speed["quantized_ms"], 3) << " ms against "
+            << with_decimals(speed["float_ms"], 3) << " on " << printable(speed["device"]) << ": "
+            << with_decimals(speed["speedup"], 2) << "x the speed"
+            << (speed["stable"] ? "" : ", in timings that were not stable") << ".\n\n";
+  Table outputs({"output", ">signal to noise", ">same top class"});
+  for (const Json& output : report["outputs"])
+    outputs.add({shortened(output["name"]), with_decimals(output["signal_to_noise_db"], 1) + " dB",
+                 output.contains("same_top_class") ? text(output["same_top_class"], " of ", output["samples"]) : ""});
+  outputs.print();
+
+  results()
+      << "\nThe layers that lose most, by their own signal to noise in dB. --keep-float NAME leaves one in float.\n";
+  Table layers({"layer", ">in all", ">input", ">weights", ">output"});
+  for (std::size_t i = 0; i < std::min<std::size_t>(report["layers"].size(), 5); ++i) {
+    const Json& layer = report["layers"][i];
+    const auto cell = [&](const char* key) { return layer[key].is_null() ? "float" : with_decimals(layer[key], 1); };
+    layers.add({layer["name"], cell("signal_to_noise_db"), cell("input_db"), cell("weights_db"), cell("output_db")});
+  }
+  layers.print();
+}
+
+}  // namespace
+
+void quantize(const SharedFlags& flags, const QuantizeArguments& arguments) {
+  refuse_to_overwrite(arguments.output, {arguments.model});
+  const tenon::Context context = open_context(flags);
+  const tenon::Model exact = tenon::load_model(arguments.model);
+  if (exact.format() != tenon::ModelFormat::onnx)
+    fail("'", arguments.model,
+         "' is not an ONNX file, and only those can be quantised: export it to ONNX, or let the TFLite converter "
+         "quantise it");
+  quantizer::Document document(arguments.model);
+  refuse_to_overwrite(arguments.output, document.weight_files);
+  for (const quantizer::Node& node : document.nodes)
+    if (node.type == "DequantizeLinear" || node.type == "QGemm" || node.type.rfind("QLinear", 0) == 0)
+      fail("'", arguments.model, "' is quantised already: start from the float model");
+  const Samples samples(arguments.calibration, exact, arguments);
+  if (!samples.description().empty()) note("The pictures are " + samples.description() + '.');
+
+  quantizer::upgrade_opset(document);
+  samples.for_first([&](const Samples::Inputs& inputs) { quantizer::fold_layers(document, inputs); });
+  quantizer::Placement placement(document, arguments.kept);
+  std::vector<quantizer::LayerLoss> losses =
+      placement.rewrite(find_ranges(context, document, placement.measured(), samples));
+
+  // It is run before it is written, so that a file which exists also works.
+  const std::string file = document.bytes();
+  const tenon::Model quantized = tenon::load_model(file.data(), file.size());
+  std::uintmax_t float_bytes = std::filesystem::file_size(arguments.model);
+  for (const std::string& path : std::set(document.weight_files.begin(), document.weight_files.end()))
+    float_bytes += std::filesystem::file_size(path);
+  Json report{{"output", arguments.output}, {"bytes", file.size()}, {"float_bytes", float_bytes}};
+  report["outputs"] = compare_outputs({context, quantized}, {context, exact}, samples);
+  tenon::detail::write_file(arguments.output, {file});
+  report["speed"] = compare_speeds(context, quantized, exact, samples);
+
+  std::stable_sort(losses.begin(), losses.end(), [](const auto& a, const auto& b) { return a.total() > b.total(); });
+  for (const quantizer::LayerLoss& loss : losses)
+    report["layers"].push_back({{"name", loss.name},
+                                {"signal_to_noise_db", decibels(loss.total())},
+                                {"input_db", decibels(loss.from_input)},
+                                {"weights_db", decibels(loss.from_weights)},
+                                {"output_db", loss.from_output > 0 ? Json(decibels(loss.from_output)) : Json()}});
+  flags.json ? print(report) : print_quantization(report);
+}
+
+}  // namespace cli

@@ -1,0 +1,112 @@
+#include "samples.hpp"
+
+#include "../photo.hpp"
+
+namespace cli::quantizer {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string suffix_of(const fs::path& path) {
+  std::string suffix = path.extension().string();
+  for (char& letter : suffix) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return suffix;
+}
+
+bool is_picture(const fs::path& path) {
+  const std::string suffix = suffix_of(path);
+  return suffix == ".jpg" || suffix == ".jpeg" || suffix == ".png" || suffix == ".bmp";
+}
+
+/// Sorted, and without the hidden ones.
+std::vector<fs::path> entries_of(const fs::path& folder) {
+  std::error_code error;
+  std::vector<fs::path> entries;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error))
+    if (entry.path().filename().string()[0] != '.') entries.push_back(entry.path());
+  if (error) fail("cannot read the folder '", folder.string(), "': ", error.message());
+  std::sort(entries.begin(), entries.end());
+  return entries;
+}
+
+/// The files below a folder, since collections of pictures often have a folder for each class.
+void add_files(const fs::path& folder, std::vector<fs::path>& files, int& others) {
+  for (const fs::path& path : entries_of(folder)) {
+    if (fs::is_directory(fs::symlink_status(path))) {
+      add_files(path, files, others);
+    } else if (is_picture(path) || suffix_of(path) == ".npy") {
+      files.push_back(path);
+    } else {
+      ++others;
+    }
+  }
+}
+
+}  // namespace
+
+Samples::Samples(const std::string& folder, const tenon::Model& model, const PictureArguments& arguments)
+    : ports_(model.inputs()) {
+  int others = 0;
+  if (ports_.size() == 1) {
+    add_files(folder, entries_, others);
+  } else {
+    for (const fs::path& path : entries_of(folder))
+      fs::is_directory(path) ? entries_.push_back(path) : static_cast<void>(++others);
+  }
+  if (entries_.empty())
+    fail("'", folder, "' has no samples: fill it with ",
+         ports_.size() == 1 ? "typical pictures (.jpg, .png or .bmp) or .npy inputs"
+                            : "a folder for each, with a .npy file for each input");
+  if (others > 0)
+    note(text("Left out ", tenon::detail::counted(static_cast<std::size_t>(others), "file"), " of other kinds in '",
+              folder, "'."));
+  if (std::any_of(entries_.begin(), entries_.end(), is_picture))
+    pictures_.emplace(model, arguments, classifier_defaults(model.format()));
+}
+
+void Samples::visit_entry(const fs::path& path, bool only_first,
+                          const std::function<void(const Inputs&)>& visit) const {
+  if (ports_.size() != 1) {
+    std::vector<tenon::AnyTensor> tensors;
+    for (const tenon::TensorInfo& port : ports_) {
+      const fs::path numbered = path / text("input_", tensors.size(), ".npy");
+      tensors.push_back(tenon::load_npy((fs::exists(numbered) ? numbered : path / (port.name + ".npy")).string()));
+    }
+    return visit({tensors.begin(), tensors.end()});
+  }
+  if (pictures_ && is_picture(path)) return visit({pictures_->tensor_for({}, load_photo(path.string()))});
+
+  const tenon::AnyTensor tensor = tenon::load_npy(path.string());
+  const tenon::Shape& given = tensor.shape();
+  const int rank = ports_[0].shape.value_or(given).rank();
+  // It may be one sample with no batch axis, or several, with or without one each.
+  tenon::Shape shape = given.rank() + 1 == rank   ? tenon::detail::joined({1}, given)
+                       : given.rank() == rank + 1 ? tenon::detail::sub_shape(given, 1, rank + 1)
+                                                  : given;
+  if (tenon::Shape single = shape; rank > 1 && shape.rank() == rank) {
+    single[0] = 1;
+    if (ports_[0].accepts(single)) shape = single;
+  }
+  if (tensor.size() == 0) fail("it is empty");
+  const auto length = static_cast<std::size_t>(shape.elements());
+  tenon::detail::visit_type(tensor.type(), [&](auto zero) {
+    using T = const decltype(zero);
+    for (std::size_t start = 0; start < (only_first ? 1 : tensor.size()); start += length)
+      visit({tenon::TensorView<T>(static_cast<T*>(tensor.data()) + start, shape)});
+  });
+}
+
+void Samples::for_each(const std::string& doing, const std::function<void(const Inputs&)>& visit) const {
+  for (std::size_t done = 0; done < entries_.size(); ++done) {
+    show_bar(doing, static_cast<double>(done) / static_cast<double>(entries_.size()));
+    tenon::detail::blaming([&] { return "sample '" + entries_[done].string() + "'"; },
+                           [&] { visit_entry(entries_[done], false, visit); });
+  }
+}
+
+void Samples::for_first(const std::function<void(const Inputs&)>& visit) const {
+  tenon::detail::blaming([&] { return "sample '" + entries_[0].string() + "'"; },
+                         [&] { visit_entry(entries_[0], true, visit); });
+}
+
+}  // namespace cli::quantizer
