@@ -4,7 +4,7 @@
 
 namespace {
 
-/// A model with one float input and one float output. Open extents are 1.
+/// A model with one input and one output. Open extents are 1.
 struct Session {
   Session(const tenon::Context& context, const char* path) : network(context, tenon::load_model(path)) {
     tenon::Shape shape = *network.inputs().at(0).shape;
@@ -12,7 +12,11 @@ struct Session {
     plan = network.plan({shape});
   }
 
-  tenon::TensorView<const float> input(const float* data) const { return {data, *plan.inputs[0].shape}; }
+  static tenon::AnyMutableView view(const tenon::TensorInfo& port, void* data) {
+    return tenon::detail::visit_type(port.type, [&](auto zero) -> tenon::AnyMutableView {
+      return tenon::TensorView<decltype(zero)>(static_cast<decltype(zero)*>(data), *port.shape);
+    });
+  }
 
   tenon::Network network;
   tenon::PlanSummary plan;
@@ -69,10 +73,10 @@ void* tenon_open(const void* context, const char* path) {
 }
 void tenon_close(void* session) { delete static_cast<Session*>(session); }
 
-void tenon_run(const void* opened, const float* input, float* output) {
+void tenon_run(const void* opened, void* input, void* output) {
   const auto& session = *static_cast<const Session*>(opened);
-  const tenon::TensorView<float> target(output, *session.plan.outputs.at(0).shape);
-  session.network.run_into({target}, {session.input(input)});
+  session.network.run_into({Session::view(session.plan.outputs.at(0), output)},
+                           {Session::view(session.plan.inputs[0], input)});
 }
 
 }  // extern "C"

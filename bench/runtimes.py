@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Floats = NDArray[np.float32]
 
@@ -73,9 +73,9 @@ class TenonContext:
 class Tenon(Runtime):
     name = "Tenon"
 
-    def __init__(self, job: Job, context: TenonContext | None = None) -> None:
+    def __init__(self, job: Job, context: TenonContext | None = None, result_type: DTypeLike = np.float32) -> None:
         context = context or TenonContext(job.threads)
-        self.library, self.image, self.result = context.library, job.image, np.empty(job.output_shape, np.float32)
+        self.library, self.image, self.result = context.library, job.image, np.empty(job.output_shape, result_type)
         self.session = ctypes.c_void_p(self.library.tenon_open(context.handle, bytes(job.model)))
         self.arguments = self.session, address(self.image), address(self.result)
 

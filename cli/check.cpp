@@ -16,28 +16,35 @@ using tenon::Tensor;
 
 // Shares of the largest expected magnitude. Both leave room for Winograd's method in float.
 constexpr double kernel_tolerance = 2e-4, layer_tolerance = 2e-3;
+// For halves and codes. One that rounds the other way moves all that follows, so a model's error is a root mean square.
+constexpr double rounding_tolerance = 2e-2;
 
-double relative_error(const tenon::AnyView& actual, const tenon::AnyView& expected) {
+double relative_error(const tenon::AnyView& actual, const tenon::AnyView& expected, bool on_average) {
   if (actual.shape() != expected.shape()) return INFINITY;
   const auto got = tenon::cast<double>(actual), wanted = tenon::cast<double>(expected);
   double error = 0, largest = 1e-3;
   for (std::size_t i = 0; i < got.size(); ++i) {
     if (got[i] == wanted[i] || (std::isnan(got[i]) && std::isnan(wanted[i]))) continue;
     if (!std::isfinite(got[i] - wanted[i])) return INFINITY;
-    error = std::max(error, std::abs(got[i] - wanted[i]));
+    const double gap = std::abs(got[i] - wanted[i]);
+    error = on_average ? error + gap * gap / static_cast<double>(got.size()) : std::max(error, gap);
   }
   for (const double value : wanted) largest = std::isfinite(value) ? std::max(largest, std::abs(value)) : largest;
-  return error / largest;
+  return (on_average ? std::sqrt(error) : error) / largest;
 }
 
 /// Stops at the first that differs.
 class Checker {
  public:
-  Checker(const Context& context, double tolerance) : context_(context), tolerance_(tolerance) {}
+  explicit Checker(const Context& context) : context_(context) {}
+
+  void allow(double tolerance, bool on_average = false) {
+    std::tie(tolerance_, on_average_) = std::pair(tolerance, on_average);
+  }
 
   void compare(const std::string& subject, const std::string& algorithm, const tenon::AnyView& actual,
                const tenon::AnyView& expected) {
-    const double error = relative_error(actual, expected);
+    const double error = relative_error(actual, expected, on_average_);
     if (error > tolerance_)
       fail(subject, " (", algorithm, ") differs from the reference on ", describe(context_), " by ", error,
            " of its largest value, after ", checks_.size(), " that agree: update the driver, or use another device");
@@ -53,7 +60,8 @@ class Checker {
 
  private:
   Context context_;
-  double tolerance_, worst_ = 0;
+  double tolerance_ = 0, worst_ = 0;
+  bool on_average_ = false;
   Json checks_ = Json::array();
 };
 
@@ -125,7 +133,30 @@ std::vector<Probe> probes() {
   return all;
 }
 
+/// They must give the reference's very bits.
+void check_integer_kernels(const Context& context, Checker& checker) {
+  const auto codes = [](const Shape& shape) {
+    return tenon::quantize<std::int8_t>({}, random(shape), {1 / 128.0F, 0});
+  };
+  const Tensor<std::int8_t> image = codes({1, 9, 11, 40});
+  checker.allow(0);
+  for (const auto& [name, groups, zero] : {std::tuple("int8 convolution", 1, 0),
+                                           {"int8 convolution with a zero point", 1, 9},
+                                           {"int8 depthwise convolution", 40, 0}}) {
+    const auto prepare = [&, weights = codes({40, 40 / groups, 3, 3}),
+                          options = tenon::ConvOptions{1, 1, 1, groups, {}, tenon::Layout::nhwc},
+                          quantization = tenon::ProductQuantization{
+                              {0.1F, -7}, {{0.01F, zero}}, {groups == 1 ? 2.0F : 0.3F, 3}}](const Context& on) {
+      return tenon::prepare_quantized_conv2d<std::int8_t>(on, image.shape(), weights, {}, quantization, options);
+    };
+    auto op = prepare(context);
+    checker.compare(name, op.algorithm(), op.run(image), prepare(Context("reference")).run(image));
+  }
+}
+
 void check_kernels(const Context& context, Checker& checker) {
+  if (!context.backend().accelerator) check_integer_kernels(context, checker);
+  checker.allow(context.precision() == tenon::Precision::fp16 ? rounding_tolerance : kernel_tolerance);
   const auto& gpu = context.backend().accelerator;
   const Context reference("reference");
   std::set<std::string> unchecked;
@@ -156,6 +187,7 @@ void check_kernels(const Context& context, Checker& checker) {
 void check_layers(const Context& context, const SharedFlags& flags, const CheckArguments& arguments, Checker& checker) {
   const tenon::Model model = open_model(arguments.model, flags);
   const tenon::PlanSummary plan = tenon::Network(context, model).plan(input_shapes(model.inputs(), arguments.shapes));
+  plan.precision.empty() ? checker.allow(layer_tolerance) : checker.allow(rounding_tolerance, /*on_average=*/true);
   tenon::detail::Graph graph = model.graph();
   std::vector<std::string> algorithms;
   graph.outputs.clear();
@@ -189,7 +221,7 @@ void check(const SharedFlags& flags, const CheckArguments& arguments) {
   const Context context = open_context(flags);
   if (context.device() == "auto" && arguments.model.empty())
     fail("'auto' has no kernels of its own: check cpu, and then gpu");
-  Checker checker(context, arguments.model.empty() ? kernel_tolerance : layer_tolerance);
+  Checker checker(context);
   arguments.model.empty() ? check_kernels(context, checker) : check_layers(context, flags, arguments, checker);
   checker.report(flags);
 }

@@ -10,10 +10,19 @@ namespace {
 
 Json ports_as_json(const std::vector<tenon::TensorInfo>& ports) {
   Json list = Json::array();
-  for (const tenon::TensorInfo& port : ports)
+  for (const tenon::TensorInfo& port : ports) {
     list.push_back(
         {{"name", port.name}, {"type", text(port.type)}, {"shape", to_json(port.shape.value_or(tenon::Shape{}))}});
+    if (port.quantization)
+      list.back().update({{"scale", port.quantization->scale}, {"zero_point", port.quantization->zero_point}});
+  }
   return list;
+}
+
+std::string with_quantization(const tenon::TensorInfo& port) {
+  if (!port.quantization) return port.type_and_shape();
+  return text(port.type_and_shape(), ", scale ", port.quantization->scale, ", zero point ",
+              port.quantization->zero_point);
 }
 
 }  // namespace
@@ -57,12 +66,13 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                   {"arena_bytes", plan.arena_bytes},
                   {"weight_bytes", plan.weight_bytes},
                   {"peak_bytes", peak_bytes},
-                  {"choice", plan.choice}});
+                  {"choice", plan.choice},
+                  {"precision", plan.precision}});
 
   for (const tenon::TensorInfo& input : plan.inputs)
-    results() << "input   " << printable(input.name) << ": " << input.type_and_shape() << '\n';
+    results() << "input   " << printable(input.name) << ": " << with_quantization(input) << '\n';
   for (const tenon::TensorInfo& output : plan.outputs)
-    results() << "output  " << printable(output.name) << ": " << output.type_and_shape() << '\n';
+    results() << "output  " << printable(output.name) << ": " << with_quantization(output) << '\n';
   results() << '\n';
   table.print();
   results() << '\n'
@@ -71,7 +81,8 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
             << abbreviated(peak_bytes, "B") << ": " << abbreviated(plan.weight_bytes, "B") << " of weights, "
             << abbreviated(plan.arena_bytes, "B") << " of working memory, " << abbreviated(port_bytes, "B")
             << " of inputs and outputs\n";
-  if (!plan.choice.empty()) results() << printable(plan.choice) << '\n';
+  for (const std::string& sentence : {plan.precision, plan.choice})
+    if (!sentence.empty()) results() << printable(sentence) << '\n';
 }
 
 void devices(const SharedFlags& flags) {

@@ -84,7 +84,11 @@ std::string check_quantized_conv(Random& random, ConvCase layer) {
   return algorithms;
 }
 
+#ifdef TENON_TEST_VNNI_STAND_IN
+bool has_byte_dots() { return true; }
+#else
 bool has_byte_dots() { return integer_contexts().size() > cpu_contexts().size(); }
+#endif
 
 TEST_CASE("quantised convolutions give the reference's bits", "[narrow]") {
   Random random(70);

@@ -46,6 +46,7 @@ TEST_CASE("a timing is doubted for drift, spread or too few turns, but not for a
   CHECK(contains(one_line(detail::doubts_about({10, 10, 10})), "too few"));
   CHECK(detail::doubts_about_cores({9, 9, 9.3, 9.3, 15}).empty());
   CHECK(contains(one_line(detail::doubts_about_cores({9, 9, 15, 15, 15})), "shared core: it mostly had 60%"));
+  CHECK(contains(one_line(detail::doubts_about_cores({15, 15, 15}, 9)), "shared core: it mostly had 60%"));
 }
 
 TEST_CASE("a verdict needs a difference that the noise cannot explain") {
@@ -92,30 +93,47 @@ TEST_CASE("big and little cores are found on chips of one, two and three kinds")
     const char *name, *file;
     std::vector<Index> speeds;
     const char *big, *little;
+    std::vector<const char*> parts = {};
   };
-  for (const Chip& chip :
-       std::vector<Chip>{{"Raspberry Pi 5", "cpu_capacity", {1024, 1024, 1024, 1024}, "0-3", ""},
-                         {"RK3588", "cpu_capacity", {414, 414, 414, 414, 1024, 1024, 1002, 1002}, "4-7", "0-3"},
-                         {"Amlogic A311D",
-                          "cpufreq/cpuinfo_max_freq",
-                          {1800000, 1800000, 2208000, 2208000, 2208000, 2208000},
-                          "2-5",
-                          "0-1"},
-                         {"Snapdragon 865", "cpu_capacity", {313, 313, 313, 313, 777, 777, 777, 1024}, "4-7", "0-3"},
-                         {"Tensor G1", "cpu_capacity", {160, 160, 160, 160, 498, 498, 1024, 1024}, "4-7", "0-3"},
-                         {"Alder Lake",
-                          "cpufreq/cpuinfo_max_freq",
-                          {4700000, 4700000, 4900000, 4900000, 3600000, 3600000},
-                          "0-3",
-                          "4-5"},
-                         {"a container", "hidden", {0, 0}, "0-1", ""}}) {
+  for (const Chip& chip : std::vector<Chip>{
+           {"Raspberry Pi 5", "cpu_capacity", {1024, 1024, 1024, 1024}, "0-3", ""},
+           {"RK3588", "cpu_capacity", {414, 414, 414, 414, 1024, 1024, 1002, 1002}, "4-7", "0-3"},
+           {"Amlogic A311D",
+            "cpufreq/cpuinfo_max_freq",
+            {1800000, 1800000, 2208000, 2208000, 2208000, 2208000},
+            "2-5",
+            "0-1"},
+           {"Snapdragon 865", "cpu_capacity", {313, 313, 313, 313, 777, 777, 777, 1024}, "4-7", "0-3"},
+           {"Tensor G1", "cpu_capacity", {160, 160, 160, 160, 498, 498, 1024, 1024}, "4-7", "0-3"},
+           {"Alder Lake",
+            "cpufreq/cpuinfo_max_freq",
+            {4700000, 4700000, 4900000, 4900000, 3600000, 3600000},
+            "0-3",
+            "4-5"},
+           {"Oppo R15, whose kinds have one clock",
+            "cpufreq/cpuinfo_max_freq",
+            std::vector<Index>(8, 1989000),
+            "4-7",
+            "0-3",
+            {"0xd03", "0xd03", "0xd03", "0xd03", "0xd09", "0xd09", "0xd09", "0xd09"}},
+           {"Nexus 4, with a core off", "cpufreq/cpuinfo_max_freq", {1512000, 1512000, 0, 1512000}, "0-3", ""},
+           {"Xiaomi Mi 5c, with two off",
+            "cpufreq/cpuinfo_max_freq",
+            {1404000, 1404000, 1404000, 1404000, 2158000, 2158000, 0, 0},
+            "4-7",
+            "0-3"},
+           {"a container", "hidden", {0, 0}, "0-1", ""}}) {
     CAPTURE(chip.name);
     const TemporaryFolder root;
     std::vector<int> cpus;
     for (const Index speed : chip.speeds) {
       cpus.push_back(static_cast<int>(cpus.size()));
-      root.write(text("sys/devices/system/cpu/cpu", cpus.back(), '/', chip.file), text(speed, '\n'));
+      if (speed > 0) root.write(text("sys/devices/system/cpu/cpu", cpus.back(), '/', chip.file), text(speed, '\n'));
     }
+    std::string cpuinfo;
+    for (std::size_t cpu = 0; cpu < chip.parts.size(); ++cpu)
+      cpuinfo += text("processor\t: ", cpu, "\nCPU part\t: ", chip.parts[cpu], "\n\n");
+    root.write("proc/cpuinfo", cpuinfo);
     const auto cores = [&](const char* request) {
       return detail::core_list(detail::choose_cores(request, cpus, detail::SystemFiles(root.path())));
     };

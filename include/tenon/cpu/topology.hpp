@@ -25,12 +25,13 @@ class SystemFiles {
 
   /// `cpus` by kind, from the fastest to the slowest. A somewhat lower boost clock does not make another kind.
   TENON_COLD std::vector<std::vector<int>> kinds_of_core(std::vector<int> cpus) const {
+    const std::vector<Index> speeds = speeds_up_to(cpus.empty() ? -1 : *std::max_element(cpus.begin(), cpus.end()));
     std::vector<std::vector<int>> kinds;
     while (!cpus.empty()) {
       Index fastest = 0;
-      for (const int cpu : cpus) fastest = std::max(fastest, speed_of(cpu));
+      for (const int cpu : cpus) fastest = std::max(fastest, speeds[to_size(cpu)]);
       std::vector<int> slower, &kind = kinds.emplace_back();
-      for (const int cpu : cpus) (speed_of(cpu) * 100 < fastest * 85 ? slower : kind).push_back(cpu);
+      for (const int cpu : cpus) (speeds[to_size(cpu)] * 100 < fastest * 85 ? slower : kind).push_back(cpu);
       cpus = slower;
     }
     return kinds;
@@ -107,10 +108,38 @@ class SystemFiles {
  private:
   static Index parse(const std::string& digits) { return std::strtoll(digits.c_str(), nullptr, 10); }
   Index number(const std::string& path) const { return parse(line(path)); }
-  /// The scheduler's own estimate knows the design of a core, and not only its clock.
-  Index speed_of(int cpu) const {
-    const Index capacity = number(cpu_file(cpu, "cpu_capacity"));
-    return capacity > 0 ? capacity : number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq"));
+
+  /// The scheduler's own estimate knows the design of a core. Older phones tell only its clock, which can be the same
+  /// for both kinds, so ARM's in-order designs count half. They also switch cores off, which then tell nothing.
+  std::vector<Index> speeds_up_to(int last_cpu) const {
+    std::vector<Index> speeds;
+    for (int cpu = 0; cpu <= last_cpu; ++cpu) speeds.push_back(number(cpu_file(cpu, "cpu_capacity")));
+    if (!speeds.empty() && *std::max_element(speeds.begin(), speeds.end()) == 0) {
+      for (int cpu = 0; cpu <= last_cpu; ++cpu)
+        speeds[to_size(cpu)] = number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq"));
+      for (const Index cpu : in_order_cores())
+        if (cpu >= 0 && cpu <= last_cpu) speeds[to_size(cpu)] /= 2;
+    }
+    for (std::size_t cpu = 1; cpu < speeds.size(); ++cpu)
+      if (speeds[cpu] == 0) speeds[cpu] = speeds[cpu - 1];
+    for (std::size_t cpu = speeds.size(); cpu-- > 1;)
+      if (speeds[cpu - 1] == 0) speeds[cpu - 1] = speeds[cpu];
+    return speeds;
+  }
+
+  /// None if the kernel gives one description for all cores.
+  std::vector<Index> in_order_cores() const {
+    const std::string parts = "0xc07 0xd03 0xd04 0xd05 0xd46 0xd80 0x801 0x803 0x805";  // A7, A53 to A520, Kryo Silver
+    std::vector<Index> found;
+    Index cpu = 0, undescribed = 0;
+    for (const std::string& entry : lines("/proc/cpuinfo")) {
+      const std::string value = entry.substr(entry.rfind(' ') + 1);
+      if (entry.rfind("processor", 0) == 0) cpu = parse(value), ++undescribed;
+      if (entry.rfind("CPU part", 0) != 0) continue;
+      --undescribed;
+      if (value.size() == 5 && parts.find(value) != std::string::npos) found.push_back(cpu);
+    }
+    return undescribed == 0 ? found : std::vector<Index>();
   }
 
   std::string root_;

@@ -5,6 +5,7 @@
 
 #include "tenon/cpu/core_probe.hpp"
 #include "tenon/cpu/cpu.hpp"
+#include "tenon/runtime/impl/probe_record.hpp"
 #include "tenon/runtime/impl/verdicts.hpp"
 #include "tenon/runtime/impl/workload.hpp"
 
@@ -66,7 +67,8 @@ class Contestant {
     timing.p90_ms = percentile(samples_, 0.9);
     timing.p99_ms = percentile(samples_, 0.99);
     timing.doubts = doubts_about_machine;
-    for (const auto& more : {doubts_about_cores(probes_), doubts_about(turns_)})
+    for (const auto& more :
+         {doubts_about_cores(probes_, recent_best_probe(cpu_->pool, best_probe(probes_))), doubts_about(turns_)})
       timing.doubts.insert(timing.doubts.end(), more.begin(), more.end());
     return timing;
   }

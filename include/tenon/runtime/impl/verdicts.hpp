@@ -29,13 +29,16 @@ inline std::vector<std::string> doubts_about(const std::vector<double>& turns) {
   return {};
 }
 
-/// From the times of probe_cores(). A whole benchmark can pass without one quiet run, but hardly without one quiet
-/// probe.
-inline std::vector<std::string> doubts_about_cores(const std::vector<double>& probes) {
-  const double share = percentile(probes, 0.003) / median(probes);
+inline double best_probe(const std::vector<double>& probes) { return percentile(probes, 0.003); }
+
+/// From the times of probe_cores(). A whole benchmark can pass without one quiet run, but seldom without one quiet
+/// probe. For when it does, there is the `earlier_best` of other benchmarks.
+inline std::vector<std::string> doubts_about_cores(const std::vector<double>& probes,
+                                                   double earlier_best = unbounded<double>()) {
+  const double share = std::min(best_probe(probes), earlier_best) / median(probes);
   if (!(share < 0.8)) return {};
   return {text("shared core: it mostly had ", as_percent(share),
-               " of its best speed, as with a busy hardware thread beside it")};
+               " of its best speed, as with a busy hardware thread beside it, or a lower clock")};
 }
 
 /// A difference counts if its whole interval lies beyond a margin, which is wide when there are few rounds.

@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Time quantised models in turns, after checking their outputs. Prints Markdown.
+
+A quantised TFLite file runs beside LiteRT with XNNPACK. A float ONNX file is quantised by `tenon quantize`, on random
+samples, and runs beside its float self and beside ONNX Runtime on the same quantised file.
+"""
+
+import argparse
+import dataclasses
+import statistics
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import turns
+from ai_edge_litert.interpreter import Interpreter
+from compare import Result, in_turns, make_job
+from numpy.typing import NDArray
+from runtimes import Job, OnnxRuntime, Tenon, TenonContext
+
+Contestants = dict[str, Callable[[], object]]
+
+
+def expect_near(actual: NDArray[Any], expected: NDArray[Any], subject: str) -> None:
+    """Roundings that fall the other way add up, so this allows an error of a fifth, in the root mean square."""
+    error = np.linalg.norm(actual.astype(float) - expected) / np.linalg.norm(expected.astype(float))
+    if not error < 0.2:
+        raise SystemExit(f"{subject} is off by {error:.0%}")
+
+
+def beside_litert(model: Path, context: TenonContext, threads: int) -> Contestants:
+    peer = Interpreter(str(model), num_threads=threads)
+    peer.allocate_tensors()
+    (port,) = peer.get_input_details()
+    image = np.random.default_rng(0).integers(0, 256, port["shape"]).astype(port["dtype"])
+    peer.set_tensor(port["index"], image)
+    peer.invoke()
+    expected = peer.get_tensor(peer.get_output_details()[0]["index"])
+    tenon = Tenon(Job(model, image, expected.shape, threads, Path()), context, expected.dtype)
+    if not np.array_equal(tenon.run(), expected):
+        expect_near(tenon.run(), expected, f"Tenon on {model}")
+    return {Tenon.name: tenon.run, "LiteRT": peer.invoke}
+
+
+def beside_float(model: Path, context: TenonContext, threads: int, command: str, folder: Path) -> Contestants:
+    job, expected = make_job(model, threads, folder)
+    np.save(folder / "sample.npy", job.image)
+    quantized = dataclasses.replace(job, model=folder / "quantized.onnx")
+    turns.Tenon(command).call("quantize", model, "--calibration", folder, "--output", quantized.model)
+    runtimes = {
+        Tenon.name: Tenon(quantized, context),
+        "Tenon in float": Tenon(job, context),
+        "ONNX Runtime": OnnxRuntime(quantized),
+    }
+    for name in (Tenon.name, "Tenon in float"):  # ONNX Runtime's kernels may saturate, so it is only timed
+        expect_near(runtimes[name].output(), expected, f"{name} on {model}")
+    return {name: runtime.run for name, runtime in runtimes.items()}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path, help="with one image in and one tensor out")
+    parser.add_argument("--tenon", default="build/bin/tenon")
+    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--turns", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")
+    args = parser.parse_args()
+
+    context, peers = TenonContext(args.threads), ["LiteRT", "ONNX Runtime", "Tenon in float"]
+    print(f"Tenon in int8 on {context.isa}, threads: {args.threads}. Above 1 means that it is faster.\n")
+    print(f"| Model | Tenon, ms | {' | '.join(peers)} |\n|---|" + "--:|" * (len(peers) + 1))
+    for model in args.models:
+        with tempfile.TemporaryDirectory() as folder:
+            if model.suffix == ".tflite":
+                contestants = beside_litert(model, context, args.threads)
+            else:
+                contestants = beside_float(model, context, args.threads, args.tenon, Path(folder))
+        result = Result(model.name, in_turns(contestants, args.turns, args.seconds, args.threads))
+        cells = [f"{result.ratio(name):.2f}" if name in result.times else "" for name in peers]
+        print(f"| {model.name} | {statistics.median(result.times[Tenon.name]):.2f} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
