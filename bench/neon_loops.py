@@ -6,6 +6,7 @@ Needs g++-aarch64-linux-gnu, g++-arm-linux-gnueabihf, clang and llvm-19.
 """
 
 import argparse
+import math
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -20,8 +21,14 @@ KERNELS = {
     "Depthwise 5x5": r"depthwise_row<5, 1, false>\(",
     "Winograd input": r"winograd_input<6, true>\(",
     "Winograd output": r"winograd_output<6, 4, true>\(",
+    "int8 GEMM": r"neon::Tile<int, .*>::multiply\(",
 }
-MULTIPLY_ADD = re.compile(r"(fml[as]|vml[as]|vfm[as])\b")
+AARCH64_KERNELS = {"int8 GEMM, by bytes": r"neon_bytes::Tile<int, .*>::multiply\("}
+ARMV82_KERNELS = {
+    "int8 GEMM, dot product": r"armv82::Tile<int, .*>::multiply\(",
+    "fp16 GEMM": r"armv82::Tile<unsigned short, .*>::multiply\(",
+}
+MULTIPLY_ADD = re.compile(r"(fml[as]|vml[as]|vfm[as]|smlal2?|smull|vmlal|vmull|sdot)\b")
 STACK_ACCESS = re.compile(r"(v?ld|v?st).*\[(sp|x29)\b|v?(push|pop)|v(ld|st)m")
 
 
@@ -89,13 +96,21 @@ def main() -> None:
         print(" | ".join(target.cores) + " | Bound |\n|---|---|" + "--:|" * (len(target.cores) + 4))
         with ThreadPoolExecutor() as pool:
             assemblies = dict(zip(("GCC", "Clang"), pool.map(target.assembly, ("GCC", "Clang")), strict=True))
-        for kernel, pattern in KERNELS.items():
+        for kernel, pattern in (
+            KERNELS | (AARCH64_KERNELS | ARMV82_KERNELS if target.name == "AArch64" else {})
+        ).items():
             for compiler, assembly in assemblies.items():
                 loop = main_loop(function_lines(assembly, pattern))
                 arithmetic, spills = (list(filter(kind.match, loop)) for kind in (MULTIPLY_ADD, STACK_ACCESS))
-                cycles = [modelled(args.mca, target, core, loop, "Total Cycles") / 100 for core in target.cores]
+                cycles = [
+                    math.nan
+                    if core == "cortex-a53" and kernel in ARMV82_KERNELS
+                    else modelled(args.mca, target, core, loop, "Total Cycles") / 100
+                    for core in target.cores
+                ]
                 bound = modelled(args.mca, target, target.cores[-1], arithmetic, "Block RThroughput")
                 figures = " | ".join(f"{n:.0f}" for n in (len(loop), len(arithmetic), len(spills), *cycles, bound))
+                figures = figures.replace("nan", "")
                 print(f"| {kernel} | {compiler} | {figures} |", *(loop if args.show else []), sep="\n    ")
                 if spills or (kernel.startswith("GEMM") and target.name == "AArch64" and cycles[-1] > 1.15 * bound):
                     faults.append(f"{kernel} on {target.name} with {compiler}")

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime
 import turns
 from ai_edge_litert.interpreter import Interpreter
 from compare import Result, in_turns, make_job
@@ -54,8 +55,13 @@ def beside_float(model: Path, context: TenonContext, threads: int, command: str,
         "Tenon in float": Tenon(job, context),
         "ONNX Runtime": OnnxRuntime(quantized),
     }
-    for name in (Tenon.name, "Tenon in float"):  # ONNX Runtime's kernels may saturate, so it is only timed
-        expect_near(runtimes[name].output(), expected, f"{name} on {model}")
+    expect_near(runtimes["Tenon in float"].output(), expected, f"Tenon on {model}")
+    # ONNX Runtime's integer kernels may saturate, so the answer is that of its float ones on the quantised file.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    oracle = onnxruntime.InferenceSession(quantized.model, options)
+    (rounded,) = oracle.run(None, {oracle.get_inputs()[0].name: job.image})
+    expect_near(runtimes[Tenon.name].output(), rounded, f"Tenon on {model}, quantised,")
     return {name: runtime.run for name, runtime in runtimes.items()}
 
 

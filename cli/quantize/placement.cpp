@@ -100,6 +100,16 @@ void Placement::choose() {
       keeps_range(node) ? static_cast<void>(range_of_[output] = range_of_[inputs[0]]) : measure(output);
     }
   }
+  share_ranges_with_concatenations();
+}
+
+/// What is only concatenated would be rounded twice, and copied. With the whole's range it is written in its place.
+void Placement::share_ranges_with_concatenations() {
+  for (auto node = document_.nodes.rbegin(); node != document_.nodes.rend(); ++node) {
+    if (node->type != "Concat" || on_codes_.count(&*node) == 0 || range_of_.count(node->outputs[0]) == 0) continue;
+    for (const std::string& part : node->inputs)
+      if (range_of_[part] == part && sole_reader(part)) range_of_[part] = range_of_[node->outputs[0]];
+  }
 }
 
 std::string Placement::through_codes(const std::string& tensor, const tenon::Quantization& quantization,

@@ -34,6 +34,7 @@ class Placement {
   std::string result_of(const Node& node) const;
 
   void choose();
+  void share_ranges_with_concatenations();
   std::string through_codes(const std::string& tensor, const tenon::Quantization& quantization,
                             std::vector<Node>& nodes);
   double quantize_weights(Node& node, float input_scale, std::vector<Node>& nodes);

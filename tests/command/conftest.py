@@ -83,7 +83,7 @@ def mnist(models):
 
 
 def open_the_batch_of_mnist(path, copy):
-    """It is fixed at 1, in the input and in one Reshape. Opening both takes one run, not 10,000. Gives the input's name."""
+    """Frees it in the input and in one Reshape, so that one run takes all the digits. Gives the input's name."""
     model = onnx.load(path)
     weights = {tensor.name: tensor for tensor in model.graph.initializer}
     (image,) = [port for port in model.graph.input if port.name not in weights]

@@ -68,7 +68,7 @@ def run_as_written(path, inputs):
 
 
 def decibels(actual, expected):
-    """The least signal to noise among some outputs. One step in a few elements is about 50, and all of int8 about 30."""
+    """The least signal to noise of some outputs. One step in a few elements is about 50, and all of int8 about 30."""
     pairs = [(np.float64(a), np.float64(b)) for a, b in zip(actual, expected, strict=True)]
     assert all(a.shape == b.shape for a, b in pairs)
     return min(10 * np.log10((b**2).sum() / (((a - b) ** 2).sum() + 1e-30)) for a, b in pairs)

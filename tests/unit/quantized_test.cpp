@@ -1,5 +1,7 @@
 // Every instruction set must give the reference's very bits, and the reference must be within a step of real
 // arithmetic.
+#include <tenon/cpu/topology.hpp>
+
 #include "conv_cases.hpp"
 
 namespace test {
@@ -8,11 +10,12 @@ namespace {
 DataType any_code_type(Random& random) { return random.one_in(2) ? DataType::int8 : DataType::uint8; }
 
 /// A third of the time only the two ends, which is where sums overflow.
-AnyTensor random_codes(Random& random, DataType type, const Shape& shape) {
-  Tensor<float> values = random.tensor(shape, 0, 255.99);
+AnyTensor random_codes(Random& random, DataType type, const Shape& shape, float lowest = 0) {
+  Tensor<float> values = random.tensor(shape, lowest, 255.99);
   const bool extreme = random.one_in(3);
   for (float& value : values)
-    value = (extreme ? (value < 128 ? 0 : 255) : std::floor(value)) + static_cast<float>(detail::lowest_code(type));
+    value =
+        (extreme ? (value < 128 ? lowest : 255) : std::floor(value)) + static_cast<float>(detail::lowest_code(type));
   AnyTensor codes(type, shape);
   copy_into(reference(), codes, values);
   return codes;
@@ -55,7 +58,8 @@ std::string check_quantized_conv(Random& random, ConvCase layer) {
   const AnyTensor x = random_codes(random, any_code_type(random),
                                    image_shape(options.layout, layer.batch, layer.inputs * options.groups, layer.size));
   const AnyTensor weights =
-      random_codes(random, any_code_type(random), {channels, layer.inputs, layer.kernel.height, layer.kernel.width});
+      random_codes(random, any_code_type(random), {channels, layer.inputs, layer.kernel.height, layer.kernel.width},
+                   random.among({0.0F, 1.0F}));
   const auto bias = random.tensor<std::int32_t>({random.one_in(4) ? 0 : channels}, -20000, 20000);
   const DataType result = random.one_in(5) ? random.among({DataType::int32, DataType::float32}) : any_code_type(random);
   const ProductQuantization quantization{
@@ -70,17 +74,21 @@ std::string check_quantized_conv(Random& random, ConvCase layer) {
                           reference(), x, weights, bias, quantization,
                           {options.stride, options.padding, options.dilation, options.groups, {}, options.layout})
                           .shape();
-  const bool prepared = x.type() == DataType::int8 && result == DataType::int8 && !gpu_under_test();
+  const bool prepared = x.type() == DataType::int8 && detail::is_code(result);
   std::string algorithms;
-  check_against_reference(random, {x, weights, bias}, result, shape, 0,
-                          [&](const Context& context, const AnyMutableView& out, const auto& in) {
-                            if (!prepared)
-                              return quantized_conv2d_into(context, out, in[0], in[1], in[2], quantization, options);
-                            auto conv = prepare_quantized_conv2d<std::int8_t>(context, x.shape(), weights, bias,
-                                                                              quantization, options);
-                            conv.run_into(out, in[0]);
-                            algorithms += conv.algorithm() + ';';
-                          });
+  check_against_reference(
+      random, {x, weights, bias}, result, shape, 0,
+      [&](const Context& context, const AnyMutableView& out, const auto& in) {
+        if (!prepared) return quantized_conv2d_into(context, out, in[0], in[1], in[2], quantization, options);
+        const auto run = [&](auto conv) {
+          conv.run_into(out, in[0]);
+          algorithms += conv.algorithm() + ';';
+        };
+        if (result == DataType::int8)
+          return run(prepare_quantized_conv2d<std::int8_t>(context, x.shape(), weights, bias, quantization, options));
+        run(prepare_quantized_conv2d<std::uint8_t, std::int8_t>(context, x.shape(), weights, bias, quantization,
+                                                                options));
+      });
   return algorithms;
 }
 
@@ -102,6 +110,9 @@ TEST_CASE("quantised convolutions give the reference's bits", "[narrow]") {
     algorithms += check_quantized_conv(random, layer);
   }
   CHECK(contains(algorithms, "int8 indirect GEMM"));
+  if (cpu_contexts().back().first.isa() == "neon" && sizeof(void*) == 8 &&
+      detail::SystemFiles().in_order_cores().empty())
+    CHECK(contains(algorithms, "by bytes"));
   CHECK(contains(algorithms, "GEMM, by dot products") == has_byte_dots());
 }
 
@@ -133,6 +144,10 @@ TEST_CASE("no pair of products saturates", "[narrow]") {
   for (const auto& [context, threaded] : integer_contexts()) {
     CHECK(quantized_matmul<std::int32_t>(context, a, Tensor<std::int8_t>({2, 1}, {127, 127})).item() == 64770);
     CHECK(quantized_matmul<std::int32_t>(context, a, Tensor<std::int8_t>({2, 1}, {-128, -128})).item() == -65280);
+    const Tensor<std::int8_t> lowest({1, 4}, {-128, -128, -128, -128});
+    CHECK(prepare_quantized_matmul<std::int32_t, std::int8_t>(context, {1, 4}, lowest.reshape({4, 1}))
+              .run(lowest)
+              .item() == 65536);
     Tensor<std::uint8_t> row({1, 33025}), column({33025, 1});
     row.fill(255);
     column.fill(255);

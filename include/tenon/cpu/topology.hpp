@@ -77,6 +77,21 @@ class SystemFiles {
     return cores;
   }
 
+  /// None if the kernel gives one description for all cores.
+  std::vector<Index> in_order_cores() const {
+    const std::string parts = "0xc07 0xd03 0xd04 0xd05 0xd46 0xd80 0x801 0x803 0x805";  // A7, A53 to A520, Kryo Silver
+    std::vector<Index> found;
+    Index cpu = 0, undescribed = 0;
+    for (const std::string& entry : lines("/proc/cpuinfo")) {
+      const std::string value = entry.substr(entry.rfind(' ') + 1);
+      if (entry.rfind("processor", 0) == 0) cpu = parse(value), ++undescribed;
+      if (entry.rfind("CPU part", 0) != 0) continue;
+      --undescribed;
+      if (value.size() == 5 && parts.find(value) != std::string::npos) found.push_back(cpu);
+    }
+    return undescribed == 0 ? found : std::vector<Index>();
+  }
+
   /// Empty if unknown.
   std::string processor_name() const {
     for (const std::string& entry : lines("/proc/cpuinfo")) {
@@ -125,21 +140,6 @@ class SystemFiles {
     for (std::size_t cpu = speeds.size(); cpu-- > 1;)
       if (speeds[cpu - 1] == 0) speeds[cpu - 1] = speeds[cpu];
     return speeds;
-  }
-
-  /// None if the kernel gives one description for all cores.
-  std::vector<Index> in_order_cores() const {
-    const std::string parts = "0xc07 0xd03 0xd04 0xd05 0xd46 0xd80 0x801 0x803 0x805";  // A7, A53 to A520, Kryo Silver
-    std::vector<Index> found;
-    Index cpu = 0, undescribed = 0;
-    for (const std::string& entry : lines("/proc/cpuinfo")) {
-      const std::string value = entry.substr(entry.rfind(' ') + 1);
-      if (entry.rfind("processor", 0) == 0) cpu = parse(value), ++undescribed;
-      if (entry.rfind("CPU part", 0) != 0) continue;
-      --undescribed;
-      if (value.size() == 5 && parts.find(value) != std::string::npos) found.push_back(cpu);
-    }
-    return undescribed == 0 ? found : std::vector<Index>();
   }
 
   std::string root_;

@@ -26,6 +26,13 @@ struct WordKernels {
 #define TENON_KERNEL_FILE "tenon/cpu/kernels/quantized_product.inl"
 #include "tenon/cpu/simd/integers/for_each_dot.inl"
 
+#if TENON_NEON == 64
+namespace tenon::detail::neon_bytes {
+#include "tenon/cpu/kernels/product.inl"
+#include "tenon/cpu/kernels/quantized_product.inl"
+}  // namespace tenon::detail::neon_bytes
+#endif
+
 namespace tenon::detail {
 
 /// The output is a matrix of pixels.
@@ -39,7 +46,7 @@ class QuantizedProduct final : public Kernel {
       : Kernel(signature),
         cpu_(cpu),
         reader_(op, signature.inputs[ConvOp::weights]),
-        kernels_(TENON_FOR_DOTS(cpu.isa, cpu.extensions.byte_dots && suits_bytes(op, signature), word_kernels<Word>())),
+        kernels_(choose_kernels(op, signature)),
         weight_zero_(kernels_.depth == 4 ? reader_.byte_zero(0) : 0),
         source_(kernel_codes(signature.inputs[ConvOp::image].type, op.image_zero, kernels_.signed_bytes)),
         result_(op.result),
@@ -63,7 +70,10 @@ class QuantizedProduct final : public Kernel {
   Index scratch_bytes() const override { return scratch_.bytes(); }
   ByteRange weights() const override { return weights_.constant_bytes(); }
   std::string algorithm() const override {
-    return text("int8 ", product_.algorithm(), kernels_.depth == 4 ? ", by dot products" : "");
+    return text("int8 ", product_.algorithm(),
+                kernels_.depth < 4      ? ""
+                : kernels_.splits_words ? ", by bytes"
+                                        : ", by dot products");
   }
 
  private:
@@ -73,18 +83,34 @@ class QuantizedProduct final : public Kernel {
            (reader_.byte_zero(0) == 0 || signature.inputs[ConvOp::weights].shape[group_axis] == 1);
   }
 
+  WordKernels choose_kernels(const QuantizedConvOp& op, const Signature& signature) const {
+    const bool dots = cpu_.extensions.byte_dots && suits_bytes(op, signature);
+#if TENON_NEON == 64
+    const Constant* weights = signature.constants[ConvOp::weights];
+    static const bool reorders = SystemFiles().in_order_cores().size() < std::thread::hardware_concurrency();
+    if (!dots && cpu_.isa == Isa::neon && reorders && weights && suits_bytes(op, signature)) {
+      const DenseStorage& all = weights->elements();
+      if (!std::memchr(all.data(), lowest_code(all.type()), to_size(all.bytes())))
+        return neon_bytes::word_kernels<Word>();
+    }
+#endif
+    return TENON_FOR_DOTS(cpu_.isa, dots, word_kernels<Word>());
+  }
+
   void pack(const std::uint8_t* weights, Index piece, Word* target) const {
     const Panels& panels = product_.blocks().panels();
     const Index panel = piece % panels.count(), first = piece / panels.count() * panels.cols + panel * panels.width;
     const Index depth = kernels_.depth, lanes = kernels_.tiles.lanes, shift = depth / 2,
                 row_values = panels.width * depth;
-    const Index step = kernels_.splits_words ? lanes : 1;
+    const Index part = kernels_.splits_words ? depth / 2 : depth;  // the values of a word that stay together
     const int zero = weight_zero_;
     std::fill_n(target, panels.panel_elements(), 0);
     for (Index col = 0; col < panels.cols_in(panel); ++col) {
-      const Index start = kernels_.splits_words ? col / lanes * lanes * depth + col % lanes : col * depth;
+      const Index start = col / lanes * lanes * depth + col % lanes * part;
       reader_.for_each(weights, first + col, [=](Index k, int value) {
-        put_value(target, (k >> shift) * row_values + start + (k & (depth - 1)) * step, 4 >> shift, value + zero);
+        const Index in_word = k & (depth - 1);
+        put_value(target, (k >> shift) * row_values + start + (in_word < part ? in_word : in_word + (lanes - 1) * part),
+                  4 >> shift, value + zero);
       });
     }
   }

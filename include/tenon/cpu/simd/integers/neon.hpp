@@ -133,6 +133,33 @@ struct Stack {
 
 }  // namespace tenon::detail::neon
 
+#if TENON_NEON == 64  // ARMv7 has too few registers to gain from it
+namespace tenon::detail::neon_bytes {
+
+using namespace neon;  // NOLINT(google-build-using-namespace): it only multiplies in another way
+
+constexpr int tile_rows = 3;  // the products need registers of their own
+constexpr bool multiplies_by_lane = false;
+
+/// For cores that run out of order. Multiplying bytes does twice the work of multiplying halves, while the second
+/// pipeline widens the products. Two of those fit 16 bits only if no weight is -128, which converters avoid for just
+/// this reason.
+struct Words {
+  static constexpr int depth = 4;
+  static constexpr bool signed_bytes = true, splits_words = true;
+
+  static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {
+    const int16x8x2_t halves = vuzpq_s16(as_halves(a), as_halves(a));
+    const int8x16_t first = vreinterpretq_s8_s16(halves.val[0]), second = vreinterpretq_s8_s16(halves.val[1]);
+    const int8x16_t weights = vreinterpretq_s8_s32(b.value);
+    const int16x8_t products = vmull_s8(vget_low_s8(first), vget_low_s8(weights));
+    return {vpadalq_s16(sum.value, vmlal_high_s8(products, second, weights))};
+  }
+};
+
+}  // namespace tenon::detail::neon_bytes
+#endif
+
 #if TENON_ARMV82
 // GNU's assembler also wants a newer base architecture. This holds to the function's end, and allows whatever a target
 // without the dot product may have.

@@ -78,7 +78,7 @@ struct Words {
   static constexpr int depth = 2;
   /// If the values are bytes: whether those of A are signed. Those of B always are.
   static constexpr bool signed_bytes = false;
-  /// Whether a vector of B has the first value of every word and then the second, rather than word after word.
+  /// Whether a vector of B has the first half of every word and then the second, rather than word after word.
   static constexpr bool splits_words = false;
 
   static Ints add(Ints a, Ints b, Ints sum) {
