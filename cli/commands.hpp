@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <tenon/graph/model_limits.hpp>
 #include <tenon/ops/frame.hpp>
 #include <tenon/ops/yolo.hpp>
 #include <vector>
@@ -23,6 +24,7 @@ struct SharedFlags {
   std::string weights;
   bool random_weights = false;
   std::vector<std::string> outputs;
+  tenon::ModelLimits limits;
 };
 
 struct RunArguments {

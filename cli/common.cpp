@@ -45,7 +45,7 @@ tenon::Context open_context(const SharedFlags& flags) {
 }
 
 tenon::Model open_model(const std::string& path, const SharedFlags& flags) {
-  return tenon::load_model(path, {flags.outputs, flags.weights, flags.random_weights});
+  return tenon::load_model(path, {flags.outputs, flags.weights, flags.random_weights, flags.limits});
 }
 
 std::string describe(const tenon::Context& context) {

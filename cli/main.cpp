@@ -54,8 +54,21 @@ void add_shapes(CLI::App* command, std::vector<std::string>& shapes) {
       ->type_name("[NAME=]SHAPE");
 }
 
+void add_limits(CLI::App* command, tenon::ModelLimits& limits) {
+  const auto add = [&](const char* name, tenon::Index& limit, const char* description) {
+    return command->add_option(name, limit, description)->group("Limits on a model");
+  };
+  const CLI::Validator positive = CLI::Range(tenon::Index{1}, tenon::Index{1} << 62).description("");
+  add("--max-layers", limits.layers, "The most layers")->check(positive);
+  add("--max-extent", limits.extent, "The longest axis of a tensor")->check(positive);
+  add("--max-bytes", limits.bytes, "The most memory, as in 16GB")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
+      ->check(positive);
+}
+
 template <class T>
 CLI::Option* add_model(CLI::App* command, T& path, cli::SharedFlags& flags) {
+  add_limits(command, flags.limits);
   command->add_option("--weights", flags.weights, "For a Darknet cfg; by default the .weights file beside it")
       ->type_name("FILE");
   add_repeated(command, "--output", flags.outputs, "A tensor or layer to stop at, in place of the model's outputs")
@@ -216,6 +229,7 @@ int parse_and_run(int argc, char** argv) {
   cli::QuantizeArguments quantize;
   command = add_command(app, "quantize", "Make an int8 model from a float one and some samples", flags);
   add_quantization(command, quantize);
+  add_limits(command, flags.limits);
 #ifdef TENON_CLI_QUANTIZES
   command->callback([&] { cli::quantize(flags, quantize); });
 #else

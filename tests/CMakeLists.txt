@@ -18,7 +18,7 @@ set_source_files_properties(unit/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION 
 
 add_test(NAME kernels COMMAND tenon-tests [kernels]~[deep])
 add_test(NAME deep COMMAND tenon-tests [deep])
-add_test(NAME library COMMAND tenon-tests ~[kernels]~[fork]~[gpu])
+add_test(NAME library COMMAND tenon-tests ~[kernels]~[fork]~[gpu]~[soak])
 if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize")
   message(STATUS "Tenon: skipping the fork test, since emulators and sanitizers cannot start threads in a child")
 else()

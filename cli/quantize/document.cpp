@@ -41,7 +41,8 @@ void write_node(pbf_writer writer, const Node& node) {
 }
 
 Node read_editable(Message message, const onnx::Folder& folder) {
-  Node node{onnx::read_node(message, folder), {}};
+  tenon::detail::Allowance unlimited(tenon::detail::no_limits());  // load_model has passed the file
+  Node node{onnx::read_node(message, folder, unlimited), {}};
   while (message.next(5, protozero::pbf_wire_type::length_delimited)) {
     const Message attribute = message.get_message();
     node.encoded[onnx::text_field(attribute, 1)] = bytes_of(attribute);
@@ -89,7 +90,7 @@ void Node::erase(const std::string& attribute) {
   encoded.erase(attribute);
 }
 
-Document::Document(const std::string& path) {
+Document::Document(const std::string& path, const tenon::ModelLimits& limits) : limits_(limits) {
   const tenon::detail::Buffer file = tenon::detail::read_file(path);
   const Message whole(file.as<char>(), static_cast<std::size_t>(file.size()));
   const std::string folder = path.substr(0, path.find_last_of("/\\") + 1);
@@ -197,7 +198,7 @@ std::string Document::bytes() const {
 
 tenon::Model Document::model(const Names& wanted) const {
   const std::string file = bytes();
-  return tenon::load_model(file.data(), file.size(), {wanted});
+  return tenon::load_model(file.data(), file.size(), {wanted, "", false, limits_});
 }
 
 std::string Document::new_name(const std::string& like) {

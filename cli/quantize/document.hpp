@@ -27,7 +27,7 @@ struct Node : tenon::detail::onnx::Node {
 /// What the model computes in half precision, this computes in float.
 class Document {
  public:
-  explicit Document(const std::string& path);
+  Document(const std::string& path, const tenon::ModelLimits& limits);
 
   /// Without the nodes and constants that no output needs.
   std::string bytes() const;
@@ -52,6 +52,7 @@ class Document {
   Names weight_files;  ///< the paths of those that it was read from, beside its own
 
  private:
+  tenon::ModelLimits limits_;
   void add_port(const tenon::detail::onnx::Message& port, bool is_input);
 
   std::set<std::string> names_, truths_;  ///< the latter are the constants that are booleans

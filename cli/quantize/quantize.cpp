@@ -120,12 +120,12 @@ void print_quantization(const Json& report) {
 void quantize(const SharedFlags& flags, const QuantizeArguments& arguments) {
   refuse_to_overwrite(arguments.output, {arguments.model});
   const tenon::Context context = open_context(flags);
-  const tenon::Model exact = tenon::load_model(arguments.model);
+  const tenon::Model exact = open_model(arguments.model, flags);
   if (exact.format() != tenon::ModelFormat::onnx)
     fail("'", arguments.model,
          "' is not an ONNX file, and only those can be quantised: export it to ONNX, or let the TFLite converter "
          "quantise it");
-  quantizer::Document document(arguments.model);
+  quantizer::Document document(arguments.model, flags.limits);
   refuse_to_overwrite(arguments.output, document.weight_files);
   for (const quantizer::Node& node : document.nodes)
     if (node.type == "DequantizeLinear" || node.type == "QGemm" || node.type.rfind("QLinear", 0) == 0)
@@ -141,7 +141,7 @@ void quantize(const SharedFlags& flags, const QuantizeArguments& arguments) {
 
   // It is run before it is written, so that a file which exists also works.
   const std::string file = document.bytes();
-  const tenon::Model quantized = tenon::load_model(file.data(), file.size());
+  const tenon::Model quantized = document.model();
   std::uintmax_t float_bytes = std::filesystem::file_size(arguments.model);
   for (const std::string& path : std::set(document.weight_files.begin(), document.weight_files.end()))
     float_bytes += std::filesystem::file_size(path);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the header-only programs with no build system, as a user would, and runs them.
-# Usage: check.sh O0|O2|Ofast|mixed|linked-loaders|xsimd-only|size. CXX names the compiler.
+# Usage: check.sh O0|O2|Ofast|mixed|linked-loaders|xsimd-only|no-exceptions|alone|size. CXX names the compiler.
 set -euo pipefail
 cd "$(dirname "$0")"
 work=$(mktemp -d)
@@ -47,6 +47,18 @@ case $1 in
     build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED "${flags[@]}" | tee "$work/said"
     grep -q 'without ONNX' "$work/said"
     grep -q 'vulkan: this build leaves it out' "$work/said"
+    ;;
+  no-exceptions)
+    "${compile[@]}" -DTENON_ALLOW_UNOPTIMIZED -fno-exceptions -fno-rtti no_exceptions.cpp -o "$work/program"
+    "$work/program"
+    ("$work/program" mistake || true) 2>&1 | grep '^tenon: .*channels'
+    ;;
+  alone)
+    for header in ../../include/tenon/*.hpp; do
+      for standard in 17 20; do
+        "${compile[@]}" -std=c++$standard -O2 -Wpedantic -Wshadow -Wconversion -fsyntax-only -x c++ - <<<"#include \"$header\""
+      done
+    done
     ;;
   size)
     "${compile[@]}" -O2 -s multiply.cpp -o "$work/program" -ldl

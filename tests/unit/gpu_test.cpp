@@ -246,7 +246,9 @@ TEST_CASE("'gpu' takes hardware, which has its own defaults and staged transfers
   const FakeDriver driver;
   if (contains(gpu().gpu_name(), "software")) CHECK_ERROR(Context("gpu"), "never means a software driver");
   driver.set_fault("pose");
-  const Context context({"gpu", 1, "", "", 0});
+  ContextOptions options{"gpu", 1};
+  options.tuning_seconds = 0;
+  const Context context(options);
   CHECK(contains(context.gpu_name(), "discrete"));
   CHECK(contains(prepare_matmul(context, {2048, 2048}, {2048, 2048}).algorithm(), "local"));
   const Model model = small_network({1, 3, 20, 20});
@@ -298,7 +300,9 @@ TEST_CASE("'auto' measures a network once, and sends single operations where the
   if (contains(gpu().gpu_name(), "software")) CHECK(Context("auto").device() == "cpu");
   driver.set_fault("pose");
   const TemporaryFolder folder;
-  const ContextOptions options{"auto", 1, "", folder.path(), 0};
+  ContextOptions options{"auto", 1};
+  options.cache_dir = folder.path();
+  options.tuning_seconds = 0;
   const Model model = branching_network();
   const auto image = Random(103).tensor({1, 3, 8, 8});
   const Network measured(Context(options), model), recalled(Context(options), model);

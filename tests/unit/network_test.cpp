@@ -166,12 +166,13 @@ TEST_CASE("a chain of layers reuses its memory") {
 
 TEST_CASE("the arena never overlaps leases that live at once") {
   Random random(72);
-  std::vector<detail::Lease> leases(200);
+  std::vector<detail::Lease> leases(GENERATE(200U, 4200U));  // each has an algorithm of its own
   for (detail::Lease& lease : leases) {
-    const Index first = random.between(0, 60);
+    const Index first = random.between(0, detail::to_index(leases.size() / 3));
     lease = {random.between(1, 5000), detail::to_size(first), detail::to_size(first + random.between(0, 8))};
   }
   const Index total = detail::place_in_arena(leases);
+  CHECK(total < 300'000);
   for (const detail::Lease& a : leases) {
     REQUIRE((a.offset % 64 == 0 && a.offset + a.bytes <= total));
     const auto meets = [&](const detail::Lease& b) {

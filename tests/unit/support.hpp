@@ -120,6 +120,9 @@ auto values_of(const X& tensor) {
 
 /// How often operator new is called, on any thread, during `work`.
 long allocations_in(const std::function<void()>& work);
+long live_allocations();
+/// Makes one call of operator new fail, counting from 0, and says whether `work` got that far.
+bool with_failed_allocation(long position, const std::function<void()>& work);
 
 /// Deleted with all that it holds.
 class TemporaryFolder {

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <locale>
+#include <new>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -39,6 +40,7 @@ struct TextPart {
 TENON_NOINLINE inline std::string join_text(std::initializer_list<TextPart> parts) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
+  out.exceptions(std::ios::badbit);  // or a failed allocation would quietly cut the text short
   for (const TextPart& part : parts) part.print(out, part.value);
   return out.str();
 }
@@ -74,6 +76,8 @@ auto blaming([[maybe_unused]] const Subject& subject, const Work& work) {
     return work();
   } catch (const Error& error) {
     fail(subject(), ": ", error.what());
+  } catch (const std::bad_alloc&) {
+    fail(subject(), ": out of memory");
   }
 #else
   return work();

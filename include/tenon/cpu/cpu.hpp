@@ -8,8 +8,9 @@ namespace tenon::detail {
 
 /// What the CPU back end prepares for. Kernels keep a reference to it.
 struct Cpu {
-  Cpu(Isa instruction_set, int threads, std::vector<int> cores = {}, const Extensions& used = {})
-      : isa(instruction_set), extensions(used), pool(threads, std::move(cores)) {
+  Cpu(Isa instruction_set, int threads, std::vector<int> cores = {}, const Extensions& used = {},
+      ThreadPool::ParallelFor borrowed = {})
+      : isa(instruction_set), extensions(used), pool(threads, std::move(cores), std::move(borrowed)) {
     static const Index measured = l2_cache_bytes();
     l2_bytes = measured;
   }

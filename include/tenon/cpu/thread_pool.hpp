@@ -1,17 +1,16 @@
 // Runs the tasks of one operation on several cores.
 //
-// Each thread starts on its own stretch of the tasks, so that it keeps the same rows from layer to
-// layer, and then takes over the others' stretches from their far ends. The caller works too, and waits only for
-// tasks in progress: a worker that is asleep or has lost its core delays nothing.
+// The caller works too, and waits only for tasks in progress: a worker that is asleep or has lost its core delays
+// nothing.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -19,30 +18,21 @@
 #include <pthread.h>
 #endif
 
-#include "tenon/core/buffer.hpp"
 #include "tenon/cpu/cores.hpp"
 #include "tenon/cpu/denormals.hpp"
+#include "tenon/cpu/job.hpp"
 
 namespace tenon::detail {
-
-/// Tasks 0 to `tasks` - 1, on at most `threads` threads. `worker` is below `threads`, and no two tasks
-/// that run at once have the same one. Tasks must not throw.
-struct Job {
-  Index tasks = 0;
-  int threads = 1;
-  const void* work = nullptr;
-  void (*call)(const void* work, Index task, int worker) = nullptr;
-};
 
 /// The threads themselves. One caller at a time.
 class Crew {
  public:
-  TENON_COLD explicit Crew(int threads) : shares_(to_size(threads)) {
+  TENON_COLD explicit Crew(int threads) : job_(threads) {
     workers_.reserve(to_size(threads - 1));
 #if TENON_HAS_EXCEPTIONS
     try {
       hire(threads);
-    } catch (const std::system_error& error) {
+    } catch (const std::exception& error) {
       dismiss();
       fail("cannot start ", threads, " threads (", error.what(), "): ask for fewer, and link with -pthread");
     }
@@ -55,15 +45,9 @@ class Crew {
   Crew& operator=(const Crew&) = delete;
 
   void run(const Job& job) {
-    job_ = job;
-    for (int i = 0; i < job.threads; ++i) {
-      Share& share = shares_[to_size(i)];
-      share.first = job.tasks * i / job.threads;
-      share.end.store(job.tasks * (i + 1) / job.threads, std::memory_order_relaxed);
-      share.unclaimed.store(share.end.load(std::memory_order_relaxed) - share.first, std::memory_order_relaxed);
-    }
+    job_.deal(job);
     announce(open);
-    work(0);
+    job_.work(0);
     gate_.fetch_and(~open);
     for (int spins = 0; (gate_.load(std::memory_order_acquire) & head_count) != 0; ++spins) relax(spins);
   }
@@ -74,12 +58,6 @@ class Crew {
   static constexpr Gate head_count = (1U << 12) - 1, open = 1U << 12, closing_down = 1U << 13, one_job = 1U << 14;
   /// Long enough to bridge a small serial layer, and short beside the gap between two camera frames.
   static constexpr std::chrono::microseconds patience{200};
-
-  struct Share {
-    Index first = 0;  ///< the owner's next task
-    std::atomic<Index> end{0}, unclaimed{0};
-    std::byte own_cache_lines[2 * memory_alignment - 3 * sizeof(Index)] = {};
-  };
 
   static void relax(int spins) {
     if (spins % 256 == 255) return std::this_thread::yield();  // the awaited thread may need this very core
@@ -128,22 +106,13 @@ class Crew {
       }
       if ((gate & closing_down) != 0) return;
       if ((gate & open) == 0) continue;
-      if (worker < job_.threads) work(worker);
+      if (worker < job_.threads()) job_.work(worker);
       gate_.fetch_sub(1, std::memory_order_release);
     }
   }
 
-  void work(int worker) {
-    for (int i = 0; i < job_.threads; ++i) {
-      Share& share = shares_[to_size((worker + i) % job_.threads)];
-      while (share.unclaimed.fetch_sub(1, std::memory_order_relaxed) > 0)
-        job_.call(job_.work, i == 0 ? share.first++ : share.end.fetch_sub(1, std::memory_order_relaxed) - 1, worker);
-    }
-  }
-
   std::atomic<Gate> gate_{0};
-  Job job_;
-  std::vector<Share> shares_;
+  SharedJob job_;
   std::atomic<int> sleepers_{0};
   std::mutex mutex_;
   std::condition_variable wake_;
@@ -155,8 +124,15 @@ class ThreadPool {
  public:
   static constexpr int max_threads = 1024;
 
-  /// With `cores`, the workers stay on those, and so does the caller while it works.
-  explicit ThreadPool(int threads, std::vector<int> cores = {}) : threads_(threads), cores_(std::move(cores)) {}
+  using ParallelFor = std::function<void(int count, const std::function<void(int)>& task)>;
+
+  /// With `cores`, the workers stay on those, and so does the caller while it works. With `borrowed`, the workers are
+  /// the application's.
+  explicit ThreadPool(int threads, std::vector<int> cores = {}, ParallelFor borrowed = {})
+      : threads_(threads),
+        cores_(std::move(cores)),
+        borrowed_(std::move(borrowed)),
+        lent_job_(borrowed_ ? threads : 0) {}
   ~ThreadPool() { forget_crew_of_parent(); }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -182,9 +158,19 @@ class ThreadPool {
     }
     const auto release = [](std::atomic<bool>* busy) { busy->store(false, std::memory_order_release); };
     const std::unique_ptr<std::atomic<bool>, decltype(release)> claim(&busy_, release);
+    if (borrowed_) return lend(job);
     forget_crew_of_parent();
     if (!crew_) crew_ = std::make_unique<Crew>(threads_);
     crew_->run(job);
+  }
+
+  void lend(const Job& job) const {
+    lent_job_.deal(job);
+    borrowed_(job.threads, [this](int worker) {
+      const FlushDenormals flush;
+      if (worker >= 0 && worker < lent_job_.threads()) lent_job_.work(worker);
+    });
+    lent_job_.work(0);  // nothing, unless the application dropped the tasks
   }
 
   static unsigned forks_so_far() {
@@ -203,6 +189,8 @@ class ThreadPool {
 
   int threads_;
   std::vector<int> cores_;
+  ParallelFor borrowed_;
+  mutable SharedJob lent_job_;
   mutable std::atomic<bool> busy_{false};
   mutable unsigned forks_ = forks_so_far();
   mutable std::unique_ptr<Crew> crew_;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 
+#include "tenon/graph/model_limits.hpp"
 #include "tenon/graph/program.hpp"
 
 namespace tenon::detail {
@@ -57,10 +58,12 @@ class Builder {
   };
 
   /// Only the host has integer kernels, and those that multiply and add at once.
-  Builder(Evaluate evaluate, bool for_host) : evaluate_(std::move(evaluate)), for_host_(for_host) {}
+  Builder(Evaluate evaluate, bool for_host, const ModelLimits& limits)
+      : evaluate_(std::move(evaluate)), for_host_(for_host), allowance_(limits) {}
 
   bool is_for_host() const { return for_host_; }
 
+  const Allowance& allowance() const { return allowance_; }
   Program& program() { return program_; }
   Concatenation& latest_concatenation() { return latest_concatenation_; }
   // These are by storage.
@@ -87,6 +90,7 @@ class Builder {
 
   /// The memory may be null, if only the description is known.
   Operand input(const RawView& view) {
+    allowance_.check(view.desc);
     input_memory_.push_back(view.base);
     return add({Storage::Kind::input, view.desc.dense_bytes(), input_memory_.size() - 1}, view.desc);
   }
@@ -98,6 +102,7 @@ class Builder {
   }
 
   Operand constant(const std::shared_ptr<const Constant>& value) {
+    allowance_.spend(value->elements().bytes());
     return add({Storage::Kind::constant, value->elements().bytes(), 0, value}, value->elements().raw().desc);
   }
   template <class T>
@@ -114,6 +119,7 @@ class Builder {
     if (!is_constant(x)) return nullptr;
     Storage& storage = program_.storages[x.storage];
     if (!storage.constant) {
+      allowance_.spend(storage.bytes);
       DenseStorage elements(x.type(), {storage.bytes / element_size(x.type())});
       deferred_[x.storage](elements);
       storage.constant = std::make_shared<const Constant>(std::move(elements));
@@ -156,6 +162,7 @@ class Builder {
   /// The elements of a tensor that sets a shape or a parameter, in row-major order.
   template <class T>
   std::vector<T> values_of(const Operand& x) {
+    allowance_.check({data_type_of<T>(), x.shape(), x.desc.strides});
     std::vector<T> values(to_size(x.desc.elements()));
     if (values.empty()) return values;
     std::vector<Buffer> computed;
@@ -171,17 +178,25 @@ class Builder {
   }
 
   Operand allocate(const TensorDesc& desc, bool as_constant) {
+    allowance_.check(desc);
     if (!as_constant) return add({Storage::Kind::arena, desc.dense_bytes()}, desc);
     return constant(std::make_shared<const Constant>(DenseStorage(desc.type, {desc.elements()}))).viewed_as(desc);
   }
 
   void write(AnyOp op, const PerInput<Operand>& inputs, const Operand& output) {
     if (!is_constant(output)) return append(std::move(op), inputs, output);
-    if (is_present(output.desc)) run({std::move(op), inputs, output, {}}, {});
+    if (is_present(output.desc)) run(checked({std::move(op), inputs, output, {}}), {});
   }
 
   void append(AnyOp op, const PerInput<Operand>& inputs, const Operand& output) {
-    if (is_present(output.desc)) program_.steps.push_back({std::move(op), inputs, output, layers_});
+    if (is_present(output.desc)) program_.steps.push_back(checked({std::move(op), inputs, output, layers_}));
+  }
+
+  /// One layer can make any number of steps, so they count as memory too. That also bounds the time for folding.
+  Step checked(Step step) {
+    allowance_.check(step.op, program_.signature_of(step));
+    allowance_.spend(sizeof step);
+    return step;
   }
 
   void* memory_of(const Operand& x, const std::vector<Buffer>& computed) {
@@ -203,6 +218,11 @@ class Builder {
     needed[x.storage] = true;
     const std::vector<Step> steps = program_.steps_for(needed);
     computed.resize(needed.size());
+    double bytes = 0;
+    for (std::size_t i = 0; i < needed.size(); ++i)
+      if (needed[i] && program_.storages[i].kind == Storage::Kind::arena)
+        bytes += static_cast<double>(program_.storages[i].bytes);
+    allowance_.check_bytes(bytes);
     for (std::size_t i = 0; i < needed.size(); ++i) {
       const Storage& storage = program_.storages[i];
       if (needed[i] && storage.kind == Storage::Kind::arena) computed[i].reserve(storage.bytes);
@@ -222,6 +242,7 @@ class Builder {
 
   Evaluate evaluate_;
   bool for_host_;
+  Allowance allowance_;
   Program program_;
   std::map<std::size_t, Decoded> decoded_;
   std::map<std::size_t, Encoded> encoded_;

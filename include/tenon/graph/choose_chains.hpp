@@ -50,7 +50,8 @@ class ChainChooser {
     }
     std::vector<BandPlan> plans;
     for (std::size_t end = best.size() - 1; end > 0; end = best[end].last ? best[end].last->chain.first() : end - 1)
-      if (best[end].last) plans.insert(plans.begin(), *best[end].last);
+      if (best[end].last) plans.push_back(*best[end].last);
+    std::reverse(plans.begin(), plans.end());
     return plans;
   }
 

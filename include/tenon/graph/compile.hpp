@@ -27,6 +27,7 @@ inline void lower_graph(Builder& builder, const Graph& graph, const std::vector<
                 if (layer.outputs[i] == Graph::no_value) continue;
                 if (i >= results.size())
                   fail("Tenon does not compute its output number ", i + 1, ": export the model without it");
+                builder.allowance().check(results[i].desc);
                 values[layer.outputs[i]] = results[i];
               }
             });

@@ -57,6 +57,7 @@ struct Graph {
   ModelFormat format = ModelFormat::built_in_code;
   std::vector<YoloHead> yolo_heads;
   bool letterbox = false;
+  ModelLimits limits = no_limits();
 
   std::size_t add_value(std::shared_ptr<const Constant> constant = {}) {
     values.push_back(std::move(constant));

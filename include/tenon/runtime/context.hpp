@@ -21,6 +21,19 @@ struct ContextOptions {
   int threads = 0;
   /// Caps the instruction set: scalar, sse2, avx2, avx512, vnni, neon or dotprod. If empty, TENON_ISA does.
   std::string isa = {};
+  Precision precision = Precision::fp32;
+
+  // These are for the CPU.
+
+  /// Keeps the work on "big", "little" or "all" cores, or on a list such as "4-7". The default number of threads is
+  /// then theirs. If empty, the system places the threads.
+  std::string cores = {};
+  /// The most bytes that a network takes for its weights and one run, or 0 for no limit. To fit, it gives up some
+  /// speed. If it cannot fit, planning it throws.
+  Index memory_budget = 0;
+  /// The application's thread pool, in place of Tenon's. It calls each of `task(0)` to `task(count - 1)` once, in
+  /// parallel if it can, and returns when they have. `count` is at most `threads`, and no task waits for another.
+  std::function<void(int count, const std::function<void(int)>& task)> parallel_for = {};
 
   // These are for GPUs.
 
@@ -34,14 +47,6 @@ struct ContextOptions {
   std::function<void(const std::string&)> on_progress = {};
   /// The program's own vkGetInstanceProcAddr, to use in place of the system's loader.
   void (*vulkan_entry)() = nullptr;
-
-  /// The most bytes that a network on the CPU takes for its weights and one run, or 0 for no limit. To fit, it gives up
-  /// some speed. If it cannot fit, planning it throws.
-  Index memory_budget = 0;
-  /// Keeps the CPU's work on "big", "little" or "all" cores, or on a list such as "4-7". The default number of threads
-  /// is then theirs. If empty, the system places the threads.
-  std::string cores = {};
-  Precision precision = Precision::fp32;
 };
 
 namespace detail {

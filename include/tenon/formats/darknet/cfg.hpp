@@ -9,8 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tenon/core/error.hpp"
-#include "tenon/core/numeric.hpp"
+#include "tenon/graph/model_limits.hpp"
 
 namespace tenon::detail::darknet {
 
@@ -86,8 +85,15 @@ struct Section {
   static constexpr double largest = 1 << 24;
 };
 
+inline std::string without(std::string_view line, std::string_view part) {
+  std::string kept;
+  for (std::size_t at = 0; (at = line.find(part)) != std::string_view::npos; line.remove_prefix(at + part.size()))
+    kept += line.substr(0, at);
+  return kept += line;
+}
+
 /// Darknet ignores all white space, and takes the first of two equal keys. Unlike it, this allows a comment anywhere.
-inline std::vector<Section> read_cfg(std::string_view rest) {
+inline std::vector<Section> read_cfg(std::string_view rest, const Allowance& allowance) {
   if (is_utf16(rest)) fail("it is UTF-16 text: save it as UTF-8");
   if (rest.substr(0, 3) == "\xEF\xBB\xBF") rest.remove_prefix(3);
   std::vector<Section> sections;
@@ -96,10 +102,11 @@ inline std::vector<Section> read_cfg(std::string_view rest) {
     rest.remove_prefix(std::min(whole.size() + (rest.substr(whole.size(), 2) == "\r\n" ? 2 : 1), rest.size()));
     std::string line(whole.substr(0, whole.find_first_of("#;")));
     for (const std::string_view space : {" ", "\t", "\xC2\xA0"})  // the last comes with text copied from a browser
-      for (std::size_t at = 0; (at = line.find(space, at)) != std::string::npos;) line.erase(at, space.size());
+      line = without(line, space);
     if (line.empty()) continue;
     const std::size_t equals = line.find('=');
     if (line.front() == '[' && line.back() == ']') {
+      allowance.check_layers(sections.size());
       sections.push_back({line.substr(1, line.size() - 2), number});
     } else if (sections.empty()) {
       fail("it is text, but line ", number, " ('", whole.substr(0, 40),

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "tenon/formats/darknet/layers.hpp"
+#include "tenon/formats/load_model.hpp"
 #include "tenon/formats/refusals.hpp"
 
 namespace tenon::detail::darknet {
 
 /// Lowers a layer on stand-ins for its inputs, to learn its shape by the rules that will plan it.
-inline Shape shape_after(const Layer& layer, const std::vector<Shape>& shapes_of_values) {
-  Builder builder([](const AnyOp&, const Signature&, const Arguments&) {}, /*for_host=*/true);
+inline Shape shape_after(const Layer& layer, const std::vector<Shape>& shapes_of_values, const ModelLimits& limits) {
+  Builder builder([](const AnyOp&, const Signature&, const Arguments&) {}, /*for_host=*/true, limits);
   Operands inputs;
   for (const std::size_t value : layer.inputs)
     inputs.push_back(builder.input({nullptr, dense(DataType::float32, shapes_of_values[value])}));
@@ -46,7 +47,7 @@ inline void refuse_unknown_layers(const std::vector<Section>& sections) {
   missing.refuse_any();
 }
 
-inline Graph read(const std::vector<Section>& sections, Weights weights, const std::vector<std::string>& wanted) {
+inline Graph read(const std::vector<Section>& sections, Weights weights, const LoadOptions& options) {
   refuse_unknown_layers(sections);
   const Section& net = sections[0];
   const Shape image{1, net.integer("channels", 0, 1), net.integer("height", 0, 1), net.integer("width", 0, 1)};
@@ -65,7 +66,7 @@ inline Graph read(const std::vector<Section>& sections, Weights weights, const s
     Layer layer = type.read(reading);
     if (layer.inputs.empty()) layer.inputs = {earlier.back().value};
     shapes_of_values.push_back(blaming([&] { return text("line ", section->line, ": [", section->type, ']'); },
-                                       [&] { return shape_after(layer, shapes_of_values); }));
+                                       [&] { return shape_after(layer, shapes_of_values, options.limits); }));
     earlier.push_back({graph.add_value(), shapes_of_values.back(), layer.inputs});
     const std::string name = text(type.name, '_', graph.layers.size());
     graph.layers.push_back({name,
@@ -80,7 +81,7 @@ inline Graph read(const std::vector<Section>& sections, Weights weights, const s
   }
   weights.finish();
   if (graph.outputs.empty()) add_output(graph, graph.layers.back().name, earlier.back());
-  if (!wanted.empty()) choose_outputs(graph, earlier, wanted);
+  if (!options.outputs.empty()) choose_outputs(graph, earlier, options.outputs);
   return graph;
 }
 

@@ -47,8 +47,8 @@ inline DenseStorage scaled(DenseStorage weights, const std::vector<float>& facto
 /// Hands out tensors in the file's order. With no file, it makes them up.
 class Weights {
  public:
-  explicit Weights(std::optional<std::string_view> file)
-      : file_(file), version_(file.value_or("")), position_(version_.header_bytes()) {}
+  Weights(std::optional<std::string_view> file, const ModelLimits& limits)
+      : file_(file), version_(file.value_or("")), position_(version_.header_bytes()), allowance_(limits) {}
 
   bool transposes_dense_layers() const { return version_.is_ancient(); }
 
@@ -79,13 +79,11 @@ class Weights {
   }
 
  private:
-  static constexpr Index most_bytes = Index{8} << 30;
-
   /// Made-up values lie within `spread` of `middle`. Empty once the file has run out, which finish() reports.
   DenseStorage next(const Shape& shape, double middle, double spread) {
     const Index bytes = dense(DataType::float32, shape).dense_bytes(),
                 start = std::exchange(position_, position_ + bytes);
-    if (position_ > most_bytes) fail("its weights would take over ", most_bytes >> 30, " GB: check its sizes");
+    allowance_.spend(bytes);
     if (file_ && position_ > to_index(file_->size())) return {DataType::float32, {0}};
     DenseStorage tensor(DataType::float32, shape);
     if (file_) {
@@ -102,6 +100,7 @@ class Weights {
   std::optional<std::string_view> file_;
   Version version_;
   Index position_;
+  Allowance allowance_;
   std::uint32_t state_ = 1;
 };
 

@@ -52,9 +52,9 @@ struct ModelFiles {
 };
 
 inline Graph read_darknet(const ModelFiles& files, const LoadOptions& options) {
-  const std::vector<darknet::Section> sections = darknet::read_cfg(files.main);
+  const std::vector<darknet::Section> sections = darknet::read_cfg(files.main, Allowance(options.limits));
   const auto with = [&](std::optional<std::string_view> weights) {
-    return darknet::read(sections, darknet::Weights(weights), options.outputs);
+    return darknet::read(sections, darknet::Weights(weights, options.limits), options);
   };
   if (options.random_weights) return with(std::nullopt);
   if (files.weights) return with(files.weights);
@@ -82,7 +82,7 @@ inline Graph read_graph(const ModelFiles& files, const LoadOptions& options) {
     fail("only a Darknet cfg takes a file of weights, and this is none: leave that out");
   if (is_tflite) {
 #if TENON_HAS_TFLITE
-    return tflite::read(bytes, options.outputs);
+    return tflite::read(bytes, options);
 #else
     fail("this build cannot read TFLite: install the headers of FlatBuffers 2 (libflatbuffers-dev), and compile again");
 #endif
@@ -90,7 +90,7 @@ inline Graph read_graph(const ModelFiles& files, const LoadOptions& options) {
 #if TENON_HAS_ONNX
   const auto folder =
       files.path ? onnx::Folder(files.path->substr(0, files.path->find_last_of("/\\") + 1)) : std::nullopt;
-  return onnx::read(bytes, folder, options.outputs);
+  return onnx::read(bytes, folder, options);
 #else
   fail(
       "this build cannot read ONNX: install protozero's headers (libprotozero-dev), and compile again with exceptions "
@@ -100,10 +100,15 @@ inline Graph read_graph(const ModelFiles& files, const LoadOptions& options) {
 
 inline Model read_model(const ModelFiles& files, const LoadOptions& options) {
   return blaming([&] { return files.path ? "cannot load '" + *files.path + "'" : "cannot load the model in memory"; },
-                 [&] { return Model(read_graph(files, options)); });
+                 [&] {
+                   Graph graph = read_graph(files, options);
+                   graph.limits = options.limits;
+                   return Model(std::move(graph));
+                 });
 }
 
 inline std::string_view bytes_in_memory(const void* bytes, std::size_t size) {
+  if (size > PTRDIFF_MAX) fail("cannot load a model of ", static_cast<std::ptrdiff_t>(size), " bytes: check its size");
   if (!bytes && size > 0) fail("cannot load a model from a null pointer");
   return {static_cast<const char*>(bytes), size};
 }
@@ -115,7 +120,7 @@ TENON_SEAM Model load_model(const std::string& path, const LoadOptions& options)
   return detail::read_model({detail::as_bytes(file.data(), file.size()), path}, options);
 }
 
-TENON_SEAM Model load_model(const void* bytes, std::size_t size, const LoadOptions& options) {
+TENON_SEAM Model detail::load_from_memory(const void* bytes, std::size_t size, const LoadOptions& options) {
   return detail::read_model({detail::bytes_in_memory(bytes, size)}, options);
 }
 

@@ -21,7 +21,7 @@ inline Index integer_field(Message parent, std::uint32_t field) {
   return parent.next(field, protozero::pbf_wire_type::varint) ? parent.get_int64() : 0;
 }
 
-inline void read_attribute(Message message, const Folder& folder, Node& node) {
+inline void read_attribute(Message message, const Folder& folder, Allowance& allowance, Node& node) {
   Attribute& attribute = node.attributes[text_field(message, 1)];
   while (message.next()) {
     switch (message.tag_and_type()) {
@@ -32,13 +32,13 @@ inline void read_attribute(Message message, const Folder& folder, Node& node) {
       case varint(8): attribute.integers.push_back(message.get_int64()); break;
       case delimited(8): append(attribute.integers, message.get_packed_int64()); break;
       case delimited(4): attribute.text = message.get_string(); break;
-      case delimited(5): attribute.tensor = TensorMessage(message.get_message()).read(folder); break;
+      case delimited(5): attribute.tensor = TensorMessage(message.get_message()).read(folder, allowance); break;
       default: message.skip();
     }
   }
 }
 
-inline Node read_node(Message message, const Folder& folder) {
+inline Node read_node(Message message, const Folder& folder, Allowance& allowance) {
   Node node;
   while (message.next()) {
     switch (message.tag_and_type()) {
@@ -46,7 +46,7 @@ inline Node read_node(Message message, const Folder& folder) {
       case delimited(2): node.outputs.push_back(message.get_string()); break;
       case delimited(3): node.name = message.get_string(); break;
       case delimited(4): node.type = message.get_string(); break;
-      case delimited(5): read_attribute(message.get_message(), folder, node); break;
+      case delimited(5): read_attribute(message.get_message(), folder, allowance, node); break;
       case delimited(7): node.domain = message.get_string(); break;
       default: message.skip();
     }
@@ -79,15 +79,21 @@ struct ModelMessage {
   std::vector<TensorMessage> initializers;
   std::vector<Message> inputs, outputs;
 
-  ModelMessage(std::string_view bytes, const Folder& folder) {
+  ModelMessage(std::string_view bytes, const Folder& folder, Allowance& allowance) {
     const Message model(bytes.data(), bytes.size());
     for (Message imports = model; imports.next(8, protozero::pbf_wire_type::length_delimited);)
       if (const Message set = imports.get_message(); is_standard_domain(text_field(set, 1)))
         opset = integer_field(set, 2);
     for (Message graph = child(model, 7); graph.next();) {
       switch (graph.tag_and_type()) {
-        case delimited(1): nodes.push_back(read_node(graph.get_message(), folder)); break;
-        case delimited(5): initializers.emplace_back(graph.get_message()); break;
+        case delimited(1):
+          allowance.check_layers(nodes.size() + 1);
+          nodes.push_back(read_node(graph.get_message(), folder, allowance));
+          break;
+        case delimited(5):
+          allowance.spend(sizeof(TensorMessage));
+          initializers.emplace_back(graph.get_message());
+          break;
         case delimited(11): inputs.push_back(graph.get_message()); break;
         case delimited(12): outputs.push_back(graph.get_message()); break;
         case delimited(15): fail("it has sparse weights, which Tenon does not read: export it with dense ones");

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "tenon/formats/load_model.hpp"
 #include "tenon/formats/onnx/messages.hpp"
 #include "tenon/formats/onnx/operators.hpp"
 #include "tenon/formats/refusals.hpp"
@@ -13,7 +14,8 @@ namespace tenon::detail::onnx {
 
 class GraphReader {
  public:
-  GraphReader(std::string_view bytes, const Folder& folder) : model_(bytes, folder), folder_(folder) {}
+  GraphReader(std::string_view bytes, const Folder& folder, const ModelLimits& limits)
+      : allowance_(limits), model_(bytes, folder, allowance_), folder_(folder) {}
 
   Graph read(const std::vector<std::string>& wanted) && {
     if (model_.outputs.empty())
@@ -28,11 +30,15 @@ class GraphReader {
     for (const TensorMessage& tensor : model_.initializers) values_[tensor.name()] = Graph::no_value;
     refuse_missing_operators(order);
     for (const TensorMessage& tensor : model_.initializers)
-      if (read_names_.count(tensor.name()) > 0) values_[tensor.name()] = graph_.add_value(tensor.read(folder_));
+      if (read_names_.count(tensor.name()) > 0)
+        values_[tensor.name()] = graph_.add_value(tensor.read(folder_, allowance_));
     for (const Message& input : model_.inputs)
       if (values_.count(text_field(input, 1)) == 0) add_input(input);  // old files list their weights as inputs
     for (const std::size_t position : order) add_layer(std::move(model_.nodes[position]));
-    for (std::size_t i = 0; i < results.size(); ++i) add_output(wanted.empty() ? results[i] : wanted[i], results[i]);
+    std::unordered_map<std::string, Message> declared;
+    for (const Message& output : model_.outputs) declared.emplace(text_field(output, 1), output);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      add_output(wanted.empty() ? results[i] : wanted[i], results[i], declared[results[i]]);
     return std::move(graph_);
   }
 
@@ -57,10 +63,7 @@ class GraphReader {
     values_[port.name] = holds_truths(input) ? graph_.add_cast(port.name, value, lower::truth_type) : value;
   }
 
-  void add_output(const std::string& name, const std::string& tensor) {
-    const auto declared = std::find_if(model_.outputs.begin(), model_.outputs.end(),
-                                       [&](const Message& output) { return text_field(output, 1) == tensor; });
-    const Message port = declared == model_.outputs.end() ? Message() : *declared;
+  void add_output(const std::string& name, const std::string& tensor, const Message& port) {
     graph_.outputs.push_back(read_port(port));
     graph_.outputs.back().name = name;
     const std::size_t value = value_named(tensor);
@@ -146,6 +149,7 @@ class GraphReader {
     graph_.layers.push_back(std::move(layer));
   }
 
+  Allowance allowance_;
   ModelMessage model_;
   Folder folder_;
   std::unordered_set<std::string> read_names_;
@@ -153,9 +157,9 @@ class GraphReader {
   Graph graph_;
 };
 
-inline Graph read(std::string_view bytes, const Folder& folder, const std::vector<std::string>& wanted) {
+inline Graph read(std::string_view bytes, const Folder& folder, const LoadOptions& options) {
   try {
-    return GraphReader(bytes, folder).read(wanted);
+    return GraphReader(bytes, folder, options.limits).read(options.outputs);
   } catch (const protozero::exception&) {
     fail("it is not an ONNX, TFLite or Darknet model, or it is cut off or damaged: download or export it again");
   }

@@ -121,8 +121,10 @@ class TensorMessage {
   /// Of the file that has its values, if that is another.
   std::string location() const { return is_external_ ? external_.location : ""; }
 
-  std::shared_ptr<const Constant> read(const Folder& folder) const {
-    return holds_truths() ? make_constant(stored(folder), lower::truth_type) : make_constant(stored(folder));
+  std::shared_ptr<const Constant> read(const Folder& folder, Allowance& allowance) const {
+    DenseStorage values = stored(folder);  // no more than a file really holds, but many tensors may name that one
+    allowance.spend(values.bytes());
+    return make_constant(std::move(values), holds_truths() ? std::optional(lower::truth_type) : std::nullopt);
   }
 
   /// In the type that the file has.

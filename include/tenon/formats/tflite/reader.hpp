@@ -1,6 +1,7 @@
 // From the bytes of a TFLite file to a Graph.
 #pragma once
 
+#include "tenon/formats/load_model.hpp"
 #include "tenon/formats/refusals.hpp"
 #include "tenon/formats/tflite/operators.hpp"
 #include "tenon/formats/tflite/tensors.hpp"
@@ -9,7 +10,7 @@ namespace tenon::detail::tflite {
 
 class GraphReader {
  public:
-  explicit GraphReader(std::string_view bytes) {
+  GraphReader(std::string_view bytes, const ModelLimits& limits) : allowance_(limits) {
     const Table model = Table::root_of(bytes);
     const std::vector<Table> subgraphs = model.tables(2), buffers = model.tables(4), codes = model.tables(1);
     expect_sound(!subgraphs.empty());
@@ -19,6 +20,7 @@ class GraphReader {
     for (const Table& op : main_.tables(3)) {
       const std::size_t code = op.scalar<std::uint32_t>(0);
       expect_sound(code < codes.size());
+      allowance_.check_layers(steps_.size() + 1);
       steps_.push_back({op, type_of(codes[code]), tensors_in(op, 1), tensors_in(op, 2)});
     }
   }
@@ -55,12 +57,13 @@ class GraphReader {
     return name == "CUSTOM" ? std::string(code.bytes(1)) : name;
   }
 
-  std::vector<std::size_t> tensors_in(const Table& table, int field) const {
+  std::vector<std::size_t> tensors_in(const Table& table, int field) {
     std::vector<std::size_t> found;
     for (const Index position : table.list<std::int32_t>(field)) {
       expect_sound(position >= -1 && position < to_index(tensors_.size()));
       found.push_back(position < 0 ? Graph::no_value : to_size(position));
     }
+    allowance_.spend(to_index(found.size() * sizeof(Operand)));  // any number of operators may share one long list
     return found;
   }
 
@@ -119,6 +122,7 @@ class GraphReader {
     if (!stored.has_values() && stored.shape().elements() > 0)
       fail("it reads '", stored.name(),
            "', which nothing writes: the file is damaged, or keeps its weights or state elsewhere");
+    allowance_.spend(dense(stored.type_inside(), stored.shape()).dense_bytes());
     return values_[position] = graph_.add_value(stored.values());
   }
 
@@ -138,6 +142,9 @@ class GraphReader {
       wanted.push_back(tensor(output).quantizations());
       layer.outputs.push_back(values_[output] = graph_.add_value());
     }
+    for (const auto* side : {&given, &wanted})
+      for (const lower::Quantizations& all : *side) allowance_.spend(to_index(all.each.size() * sizeof(Quantization)));
+    allowance_.spend(to_index(2 * layer.name.size()));
     const std::string_view custom = step.table.bytes(5);
     const Options options = custom.empty()
                                 ? Options(step.table.table(4), step.type == "RESHAPE" || step.type == "SQUEEZE")
@@ -158,6 +165,7 @@ class GraphReader {
     graph_.layers.push_back(std::move(layer));
   }
 
+  Allowance allowance_;
   Table main_;
   std::vector<StoredTensor> tensors_;
   std::vector<StoredStep> steps_;
@@ -165,11 +173,12 @@ class GraphReader {
   Graph graph_;
 };
 
-inline Graph read(std::string_view bytes, const std::vector<std::string>& wanted) {
-  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0) return GraphReader(bytes).read(wanted);
+inline Graph read(std::string_view bytes, const LoadOptions& options) {
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0)
+    return GraphReader(bytes, options.limits).read(options.outputs);
   const Buffer aligned(to_index(bytes.size()));
   std::copy(bytes.begin(), bytes.end(), aligned.as<char>());
-  return GraphReader({aligned.as<char>(), bytes.size()}).read(wanted);
+  return GraphReader({aligned.as<char>(), bytes.size()}, options.limits).read(options.outputs);
 }
 
 }  // namespace tenon::detail::tflite

@@ -53,12 +53,14 @@ TENON_SEAM std::shared_ptr<const Device> open_cpu(const ContextOptions& options)
   device->name = "cpu";
   device->uses_half = wants_half;
   if (!options.cores.empty()) {
+    if (options.parallel_for)
+      fail("Tenon does not pin the application's threads: give cores or parallel_for, not both");
     if (!can_pin) fail("only Linux and Android can keep threads on chosen cores: leave the cores unnamed");
     device->cores = choose_cores(options.cores, allowed_cpus(), SystemFiles());
   }
   device->threads = options.threads > 0 ? options.threads : default_thread_count(device->cores);
   device->isa = name_of(isa, extensions);
-  device->cpu = std::make_shared<const Cpu>(isa, device->threads, device->cores, extensions);
+  device->cpu = std::make_shared<const Cpu>(isa, device->threads, device->cores, extensions, options.parallel_for);
   return device;
 }
 

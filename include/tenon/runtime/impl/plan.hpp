@@ -47,7 +47,7 @@ class Plan {
         [&](const AnyOp& any, const Signature& signature, const Arguments& arguments) {
           std::visit([&](const auto& op) { run_once(device.host(), op, signature, arguments); }, any);
         },
-        /*for_host=*/!device.accelerator);
+        /*for_host=*/!device.accelerator, graph.limits);
     lower_graph(builder, graph, inputs);
     const bool has_codes = builder.is_quantized();
     optimize(builder);
@@ -69,6 +69,7 @@ class Plan {
       });
     const MemoryBudget budget(device.memory_budget, constant_bytes_, program_);
     schedule_.emplace(device, program_, budget, split, [this](const Step& step) { return subject(step); });
+    check_memory(builder.allowance());
     if (has_codes) precision_ = say_how_quantized(device);
     if (device.uses_half) precision_ += (precision_.empty() ? "" : " ") + say_how_halved(device);
   }
@@ -121,6 +122,14 @@ class Plan {
   }
 
  private:
+  /// The constants are counted already, and the rest is allocated only by a run.
+  void check_memory(const Allowance& allowance) const {
+    auto bytes = static_cast<double>(schedule_->packed_bytes() + schedule_->working_bytes());
+    for (const auto* ports : {&inputs_, &program_.outputs})
+      for (const TensorDesc& port : *ports) bytes += static_cast<double>(port.dense_bytes());
+    allowance.check_bytes(bytes);
+  }
+
   static Index distinct_elements(const TensorDesc& desc) {
     Index count = 1;
     for (int axis = 0; axis < desc.rank(); ++axis) count *= desc.strides[axis] == 0 ? 1 : desc.shape[axis];

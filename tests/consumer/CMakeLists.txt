@@ -1,0 +1,25 @@
+# Somebody's project. check.sh builds a copy of it, away from Tenon's sources.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+if(TENON_URL)
+  include(FetchContent)
+  FetchContent_Declare(tenon GIT_REPOSITORY ${TENON_URL} GIT_TAG ${TENON_REVISION})
+  FetchContent_MakeAvailable(tenon)
+elseif(TENON_FOLDER)
+  add_subdirectory(${TENON_FOLDER} tenon)
+else()
+  find_package(tenon 0.1 REQUIRED)
+endif()
+
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE tenon::${FORM})
+
+foreach(target tenon-cli tenon-tests matrix-math tenon-bundle)
+  if(TARGET ${target})
+    message(FATAL_ERROR "Tenon has added ${target} to the project")
+  endif()
+endforeach()
+if(CMAKE_BUILD_TYPE OR CMAKE_CXX_STANDARD OR CMAKE_RUNTIME_OUTPUT_DIRECTORY)
+  message(FATAL_ERROR "Tenon has changed the project's settings")
+endif()
