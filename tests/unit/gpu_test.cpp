@@ -20,7 +20,10 @@ const Context& gpu() {
 bool is_vulkan() { return contains(gpu().device(), "vulkan"); }
 
 ContextOptions options_with_cache(const std::string& folder, double tuning_seconds = 0) {
-  return {gpu().device(), 1, "", folder, tuning_seconds};
+  ContextOptions options{gpu().device(), 1};
+  options.cache_dir = folder;
+  options.tuning_seconds = tuning_seconds;
+  return options;
 }
 
 /// Sets an environment variable while it lives.

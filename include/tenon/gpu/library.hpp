@@ -49,7 +49,12 @@ inline std::vector<std::string> list_folder([[maybe_unused]] const std::string& 
   std::vector<std::string> names;
 #ifndef _WIN32
   if (DIR* folder = opendir(path.c_str())) {
-    while (const dirent* entry = readdir(folder))  // NOLINT(concurrency-mt-unsafe): the stream is our own
+#ifdef __GLIBC__
+    const auto next_entry = readdir64;  // in a 32-bit program, readdir() stops at the first large inode or offset
+#else
+    const auto next_entry = readdir;
+#endif
+    while (const auto* entry = next_entry(folder))
       if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
     closedir(folder);
   }

@@ -16,6 +16,7 @@ Operand range_of(Builder& b, const Operand& first, const Operand& limit, const O
   const T start = scalar(first), end = scalar(limit), step = scalar(delta);
   const double count = std::ceil((static_cast<double>(end) - static_cast<double>(start)) / static_cast<double>(step));
   if (step == 0 || is_nan(count)) fail("it cannot count from ", start, " to ", end, " in steps of ", step);
+  b.allowance().check_bytes(count * sizeof(T));
   Tensor<T> values({std::max<Index>(narrow<Index>(count), 0)});
   for (std::size_t i = 0; i < values.size(); ++i) values[i] = plus(start, times(static_cast<T>(i), step));
   return b.cast(b.constant(values.shape(), values.data()), first.type());

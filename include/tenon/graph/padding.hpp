@@ -46,6 +46,7 @@ inline Operand pad(Builder& b, Operand x, Shape before, Shape after, Border bord
   if (shape == x.shape()) return x;
 
   const TensorDesc whole = dense(x.type(), shape, memory_order(x.desc));
+  b.allowance().check(whole);
   std::vector<Builder::Piece> pieces{{x, whole}};
   for (int axis = 0; axis < x.rank(); ++axis) {
     const Index extent = x.shape()[axis], end = before[axis] + extent;
@@ -56,6 +57,9 @@ inline Operand pad(Builder& b, Operand x, Shape before, Shape after, Border bord
       pieces.push_back({value, narrowed(rest, axis, end, shape[axis] - end)});
       continue;
     }
+    // A border that is wider than the tensor repeats it, in a step for each time.
+    const Index most_runs = 3 + (border == Border::edge || extent < 2 ? 0 : shape[axis] / (extent - 1));
+    b.allowance().check_bytes(static_cast<double>(most_runs) * static_cast<double>(pieces.size() * sizeof(Step)));
     const std::vector<BorderRun> runs = border_runs(border, extent, before[axis], shape[axis]);
     for (const auto& [source, place] : std::exchange(pieces, {}))
       for (const BorderRun& run : runs)
