@@ -8,10 +8,9 @@ endfunction()
 tenon_add_fuzzer(npy npy.cpp)
 tenon_add_fuzzer(cache cache.cpp)
 foreach(format onnx tflite darknet)
-  tenon_add_fuzzer(${format} model.cpp)
+  tenon_add_fuzzer(${format} model.cpp mutator.cpp)
   target_compile_definitions(fuzz-${format} PRIVATE TENON_FUZZED_FORMAT=${format})
 endforeach()
-target_sources(fuzz-onnx PRIVATE protobuf_mutator.cpp)
 
 # Coverage of the kernels' loops would only slow the search.
 target_compile_options(fuzz-npy PRIVATE -fsanitize=fuzzer-no-link)
