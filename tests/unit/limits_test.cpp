@@ -43,6 +43,7 @@ TEST_CASE("a small file cannot ask for a large memory") {
                     x + list("pads", {0, 0, 1 << 20, 1 << 20, 0, 0, 0, 0}) + node("Pad", {"x", "pads"}, "y"),
                     x + list("pads", {0, 0, 0, 0, 0, 0, 1 << 14, 1 << 14}) +
                         node("Pad", {"x", "pads"}, "y", field(5, field(1, "mode") + field(4, "reflect"))),
+                    x + list("tall", {1, 1, 1 << 27, 1}) + node("Resize", {"x", "", "", "tall"}, "y"),
                     input("x", {1, 1, 1 << 20, 1}) + node("MaxPool", {"x"}, "y", window),
                     input("x", {1 << 20, 1 << 20}) + node("Relu", {"x"}, "y"),
                     input("x", {1 << 20, 1}) + input("w", {1, 1 << 20}) + node("MatMul", {"x", "w"}, "y"),

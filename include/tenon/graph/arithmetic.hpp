@@ -14,6 +14,14 @@ Operand following(Builder& b, const Call<Op>& call, const Operand& x) {
   return b.emit(call, {x}, memory_order(call.inputs[0]));
 }
 
+/// The axes are those of an NCHW view of x.
+inline Operand resize(Builder& b, const ResizeOptions& options, const Operand& x,
+                      const std::pair<ResizeAxis, ResizeAxis>& axes) {
+  for (const ResizeAxis& axis : {axes.first, axes.second})  // describing it makes the tables
+    b.allowance().check_taps(4 * (static_cast<double>(axis.input) + static_cast<double>(axis.output)));
+  return following(b, describe_resize(options, as_nchw("resize", x.desc, options.layout), axes.first, axes.second), x);
+}
+
 /// Converters write most padding as a layer of its own. This has a convolution read the tensor from before that.
 inline void absorb_zero_border(Builder& b, Call<ConvOp>& call, Operand& image) {
   const auto found = b.zero_borders().find(image.storage);

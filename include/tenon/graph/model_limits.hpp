@@ -69,18 +69,18 @@ class Allowance {
     check_bytes(bytes);
   }
 
+  /// The table of an AxisFilter can be far larger than the tensors.
+  void check_taps(double count) const { check_bytes(32 * count); }
+
   void check(const AnyOp& op, const Signature& signature) const {
     for (const TensorDesc& input : signature.inputs)
       if (is_present(input)) check(input);
     const auto* pool = std::get_if<PoolOp>(&op);
-    if (!pool && !std::holds_alternative<ResizeOp>(op)) return;
-    // Their tables of taps can be far larger than their tensors.
-    constexpr double bytes_per_tap = 32;
+    if (!pool) return;
     for (const ImageAxis axis : {row_axis, column_axis}) {
-      const auto from = static_cast<double>(signature.inputs[0].shape[axis]),
-                 to = static_cast<double>(signature.output.shape[axis]);
-      const Index window = !pool ? 0 : axis == row_axis ? pool->window.rows.size : pool->window.columns.size;
-      check_bytes(bytes_per_tap * (pool ? to * (1 + std::min(from, static_cast<double>(window))) : 4 * (from + to)));
+      const Index window = (axis == row_axis ? pool->window.rows : pool->window.columns).size;
+      check_taps(static_cast<double>(signature.output.shape[axis]) *
+                 static_cast<double>(1 + std::min(window, signature.inputs[0].shape[axis])));
     }
   }
 

@@ -175,14 +175,17 @@ inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const Tensor
           image_result(image, image.shape[channel_axis], {rows.output, columns.output}, options.layout)};
 }
 
+/// Those of the rows and of the columns.
+inline std::pair<ResizeAxis, ResizeAxis> axes_for(const TensorDesc& image, const ResizeTarget& to) {
+  const Index height = image.shape[row_axis], width = image.shape[column_axis];
+  if (to.scale) return {ResizeAxis::by_scale(height, to.scale->height), ResizeAxis::by_scale(width, to.scale->width)};
+  return {ResizeAxis::to_size(height, to.size.height), ResizeAxis::to_size(width, to.size.width)};
+}
+
 inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const TensorDesc& x, const ResizeTarget& to) {
   const TensorDesc image = as_nchw("resize", x, options.layout);
-  const Index height = image.shape[row_axis], width = image.shape[column_axis];
-  if (to.scale)
-    return describe_resize(options, image, ResizeAxis::by_scale(height, to.scale->height),
-                           ResizeAxis::by_scale(width, to.scale->width));
-  return describe_resize(options, image, ResizeAxis::to_size(height, to.size.height),
-                         ResizeAxis::to_size(width, to.size.width));
+  const auto axes = axes_for(image, to);
+  return describe_resize(options, image, axes.first, axes.second);
 }
 
 inline void reference(const ResizeOp& op, const WideTensors<double>& tensors) {

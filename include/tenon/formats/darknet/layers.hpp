@@ -152,7 +152,7 @@ inline Layer upsample(const Reading& r) {
   return {[factor, gain = r.section.real("scale", 1)](Builder& b, const Operands& in) {
     const ResizeOptions nearest{Interpolation::nearest, Coordinates::asymmetric, Rounding::floor};
     const Operand x = NamedActivation{"", {}, gain}.apply(b, in[0]);
-    return lower::following(b, describe_resize(nearest, x.desc, factor), x);
+    return lower::resize(b, nearest, x, axes_for(as_nchw("upsample", x.desc, Layout::nchw), factor));
   }};
 }
 

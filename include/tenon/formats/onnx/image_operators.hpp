@@ -98,7 +98,7 @@ inline Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options, 
     const ResizeAxis &rows = axes[to_size(first)], &columns = axes[to_size(first + 1)];
     const Shape rest = sub_shape(x.shape(), 0, x.rank() - 2);
     if (x.rank() != 4) x = lower::reshape(b, x, {1, rest.elements(), rows.input, columns.input});
-    x = lower::following(b, describe_resize(options, x.desc, rows, columns), x);
+    x = lower::resize(b, options, x, {rows, columns});
     x = lower::reshape(b, x, joined(rest, {rows.output, columns.output}));
     x.desc = permuted(x.desc, inverse);
     across = first;

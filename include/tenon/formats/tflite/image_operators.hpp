@@ -90,7 +90,8 @@ Operand resize(const Use& use) {
                         coordinates == Coordinates::asymmetric ? Rounding::floor : Rounding::half_up};
   options.layout = Layout::nhwc;
   const std::vector<Index> size = use.list_of(2, 1);
-  return lower::following(use.b, describe_resize(options, use.input().desc, {size[0], size[1]}), use.input());
+  const TensorDesc image = as_nchw("resize", use.input().desc, Layout::nhwc);
+  return lower::resize(use.b, options, use.input(), axes_for(image, {size[0], size[1]}));
 }
 
 inline Operand depth_to_space(const Use& use) {
