@@ -109,7 +109,7 @@ inline void write_codes(const std::int32_t* sums, Index length, float multiplier
                         std::uint8_t* out) {
   const CodeWriter writer(target);
   const Floats multipliers = Floats::broadcast(multiplier);
-  write_run(writer, length, out, [&](Index at, int vector, auto...) TENON_INLINE_LAMBDA {
+  write_run(writer, length, out, [&](Index at, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {
     return writer.whole_steps(Ints::load(sums + at + vector * Ints::lanes), multipliers);
   });
 }

@@ -2,8 +2,8 @@
 
 template <int... R, class... Count>
 TENON_INLINE void load_stack(Stack& stack, const std::uint8_t* const* const* inputs, Index column, Index channel,
-                             Ints flip, std::integer_sequence<int, R...>, Count... count) {
-  Codes codes[] = {Codes::load(inputs[R][column] + channel, count...)...};
+                             Ints flip, std::integer_sequence<int, R...>, [[maybe_unused]] std::tuple<Count...> count) {
+  Codes codes[] = {Codes::load(inputs[R][column] + channel, std::get<Count>(count)...)...};
   stack = Stack::of(codes, flip);
 }
 
@@ -14,6 +14,7 @@ void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, 
   QuantizedDepthwiseRow row = given;  // a copy, which the compiler knows that no store changes
   constexpr int pixels = depthwise_pixels, vectors = Codes::vectors,
                 words = Codes::lanes * Stack::slots * Stack::value_bytes / 4;
+  std::tuple<Count...> counts(count...);  // GCC 7 crashes on a pack that a lambda captures
   const CodeWriter writer(*row.target);
   const Ints flip = Stack::flip_for(row.flip);
   Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
@@ -34,7 +35,7 @@ void convolve_codes(const QuantizedDepthwiseRow& given, Index begin, Index end, 
         });
         const auto stack_at = [&](Index column) TENON_INLINE_LAMBDA {
           Stack stack;
-          load_stack(stack, inputs, column, channel, flip, std::make_integer_sequence<int, Stack::rows>(), count...);
+          load_stack(stack, inputs, column, channel, flip, std::make_integer_sequence<int, Stack::rows>(), counts);
           return stack;
         };
         if constexpr (Width > 0) {
