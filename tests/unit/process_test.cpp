@@ -95,7 +95,7 @@ struct Holdings {
   static long entries(const char* path) {
     DIR* folder = opendir(path);
     long count = 0;
-    while (folder && readdir(folder)) ++count;
+    while (folder && readdir(folder)) ++count;  // NOLINT(concurrency-mt-unsafe): the stream is our own
     if (folder) closedir(folder);
     return count;
   }
