@@ -56,5 +56,5 @@
 
 #if !TENON_OPTIMIZED && !defined(TENON_COMPILED) && !defined(TENON_ALLOW_UNOPTIMIZED)
 #pragma message( \
-    "Tenon is about 100 times slower without optimisation. Build with -O2, or link tenon::compiled, which is always optimised. Define TENON_ALLOW_UNOPTIMIZED to silence this.")
+    "Tenon is very much slower without optimisation. Build with -O2, or link tenon::compiled, which is always optimised. Define TENON_ALLOW_UNOPTIMIZED to silence this.")
 #endif
