@@ -61,14 +61,13 @@ class Kernel {
  public:
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
-  virtual ~Kernel() = default;
 
   /// Allocates nothing.
   void run(Arguments arguments) const {
     for (std::size_t i = 0; i < max_inputs; ++i)
       if (arguments.inputs[i]) arguments.inputs[i] = arguments.input<std::byte>(i) + input_offsets_[i];
     arguments.output = static_cast<std::byte*>(arguments.output) + output_offset_;
-    execute(arguments);
+    (this->*&Kernel::execute)(arguments);  // see KernelDeleter
   }
 
   virtual Index scratch_bytes() const { return 0; }
@@ -79,6 +78,7 @@ class Kernel {
 
  protected:
   Kernel() = default;
+  ~Kernel() = default;
   /// Makes execute() receive pointers to the first elements.
   explicit Kernel(const Signature& signature) : output_offset_(signature.output.byte_offset()) {
     for (std::size_t i = 0; i < max_inputs; ++i) input_offsets_[i] = signature.inputs[i].byte_offset();
@@ -91,12 +91,25 @@ class Kernel {
   Index output_offset_ = 0;
 };
 
-using KernelPtr = std::unique_ptr<const Kernel>;
+/// Stands in for a virtual destructor. At a plain virtual call of that or of execute(), GCC optimises every kind of
+/// kernel, in case it can guess which is called. That is a third of the time to compile a program that uses only one.
+class KernelDeleter {
+ public:
+  KernelDeleter() = default;
+  template <class Kind>
+  KernelDeleter(std::default_delete<Kind>)
+      : destroy_([](const Kernel* kernel) { delete static_cast<const Kind*>(kernel); }) {}
+  void operator()(const Kernel* kernel) const { destroy_(kernel); }
+
+ private:
+  void (*destroy_)(const Kernel*) = nullptr;
+};
+using KernelPtr = std::unique_ptr<const Kernel, KernelDeleter>;
 
 /// Unlike std::make_unique, it compiles no smart pointer for each kind of kernel.
 template <class Kind, class... Parameters>
 KernelPtr make_kernel(Parameters&&... parameters) {
-  return KernelPtr(new Kind(std::forward<Parameters>(parameters)...));
+  return KernelPtr(new Kind(std::forward<Parameters>(parameters)...), std::default_delete<Kind>());
 }
 
 /// The tensor that a Call gives its caller, and how the Op sees it.

@@ -31,8 +31,9 @@ inline void blend_rows(const WordRows& given) {
     });
     for (Index t = 0; t < rows.taps; ++t, word += rows.tap_stride) {
       const Floats weights = Floats::load(rows.weights + t * lanes);
-      unroll<4>([&](auto b)
-                    TENON_INLINE_LAMBDA { totals[b] = fma(load_byte<decltype(b)::value>(word), weights, totals[b]); });
+      for_each_constant(std::make_integer_sequence<int, 4>(), [&](auto b) TENON_INLINE_LAMBDA {
+        totals[b] = fma(load_byte<decltype(b)::value>(word), weights, totals[b]);
+      });
     }
     unroll<4>([&](int b) TENON_INLINE_LAMBDA { totals[b].store(out + b * lanes); });
   }

@@ -43,7 +43,7 @@ struct Tile<T, Rows, Vectors, std::integer_sequence<int, R...>, std::integer_seq
       add_step(a, k, b, b_stride);
     } else if constexpr (multiplies_by_lane) {
       V a_runs[] = {V::load(a[R] + k)...};
-      unroll<steps>([&](auto lane) TENON_INLINE_LAMBDA {
+      for_each_constant(std::make_integer_sequence<int, steps>(), [&](auto lane) TENON_INLINE_LAMBDA {
         (add_column<C>(a_runs, lane, V::load(b + C * lanes)), ...);
         b = opaque(b + b_stride);
         settle(sums[S]...);

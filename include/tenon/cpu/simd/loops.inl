@@ -1,7 +1,8 @@
 // Loops that every kernel uses. A body can be inlined only into a loop of its own instruction set.
 
+/// Calls `body` with each position as an integral_constant.
 template <class Body, int... Positions>
-TENON_INLINE void unroll(const Body& body, std::integer_sequence<int, Positions...>) {
+TENON_INLINE void for_each_constant(std::integer_sequence<int, Positions...>, const Body& body) {
   (body(std::integral_constant<int, Positions>()), ...);
 }
 
@@ -9,7 +10,15 @@ TENON_INLINE void unroll(const Body& body, std::integer_sequence<int, Positions.
 /// at -O2 a plain loop does not bring about.
 template <int Count, class Body>
 TENON_INLINE void unroll(const Body& body) {
-  unroll(body, std::make_integer_sequence<int, Count>());
+#if TENON_X86 && !defined(__clang__) && __GNUC__ >= 8
+  // GCC optimises a function anew at each level of inlining. It unrolls this loop after all of them, and so
+  // compiles the kernels in three quarters of the time. For ARM, that gives slower code.
+  static_assert(Count <= 64);
+#pragma GCC unroll 64
+  for (int position = 0; position < Count; ++position) body(position);
+#else
+  for_each_constant(std::make_integer_sequence<int, Count>(), body);
+#endif
 }
 
 /// Loads and stores whole vectors.
