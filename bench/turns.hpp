@@ -1,9 +1,9 @@
 // Times pieces of work in turns, so that all meet the same noise.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <functional>
+#include <tenon/core/statistics.hpp>
 #include <vector>
 
 namespace bench {
@@ -16,10 +16,7 @@ double seconds_for(int repeats, const Work& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
 }
 
-inline double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
+using tenon::detail::median;
 
 /// The seconds that each piece of work took in each turn.
 class Turns {

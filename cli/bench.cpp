@@ -66,7 +66,7 @@ std::vector<Entry> entries_for(const SharedFlags& flags, const BenchArguments& a
 tenon::BenchmarkOptions options_for(const BenchArguments& arguments) {
   tenon::BenchmarkOptions options;
   if (arguments.seconds)
-    std::tie(options.least_seconds, options.most_seconds) = std::pair(0.75 * *arguments.seconds, *arguments.seconds);
+    std::tie(options.min_seconds, options.max_seconds) = std::pair(0.75 * *arguments.seconds, *arguments.seconds);
   options.on_progress = [](double share) { show_bar("timing", share); };
   return options;
 }

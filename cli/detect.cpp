@@ -1,5 +1,6 @@
 // tenon detect
 #include <filesystem>
+#include <tenon/core/sort.hpp>
 
 #include "drawing.hpp"
 #include "labels.hpp"
@@ -68,8 +69,8 @@ std::vector<Head> grid_heads(const Outputs& outputs, const DetectArguments& argu
     fail("the model gives ", tenon::detail::counted(heads.size(), "grid"),
          ": give --anchors once for each, or one list that they can share equally");
   if (shares)
-    std::stable_sort(heads.begin(), heads.end(),
-                     [](const Head& a, const Head& b) { return a.output->size() > b.output->size(); });
+    tenon::detail::sort_stably(heads.begin(), heads.end(),
+                               [](const Head& a, const Head& b) { return a.output->size() > b.output->size(); });
   const auto each = static_cast<std::ptrdiff_t>(all.size() / heads.size());
   for (std::size_t i = 0; i < heads.size(); ++i) {
     YoloHead& yolo = heads[i].yolo;

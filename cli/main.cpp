@@ -96,7 +96,7 @@ void add_picture_settings(CLI::App* command, cli::PictureArguments& picture) {
   };
   CLI::Option* stretch = add_fit("--stretch", tenon::Fit::stretch, "Stretch the photo to the model's proportions");
   CLI::Option* crop = add_fit("--crop", tenon::Fit::crop, "Take the middle of the photo")->excludes(stretch);
-  add_fit("--letterbox", tenon::Fit::letterbox, "Put the photo between grey bars")->excludes(stretch)->excludes(crop);
+  add_fit("--letterbox", tenon::Fit::letterbox, "Put the photo between gray bars")->excludes(stretch)->excludes(crop);
 }
 
 void add_picture(CLI::App* command, cli::PictureArguments& picture, cli::SharedFlags& flags) {

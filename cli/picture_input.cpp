@@ -22,15 +22,15 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
                              : !arguments.shapes.empty() ? input_shapes(inputs, arguments.shapes)[0]
                                                          : inputs[0].shape.value_or(tenon::Shape{1, 3, -1, -1});
   if (shape.rank() != 4 || shape[0] > 1 || !(is_channels(shape[1]) || is_channels(shape[3])))
-    fail("this needs a model that takes one grey or RGB picture, but it takes ",
+    fail("this needs a model that takes one gray or RGB picture, but it takes ",
          inputs.size() == 1 ? inputs[0].type_and_shape() : tenon::detail::counted(inputs.size(), "input"),
          ": use 'tenon run'");
-  const bool planar = is_channels(shape[1]), grey = shape[planar ? 1 : 3] == 1;
+  const bool planar = is_channels(shape[1]), gray = shape[planar ? 1 : 3] == 1;
   const auto or_usual = [&](Index extent) { return extent == tenon::TensorInfo::open ? defaults.side : extent; };
   size_ = {or_usual(shape[planar ? 2 : 1]), or_usual(shape[planar ? 3 : 2])};
   type_ = inputs[0].type;
   options_.layout = planar ? tenon::Layout::nchw : tenon::Layout::nhwc;
-  options_.channels = grey            ? tenon::PixelFormat::grey
+  options_.channels = gray            ? tenon::PixelFormat::gray
                       : arguments.bgr ? tenon::PixelFormat::bgr
                                       : tenon::PixelFormat::rgb;
   options_.fit = arguments.fit.value_or(defaults.fit);
@@ -44,7 +44,7 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
   } else if (takes_codes()) {  // converters spread the codes over the range of the pixels
     options_.scale = {1, 1, 1};
     codes_.zero_point = tenon::detail::lowest_code(type_);
-  } else if (!grey) {
+  } else if (!gray) {
     choose_levels(defaults.mean, defaults.deviation);
   }
 }
@@ -52,10 +52,10 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
 void PictureInput::choose_levels(std::vector<double> mean, std::vector<double> deviation) {
   if (mean.empty()) mean = {0};
   if (deviation.empty()) deviation = {1};
-  const bool grey = options_.channels == tenon::PixelFormat::grey;
+  const bool gray = options_.channels == tenon::PixelFormat::gray;
   for (const auto& [flag, count] : {std::pair("--mean", mean.size()), std::pair("--std", deviation.size())})
-    if (count != 1 && (count != 3 || grey))
-      fail(flag, " needs one value", grey ? "" : " or three", " for this model, not ", count);
+    if (count != 1 && (count != 3 || gray))
+      fail(flag, " needs one value", gray ? "" : " or three", " for this model, not ", count);
   if (std::count(deviation.begin(), deviation.end(), 0.0) > 0) fail("--std cannot be 0");
   const bool in_levels =
       std::max(*std::max_element(mean.begin(), mean.end()), *std::max_element(deviation.begin(), deviation.end())) > 1;
@@ -94,7 +94,7 @@ std::string PictureInput::description() const {
   const auto value_of = [&](float level) {
     return std::round((level - options_.mean[0]) * options_.scale[0] * 100) / 100;
   };
-  const char* const channels = options_.channels == tenon::PixelFormat::grey  ? "grey"
+  const char* const channels = options_.channels == tenon::PixelFormat::gray  ? "gray"
                                : options_.channels == tenon::PixelFormat::bgr ? "BGR"
                                                                               : "RGB";
   return text(fits[static_cast<int>(options_.fit)], " to ", size_.width, 'x', size_.height, ", as ", channels, " from ",

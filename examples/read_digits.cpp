@@ -16,12 +16,12 @@ using Picture = tenon::TensorView<const float>;  // [height, width]
 constexpr Index box = 20, side = 28;
 
 /// 1 for ink and 0 for paper, whichever is the darker.
-Tensor<float> ink_of(const Tensor<float>& grey) {
-  const float paper = tenon::mean(grey).item(), darkest = tenon::reduce_min(grey).item(),
-              lightest = tenon::reduce_max(grey).item();
+Tensor<float> ink_of(const Tensor<float>& gray) {
+  const float paper = tenon::mean(gray).item(), darkest = tenon::reduce_min(gray).item(),
+              lightest = tenon::reduce_max(gray).item();
   if (lightest - darkest < 0.1F) throw std::runtime_error("the picture is blank");
   const float ink = paper - darkest > lightest - paper ? darkest : lightest;
-  return tenon::activate((grey - paper) / (ink - paper) * 1.6F - 0.4F, tenon::Activation::clamp(0, 1));
+  return tenon::activate((gray - paper) / (ink - paper) * 1.6F - 0.4F, tenon::Activation::clamp(0, 1));
 }
 
 struct Span {

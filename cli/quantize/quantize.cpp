@@ -1,4 +1,6 @@
 // tenon quantize
+#include <tenon/core/sort.hpp>
+
 #include "placement.hpp"
 #include "samples.hpp"
 #include "tidy.hpp"
@@ -150,7 +152,8 @@ void quantize(const SharedFlags& flags, const QuantizeArguments& arguments) {
   tenon::detail::write_file(arguments.output, {file});
   report["speed"] = compare_speeds(context, quantized, exact, samples);
 
-  std::stable_sort(losses.begin(), losses.end(), [](const auto& a, const auto& b) { return a.total() > b.total(); });
+  tenon::detail::sort_stably(losses.begin(), losses.end(),
+                             [](const auto& a, const auto& b) { return a.total() > b.total(); });
   for (const quantizer::LayerLoss& loss : losses)
     report["layers"].push_back({{"name", loss.name},
                                 {"signal_to_noise_db", decibels(loss.total())},

@@ -156,20 +156,20 @@ def test_every_form_of_a_picture_gives_the_same_scores(tenon, tmp_path):
         return tenon.json("classify", model, tmp_path / name, "--top", 48)["classes"]
 
     pixels = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
-    colour, grey = Image.fromarray(pixels), Image.fromarray(pixels[..., 0])
+    colour, gray = Image.fromarray(pixels), Image.fromarray(pixels[..., 0])
     for picture, name in [
         (colour, "clean.png"),
         (colour, "a.bmp"),
         (colour.convert("RGBA"), "alpha.png"),
         (colour.quantize(), "palette.png"),
-        (grey, "grey.jpg"),
-        (grey.convert("RGB"), "grey.png"),
+        (gray, "gray.jpg"),
+        (gray.convert("RGB"), "gray.png"),
     ]:
         picture.save(tmp_path / name)
     cv2.imwrite(str(tmp_path / "deep.png"), pixels[..., ::-1] * np.uint16(257))
     colour.save(tmp_path / "baseline.jpg")
     colour.save(tmp_path / "progressive.jpg", progressive=True)
-    Image.open(tmp_path / "grey.jpg").convert("RGB").save(tmp_path / "grey.png")
+    Image.open(tmp_path / "gray.jpg").convert("RGB").save(tmp_path / "gray.png")
     colour.quantize().convert("RGB").save(tmp_path / "few colours.png")
     assert scores("clean.png") == scores("a.bmp") == scores("alpha.png") == scores("deep.png")
     assert scores("palette.png") == scores("few colours.png")
@@ -177,7 +177,7 @@ def test_every_form_of_a_picture_gives_the_same_scores(tenon, tmp_path):
     # Two decoders of one JPEG differ by a level here and there.
     by_class = [
         [one["score"] for one in sorted(scores(name), key=lambda one: one["class"])]
-        for name in ("grey.jpg", "grey.png")
+        for name in ("gray.jpg", "gray.png")
     ]
     assert by_class[0] == pytest.approx(by_class[1], rel=0.01)
 

@@ -44,7 +44,7 @@ case $1 in
       fi
       flags+=(-isystem "$folder")
     done < <("${compile[@]}" -E -v -x c++ /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')
-    build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED "${flags[@]}" | tee "$work/said"
+    build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED -DTENON_MAX_RANK=12 "${flags[@]}" | tee "$work/said"
     grep -q 'without ONNX' "$work/said"
     grep -q 'vulkan: this build leaves it out' "$work/said"
     ;;

@@ -1,12 +1,24 @@
 // With second.cpp, a header-only program that checks its own results under whatever flags build it.
-// As if windows.h had come first:
+// As if windows.h, Qt and Unreal had come first:
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#ifdef _WIN32
+#include <windows.h>
+#else
+#define near
+#define far
+#define small char
+#define interface struct
+#endif
 #define min(a, b) ((a) < (b) ? (a) : (b))
 #define max(a, b) ((a) > (b) ? (a) : (b))
+#define emit
+#define slots
+#define signals public
+#define check(condition) static_assert(condition)
 #include <tenon/tenon.hpp>
-static_assert(max(1, 2) == 2 && min(1, 2) == 1, "the macros must be back");
+check(max(1, 2) == 2 && min(1, 2) == 1);  // the macros are back
 #undef min
 #undef max
 
@@ -61,6 +73,9 @@ int main(int argc, char** argv) try {
   tenon::Matrix<float> a(64, 128), b(128, 32);
   a(0, 0) = b(0, 0) = 2;
   expect((a * b)(0, 0) == 4, "the default context");
+
+  const Tensor<float> deep = waves(std::vector<int>(TENON_MAX_RANK, 2));
+  expect(agree(tenon::sum(deep.transpose() + deep), tenon::sum(deep) * 2), "the highest rank");
 
   const tenon::Context reference("reference");
   const tenon::Matrix<float> matrix = waves({37, 37});

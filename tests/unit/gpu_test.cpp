@@ -99,7 +99,7 @@ TEST_CASE("device tensors have views, and mix with host tensors and scalars", "[
   CHECK(same_bits(Tensor<float>({0, 3}).to(gpu()).to_host(), Tensor<float>({0, 3})));
 
   const Tensor<float> expected = max_pool(reference(), conv2d(reference(), x, weights, bias));
-  CHECK(relative_error(max_pool(gpu(), conv2d(gpu(), there, weights.to(gpu()), bias)).to_host(), expected) < 1e-5);
+  CHECK(relative_error(max_pool(conv2d(there, weights.to(gpu()), bias)).to_host(), expected) < 1e-5);
   CHECK(relative_error(max_pool(gpu(), prepare_conv2d(gpu(), x.shape(), weights, bias).run(there)).to_host(),
                        expected) < 1e-5);
   Tensor<float> into(x.shape());

@@ -47,7 +47,7 @@ TEST_CASE("preprocessing agrees with the reference, and touches only its own mem
                               random.one_in(2),
                               {10, 120, 200},
                               {0.01F, -0.02F, 0.03F},
-                              random.among({PixelFormat::rgb, PixelFormat::bgr, PixelFormat::grey}),
+                              random.among({PixelFormat::rgb, PixelFormat::bgr, PixelFormat::gray}),
                               random.among({Layout::nchw, Layout::nhwc})};
     if (random.one_in(3))
       options.region = {from.height / 3, from.width / 4, from.height - from.height / 2, from.width - from.width / 2};
@@ -77,9 +77,9 @@ TEST_CASE("each pixel format has its known colours") {
   const std::uint8_t rgba[] = {10, 20, 30, 40};
   check_frame({rgba, 1, PixelFormat::rgba}, 1, in_levels(), {10, 20, 30});
   check_frame({rgba, 1, PixelFormat::bgr}, 1, in_levels(), {30, 20, 10});
-  check_frame({rgba, 1, PixelFormat::grey}, 1, in_levels(), {10, 10, 10});
+  check_frame({rgba, 1, PixelFormat::gray}, 1, in_levels(), {10, 10, 10});
   check_frame({rgba, 1}, 1, {Fit::stretch, true, {1, 2, 3}, {1, 2, -1}, PixelFormat::bgr}, {29, 36, -7});
-  check_frame({rgba, 1}, 1, {Fit::stretch, true, {}, {1}, PixelFormat::grey}, {18.15F});
+  check_frame({rgba, 1}, 1, {Fit::stretch, true, {}, {1}, PixelFormat::gray}, {18.15F});
 
   // Y = 100, U = 90 and V = 160, by the formulas of BT.601 and BT.709.
   const std::uint8_t nv12[] = {100, 100, 100, 100, 90, 160}, nv21[] = {100, 100, 100, 100, 160, 90},
@@ -98,18 +98,18 @@ TEST_CASE("each pixel format has its known colours") {
 TEST_CASE("a frame is fitted, antialiased and read upwards as asked") {
   const std::uint8_t row[] = {0, 0, 0, 8, 0, 0, 0, 0}, rows[] = {1, 2, 3, 4, 5, 6, 7, 8};
   PreprocessOptions options = in_levels();
-  options.channels = PixelFormat::grey;
-  check_frame({row, {1, 8}, PixelFormat::grey}, {1, 2}, options, {1.4286F, 0.8571F});
-  check_frame({rows + 4, {2, 4}, PixelFormat::grey, -4}, {2, 4}, options, {5, 6, 7, 8, 1, 2, 3, 4});
+  options.channels = PixelFormat::gray;
+  check_frame({row, {1, 8}, PixelFormat::gray}, {1, 2}, options, {1.4286F, 0.8571F});
+  check_frame({rows + 4, {2, 4}, PixelFormat::gray, -4}, {2, 4}, options, {5, 6, 7, 8, 1, 2, 3, 4});
   options.antialias = false;
-  check_frame({row, {1, 8}, PixelFormat::grey}, {1, 2}, options, {0, 0});
+  check_frame({row, {1, 8}, PixelFormat::gray}, {1, 2}, options, {0, 0});
   options.fit = Fit::crop;
-  check_frame({rows, {2, 4}, PixelFormat::grey}, 2, options, {2, 3, 6, 7});
+  check_frame({rows, {2, 4}, PixelFormat::gray}, 2, options, {2, 3, 6, 7});
   options.fit = Fit::letterbox;
   options.bar_level = 9;
-  check_frame({rows, {2, 4}, PixelFormat::grey}, {3, 2}, options, {9, 9, 3.5, 5.5, 9, 9});
+  check_frame({rows, {2, 4}, PixelFormat::gray}, {3, 2}, options, {9, 9, 3.5, 5.5, 9, 9});
   options.region = {0, 3, 2, 1};
-  check_frame({rows, {2, 4}, PixelFormat::grey}, {2, 3}, options, {9, 4, 9, 9, 8, 9});
+  check_frame({rows, {2, 4}, PixelFormat::gray}, {2, 3}, options, {9, 4, 9, 9, 8, 9});
 
   const Box box = place_frame({100, 200}, 50, in_levels(Fit::letterbox)).to_frame({10, 17, 60, 32});
   CHECK(Floats{box.x0, box.y0, box.x1, box.y1} == Floats{40, 20, 200, 80});

@@ -32,6 +32,16 @@ TEST_CASE("a prepared operation allocates nothing, and equals the one-call form"
   check(prepare_sum(cpu, x.shape(), {1, 3}), sum(cpu, x, {1, 3}));
 }
 
+TEST_CASE("operations on images take the default context") {
+  const auto x = Random(59).tensor({1, 2, 6, 6}), weights = Random(58).tensor({2, 2, 3, 3});
+  const Context cpu;
+  CHECK(conv2d(x, weights, {}, {2, 1}) == conv2d(cpu, x, weights, {}, {2, 1}));
+  CHECK(conv_transpose2d(x, weights) == conv_transpose2d(cpu, x, weights));
+  CHECK(average_pool(x, {3}) == average_pool(cpu, x, {3}));
+  CHECK(global_max_pool(x, Layout::nhwc) == global_max_pool(cpu, x, Layout::nhwc));
+  CHECK(resize(x, {4, 9}) == resize(cpu, x, {4, 9}));
+}
+
 TEST_CASE("a prepared operation keeps its weights and its context") {
   auto scale = [] { return prepare_matmul(Context("cpu", 2), {1, 2}, Matrix<float>{{2, 0}, {0, 3}}); }();
   CHECK(values_of(scale.run(Matrix<float>{{1, 1}})) == Floats{2, 3});

@@ -5,6 +5,12 @@
 #define TENON_VERSION_MINOR 1
 #define TENON_VERSION_PATCH 0
 
+// The most axes of a tensor. It sets the size of a Shape, so all of a program must agree on it.
+#ifndef TENON_MAX_RANK
+#define TENON_MAX_RANK 8
+#endif
+static_assert(TENON_MAX_RANK >= 8, "Tenon's own operations need 8 axes");
+
 // TENON_SEAM marks the few functions behind which all heavy code lies. They are inline in the
 // header-only form. With TENON_COMPILED (the `tenon::compiled` target) users see only their
 // declarations, and src/ holds the one definition.

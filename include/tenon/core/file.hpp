@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "tenon/core/buffer.hpp"
+#include "tenon/core/windows.hpp"
 
 namespace tenon::detail {
 
@@ -43,7 +44,8 @@ inline void write_file(const std::string& path, std::initializer_list<std::strin
   for (const std::string_view piece : pieces) file.write(piece.data(), static_cast<std::streamsize>(piece.size()));
   file.close();
 #ifdef _WIN32
-  if (file) std::remove(path.c_str());  // rename does not replace there
+  constexpr unsigned long replace_existing = 1;  // which rename() does not do there
+  if (file && MoveFileExA(draft.c_str(), path.c_str(), replace_existing)) return;
 #endif
   if (file && std::rename(draft.c_str(), path.c_str()) == 0) return;
   const std::string reason = last_system_error();

@@ -43,7 +43,7 @@ class Matrix : public Tensor<T> {
   /// A copy in the memory of a Context's device.
   template <class Device>
   auto to(const Device& context) const {
-    return to_device(context, view());
+    return to_device(detail::Found(), context, view());
   }
 
   // Views of a named matrix, and matrices of a temporary, as with Tensor.

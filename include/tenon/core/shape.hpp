@@ -28,7 +28,7 @@ struct AnyInteger {
 /// The extents of a tensor, outermost first. Never allocates. `Shape{}` is a scalar's shape.
 class Shape {
  public:
-  static constexpr int max_rank = 8;
+  static constexpr int max_rank = TENON_MAX_RANK;
 
   Shape() = default;
   // Out of line, since there are hundreds of these.
@@ -61,7 +61,8 @@ class Shape {
   const Index* end() const { return extents_.data() + rank_; }
 
   void push_back(Index extent) {
-    if (rank_ == max_rank) detail::fail("a tensor can have at most ", max_rank, " dimensions");
+    if (rank_ == max_rank)
+      detail::fail("a tensor can have at most ", max_rank, " dimensions: for more, build with a higher TENON_MAX_RANK");
     (*this)[rank_++] = extent;
   }
 

@@ -143,7 +143,7 @@ class Tensor {
   /// A copy in the memory of a Context's device.
   template <class Device>
   auto to(const Device& context) const {
-    return to_device(context, view());
+    return to_device(detail::Found(), context, view());
   }
 
   /// Equal shapes and equal elements.

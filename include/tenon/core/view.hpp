@@ -6,6 +6,10 @@
 #include "tenon/core/tensor_desc.hpp"
 
 namespace tenon {
+namespace detail {
+/// As an argument, it lets a template find a function of this namespace that a later header declares.
+struct Found {};
+}  // namespace detail
 
 /// A tensor over existing memory. Like a pointer, it is cheap to copy and must not outlive that
 /// memory. `TensorView<const T>` is read-only.
@@ -77,7 +81,7 @@ class TensorView {
   /// A copy in the memory of a Context's device.
   template <class Device>
   auto to(const Device& context) const {
-    return to_device(context, TensorView<const T>(*this));
+    return to_device(detail::Found(), context, TensorView<const T>(*this));
   }
 
  private:
@@ -127,7 +131,7 @@ class MatrixView : public TensorView<T> {
   /// A copy in the memory of a Context's device.
   template <class Device>
   auto to(const Device& context) const {
-    return to_device(context, MatrixView<const T>(*this));
+    return to_device(detail::Found(), context, MatrixView<const T>(*this));
   }
 
   MatrixView transpose() const { return TensorView<T>::transpose(); }

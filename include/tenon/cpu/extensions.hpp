@@ -1,6 +1,7 @@
 // The instructions for narrow numbers that only some processors of an instruction set have.
 #pragma once
 
+#include "tenon/core/apple.hpp"
 #include "tenon/cpu/isa.hpp"
 
 // Older compilers come with assemblers that do not know these.
@@ -15,9 +16,7 @@
 #define TENON_ARMV82 0
 #endif
 
-#if TENON_ARMV82 && defined(__APPLE__)
-#include <sys/sysctl.h>
-#elif TENON_ARMV82 && defined(__linux__)
+#if TENON_ARMV82 && defined(__linux__)
 #include <sys/auxv.h>
 #endif
 
@@ -36,12 +35,7 @@ inline Extensions best_extensions() {
   return {TENON_AVX_VNNI && best_isa() == Isa::avx2 && query_cpuid(7).eax >= 1 &&
           (query_cpuid(7, 1).eax & avx_vnni) != 0};
 #elif TENON_ARMV82 && defined(__APPLE__)
-  const auto has = [](const char* name) {
-    int value = 0;
-    std::size_t size = sizeof value;
-    return sysctlbyname(name, &value, &size, nullptr, 0) == 0 && value != 0;
-  };
-  return {has("hw.optional.arm.FEAT_DotProd"), has("hw.optional.arm.FEAT_FP16")};
+  return {system_number("hw.optional.arm.FEAT_DotProd") != 0, system_number("hw.optional.arm.FEAT_FP16") != 0};
 #elif TENON_ARMV82 && defined(__linux__)
   constexpr unsigned long asimddp = 1UL << 20, asimdhp = 1UL << 10;
   return {(getauxval(AT_HWCAP) & asimddp) != 0, (getauxval(AT_HWCAP) & asimdhp) != 0};

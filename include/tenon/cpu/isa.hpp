@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "tenon/core/apple.hpp"
 #include "tenon/core/error.hpp"
 
 #if defined(__x86_64__) || defined(_M_X64) || (defined(__i386__) && defined(__SSE2__))
@@ -21,8 +22,6 @@
 
 #if TENON_X86 && defined(_MSC_VER)
 #include <intrin.h>
-#elif TENON_X86
-#include <cpuid.h>
 #endif
 
 namespace tenon::detail {
@@ -50,7 +49,8 @@ inline CpuidRegisters query_cpuid(unsigned leaf, unsigned subleaf = 0) {
 #ifdef _MSC_VER
   __cpuidex(reinterpret_cast<int*>(&r), static_cast<int>(leaf), static_cast<int>(subleaf));
 #else
-  __cpuid_count(leaf, subleaf, r.eax, r.ebx, r.ecx, r.edx);
+  // Not from cpuid.h, whose macros break MinGW's intrin.h.
+  __asm__ volatile("cpuid" : "=a"(r.eax), "=b"(r.ebx), "=c"(r.ecx), "=d"(r.edx) : "a"(leaf), "c"(subleaf));
 #endif
   return r;
 }
@@ -74,7 +74,12 @@ inline Isa best_isa() {
   if (query_cpuid(0).eax < 7 || !has(query_cpuid(1).ecx, fma_xsave_avx)) return Isa::sse2;
   const unsigned features = query_cpuid(7).ebx, saved = saved_register_sets();
   if (!has(features, avx2) || !has(saved, ymm_state)) return Isa::sse2;
-  return has(features, avx512_f_dq_bw_vl) && has(saved, zmm_state) ? Isa::avx512 : Isa::avx2;
+#ifdef __APPLE__  // which starts to save the widest registers when a thread first uses them
+  const bool saves_zmm = has(saved, zmm_state) || system_number("hw.optional.avx512f") != 0;
+#else
+  const bool saves_zmm = has(saved, zmm_state);
+#endif
+  return has(features, avx512_f_dq_bw_vl) && saves_zmm ? Isa::avx512 : Isa::avx2;
 }
 #else
 inline Isa best_isa() { return TENON_NEON ? Isa::neon : Isa::scalar; }

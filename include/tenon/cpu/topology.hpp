@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <string>
 #include <thread>
@@ -14,6 +15,7 @@
 
 #include "tenon/core/error.hpp"
 #include "tenon/core/numeric.hpp"
+#include "tenon/core/windows.hpp"
 #include "tenon/cpu/isa.hpp"
 
 namespace tenon::detail {
@@ -160,10 +162,33 @@ TENON_COLD inline std::vector<int> allowed_cpus() {
   return cpus;
 }
 
+/// Those that are not of the slowest kind, unless there is only one. Hardware threads of one core count once.
+TENON_COLD inline int fast_core_count() {
+#if defined(__APPLE__)
+  for (const char* name : {"hw.perflevel0.physicalcpu", "hw.physicalcpu"})
+    if (const auto count = system_number(name); count > 0) return static_cast<int>(count);
+#elif defined(_WIN32)
+  // Each core has a record, with its length at byte 4, and at byte 9 a class that is higher for a faster one.
+  constexpr int each_core = 0;
+  const auto query = kernel32_function<int(__stdcall*)(int, void*, unsigned long*)>("GetLogicalProcessorInformationEx");
+  std::vector<unsigned char> records(64 << 10), classes;
+  if (auto size = static_cast<unsigned long>(records.size()); query && query(each_core, records.data(), &size)) {
+    for (unsigned long at = 0, length = 0; at < size; at += length) {
+      std::memcpy(&length, &records[at + 4], sizeof length);
+      classes.push_back(records[at + 9]);
+    }
+    const auto slow =
+        to_size(std::count(classes.begin(), classes.end(), *std::min_element(classes.begin(), classes.end())));
+    return static_cast<int>(slow == classes.size() ? slow : classes.size() - slow);
+  }
+#endif
+  return SystemFiles().fast_cores(allowed_cpus());
+}
+
 /// For cores that were asked for, it is all of those.
 TENON_COLD inline int default_thread_count(const std::vector<int>& chosen = {}) {
   const SystemFiles system;
-  const int cores = chosen.empty() ? system.fast_cores(allowed_cpus()) : system.physical_cores(chosen);
+  const int cores = chosen.empty() ? fast_core_count() : system.physical_cores(chosen);
   return static_cast<int>(std::min<Index>(cores, system.core_quota()));
 }
 
@@ -172,6 +197,8 @@ TENON_COLD inline Index l2_cache_bytes() {
   Index bytes = SystemFiles().l2_bytes(allowed_cpus().back());
 #if TENON_X86
   if (bytes == 0) bytes = Index{query_cpuid(0x80000006).ecx >> 16} * 1024;
+#elif defined(__APPLE__)
+  bytes = system_number("hw.perflevel0.l2cachesize");
 #endif
   return bytes == 0 ? 512 << 10 : std::clamp<Index>(bytes, 128 << 10, 2 << 20);
 }

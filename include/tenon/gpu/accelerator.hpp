@@ -44,6 +44,9 @@ class GpuAccelerator final : public Accelerator {
       return "a GPU takes only constant indices, since it could not report a bad one";
     if (!is_present(first) || (std::holds_alternative<ConvOp>(op) && !is_present(signature.inputs[1])))
       return "a GPU cannot compute from an empty tensor";
+    // Its kernels have 8 loops, and take one of them for the two words of a wide element.
+    if (const int most = element_size(first.type) > 4 ? 7 : 8; std::max(first.rank(), signature.output.rank()) > most)
+      return text("a GPU takes at most ", most, " axes of ", first.type);
     if (gathers || std::holds_alternative<CopyOp>(op)) {
       if (is_real(first.type) && is_real(signature.output.type)) return "";
       if (first.type != signature.output.type)

@@ -4,17 +4,10 @@
 #include <algorithm>
 
 #include "tenon/core/environment.hpp"
+#include "tenon/core/windows.hpp"
 #include "tenon/gpu/driver.hpp"
 
-#ifdef _WIN32
-struct HINSTANCE__;  // declared here to keep windows.h out of the user's files
-extern "C" __declspec(dllimport) HINSTANCE__* __stdcall LoadLibraryA(const char*);
-#ifdef _WIN64
-extern "C" __declspec(dllimport) long long(__stdcall* __stdcall GetProcAddress(HINSTANCE__*, const char*))();
-#else
-extern "C" __declspec(dllimport) int(__stdcall* __stdcall GetProcAddress(HINSTANCE__*, const char*))();
-#endif
-#else
+#ifndef _WIN32
 #include <dirent.h>
 #include <dlfcn.h>
 #endif

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tenon/core/buffer.hpp"
+#include "tenon/core/sort.hpp"
 
 namespace tenon::detail {
 
@@ -24,7 +25,7 @@ struct Lease {
 
 /// The largest go first, each into the lowest gap that is free for all of its life. Takes quadratic time.
 inline void place_tightly(std::vector<Lease*> leases, Index alignment, Index page_bytes) {
-  std::stable_sort(leases.begin(), leases.end(), [](const Lease* a, const Lease* b) { return a->bytes > b->bytes; });
+  sort_stably(leases.begin(), leases.end(), [](const Lease* a, const Lease* b) { return a->bytes > b->bytes; });
   std::vector<Lease*> by_offset;
   for (Lease* lease : leases) {
     for (const Lease* other : by_offset) {
@@ -39,8 +40,8 @@ inline void place_tightly(std::vector<Lease*> leases, Index alignment, Index pag
 
 /// The earliest go first, each into the smallest block that is free again, or else a new one.
 inline void place_quickly(std::vector<Lease*> leases, Index alignment, Index page_bytes) {
-  std::stable_sort(leases.begin(), leases.end(),
-                   [](const Lease* a, const Lease* b) { return a->first_step < b->first_step; });
+  sort_stably(leases.begin(), leases.end(),
+              [](const Lease* a, const Lease* b) { return a->first_step < b->first_step; });
   std::multimap<std::size_t, const Lease*> busy_until;  // a block is known by the lease that first had it
   std::multimap<Index, const Lease*> free_by_size;
   Index end = 0;

@@ -6,7 +6,7 @@
 
 namespace tenon {
 
-enum class PixelFormat { rgb, bgr, rgba, bgra, grey, nv12, nv21, yuyv };
+enum class PixelFormat { rgb, bgr, rgba, bgra, gray, nv12, nv21, yuyv };
 
 /// How YUV maps to RGB. In the full ranges, as of JPEG and most phone cameras, black is 0 rather than 16.
 enum class YuvColors { bt601, bt601_full, bt709, bt709_full };
@@ -40,7 +40,7 @@ struct PreprocessOptions {
   bool antialias = true;  ///< as Pillow and torchvision do; OpenCV's bilinear resize does not
   std::array<float, 3> mean = {0, 0, 0};
   std::array<float, 3> scale = {1 / 255.0F, 1 / 255.0F, 1 / 255.0F};
-  PixelFormat channels = PixelFormat::rgb;  ///< of the input: rgb, bgr or grey. The mean and scale follow this order.
+  PixelFormat channels = PixelFormat::rgb;  ///< of the input: rgb, bgr or gray. The mean and scale follow this order.
   Layout layout = Layout::nchw;
   std::optional<Rectangle> region = std::nullopt;  ///< the part of the frame to take; by default all
   float bar_level = 127.5F;                        ///< of a letterbox
@@ -106,7 +106,7 @@ inline std::vector<ComponentGroup> components_of(PixelFormat format) {
     case PixelFormat::nv12:
     case PixelFormat::nv21: return {{0, 0, 1, 1, 1}, {1, 0, 2, 2, 1, true, true}};
     case PixelFormat::yuyv: return {{0, 0, 2, 1, 1}, {0, 1, 4, 2, 2, false, true}};
-    case PixelFormat::grey: break;
+    case PixelFormat::gray: break;
   }
   return {{0, 0, 1, 1, 1}};
 }
@@ -116,7 +116,7 @@ using ColorRow = std::array<float, 4>;
 
 /// For R, G and B.
 inline std::array<ColorRow, 3> colors_of(PixelFormat format, YuvColors yuv) {
-  if (format == PixelFormat::grey) return {{{1, 0, 0, 0}, {1, 0, 0, 0}, {1, 0, 0, 0}}};
+  if (format == PixelFormat::gray) return {{{1, 0, 0, 0}, {1, 0, 0, 0}, {1, 0, 0, 0}}};
   if (format == PixelFormat::rgb || format == PixelFormat::rgba) return {{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}}};
   if (format == PixelFormat::bgr || format == PixelFormat::bgra) return {{{0, 0, 1, 0}, {0, 1, 0, 0}, {1, 0, 0, 0}}};
   const bool is_full = yuv == YuvColors::bt601_full || yuv == YuvColors::bt709_full, is_709 = yuv >= YuvColors::bt709;
@@ -161,22 +161,22 @@ struct FrameOp {
   FrameOp(Size2 frame, PixelFormat frame_format, Size2 input, const PreprocessOptions& given)
       : size(frame), format(frame_format), options(given), place(place_frame(frame, input, given)) {
     if (options.channels != PixelFormat::rgb && options.channels != PixelFormat::bgr &&
-        options.channels != PixelFormat::grey)
-      fail("a network's input has rgb, bgr or grey channels: give the frame's own format with the frame");
+        options.channels != PixelFormat::gray)
+      fail("a network's input has rgb, bgr or gray channels: give the frame's own format with the frame");
     const Rectangle &from = place.source, &to = place.target;
     for (const ComponentGroup& group : components_of(format))
       groups.push_back({group, frame_filter(from.top, from.height, to.height, options.antialias, group.halves_rows),
                         frame_filter(from.left, from.width, to.width, options.antialias, group.halves_columns)});
     colors = colors_of(format, options.yuv);
     if (options.channels == PixelFormat::bgr) std::swap(colors[0], colors[2]);
-    if (channels() == 1 && format != PixelFormat::grey)
+    if (channels() == 1 && format != PixelFormat::gray)
       for (std::size_t i = 0; i < 4; ++i)
         colors[0][i] = 0.299F * colors[0][i] + 0.587F * colors[1][i] + 0.114F * colors[2][i];
     shape = options.layout == Layout::nchw ? Shape{1, channels(), input.height, input.width}
                                            : Shape{1, input.height, input.width, channels()};
   }
 
-  Index channels() const { return options.channels == PixelFormat::grey ? 1 : 3; }
+  Index channels() const { return options.channels == PixelFormat::gray ? 1 : 3; }
   float normalized(float level, Index channel) const {
     return (level - options.mean[to_size(channel)]) * options.scale[to_size(channel)];
   }

@@ -9,9 +9,9 @@ namespace tenon {
 
 struct BenchmarkOptions {
   /// For each contestant, after its warm-up. Between the two, timing stops once every median is known well enough.
-  double least_seconds = 1, most_seconds = 10;
-  double precision = 0.01;  ///< well enough is an interval within this share of the median
-  /// Hears the share of the most time that has gone.
+  double min_seconds = 1, max_seconds = 10;
+  double tolerance = 0.01;  ///< well enough is an interval within this share of the median
+  /// Hears the share of max_seconds that has gone.
   std::function<void(double)> on_progress = {};
 };
 

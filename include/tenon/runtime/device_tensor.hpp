@@ -107,15 +107,19 @@ class DeviceMatrix : public DeviceTensor<T> {
   DeviceMatrix transpose() const { return DeviceTensor<T>::transpose(); }
 };
 
+namespace detail {
+
 /// What `to(context)` does.
 template <class T>
-DeviceTensor<T> to_device(const Context& context, const TensorView<const T>& view) {
-  return DeviceTensor<T>(detail::Resident::copy_of(context, detail::erase_type(view)));
+DeviceTensor<T> to_device(Found, const Context& context, const TensorView<const T>& view) {
+  return DeviceTensor<T>(Resident::copy_of(context, erase_type(view)));
 }
 template <class T>
-DeviceMatrix<T> to_device(const Context& context, const MatrixView<const T>& view) {
-  return to_device(context, static_cast<const TensorView<const T>&>(view));
+DeviceMatrix<T> to_device(Found, const Context& context, const MatrixView<const T>& view) {
+  return to_device(Found(), context, static_cast<const TensorView<const T>&>(view));
 }
+
+}  // namespace detail
 
 /// A parameter type that takes any tensor or view, on the host or on a device. `{}` means none.
 class AnyInput {

@@ -28,12 +28,17 @@ inline auto resize_to(const ResizeTarget& target, const ResizeOptions& options) 
 
 }  // namespace detail
 
-/// Defines name, name_into and prepare_name. The bias has one value for each output channel, or is `{}`.
+/// Defines name with and without a context, name_into and prepare_name. The bias has one value for each output channel,
+/// or is `{}`.
 #define TENON_CONVOLUTION(name, Options)                                                                               \
   template <class X, class R = detail::TensorFrom<X>>                                                                  \
   R name(const Context& context, const X& image, const AnyInput& weights, const AnyInput& bias = {},                   \
          const Options& options = {}) {                                                                                \
     return detail::compute<R>(context, detail::conv_of(options), detail::input_of(image), weights, bias);              \
+  }                                                                                                                    \
+  template <class X, class R = detail::TensorFrom<X>>                                                                  \
+  R name(const X& image, const AnyInput& weights, const AnyInput& bias = {}, const Options& options = {}) {            \
+    return tenon::name(detail::context_of(image), image, weights, bias, options);                                      \
   }                                                                                                                    \
   template <class X>                                                                                                   \
   void name##_into(const Context& context, const AnyMutableView& output, const X& image, const AnyInput& weights,      \
@@ -52,11 +57,15 @@ TENON_CONVOLUTION(conv2d, ConvOptions)
 TENON_CONVOLUTION(conv_transpose2d, ConvTransposeOptions)
 #undef TENON_CONVOLUTION
 
-/// Defines name, name_into and prepare_name.
+/// The same four forms.
 #define TENON_POOLING(name, kind, Options)                                                                \
   template <class X, class R = detail::TensorFrom<X>>                                                     \
   R name(const Context& context, const X& image, const Options& options = {}) {                           \
     return detail::compute<R>(context, detail::pool_of(kind, options), detail::input_of(image));          \
+  }                                                                                                       \
+  template <class X, class R = detail::TensorFrom<X>>                                                     \
+  R name(const X& image, const Options& options = {}) {                                                   \
+    return tenon::name(detail::context_of(image), image, options);                                        \
   }                                                                                                       \
   template <class X>                                                                                      \
   void name##_into(const Context& context, const AnyMutableView& output, const X& image,                  \
@@ -79,6 +88,10 @@ TENON_POOLING(global_average_pool, detail::Pooling::average, Layout)
 template <class X, class R = detail::TensorFrom<X>>
 R resize(const Context& context, const X& image, const ResizeTarget& target, const ResizeOptions& options = {}) {
   return detail::compute<R>(context, detail::resize_to(target, options), detail::input_of(image));
+}
+template <class X, class R = detail::TensorFrom<X>>
+R resize(const X& image, const ResizeTarget& target, const ResizeOptions& options = {}) {
+  return resize(detail::context_of(image), image, target, options);
 }
 template <class X>
 void resize_into(const Context& context, const AnyMutableView& output, const X& image, const ResizeTarget& target,

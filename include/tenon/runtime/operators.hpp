@@ -1,4 +1,4 @@
-// Arithmetic operators, on the default CPU context.
+// Arithmetic operators. They run where their data is: on its device, or on the default CPU context.
 #pragma once
 
 #include "tenon/runtime/elementwise.hpp"

@@ -37,6 +37,8 @@ template <bool Soon = false>
 TENON_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {
 #if defined(__GNUC__)
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, Soon ? 3 : 2);  // NOLINT(performance-no-int-to-ptr)
+#elif TENON_X86
+  _mm_prefetch(reinterpret_cast<const char*>(address), Soon ? _MM_HINT_T0 : _MM_HINT_T1);
 #endif
 }
 

@@ -98,10 +98,10 @@ inline Operand strided_slice(const Use& use) {
       x = lower::gather(use.b, x, use.b.constant({}, std::vector{is(open_start, item) ? 0 : starts[item]}.data()),
                         axis);
     } else {
-      const Index far = steps[item] > 0 ? INT64_MAX / 2 : INT64_MIN / 2;
+      const Index beyond = steps[item] > 0 ? INT64_MAX / 2 : INT64_MIN / 2;
       const Index end = use.options.flag(5) ? plus(starts[item], ends[item]) : ends[item];
-      x = lower::slice(x, resolve_axis(axis++, x.rank()), is(open_start, item) ? -far : starts[item],
-                       is(open_end, item) ? far : end, steps[item]);
+      x = lower::slice(x, resolve_axis(axis++, x.rank()), is(open_start, item) ? -beyond : starts[item],
+                       is(open_end, item) ? beyond : end, steps[item]);
     }
   }
   return x;

@@ -1,6 +1,7 @@
 // Convolution on the GPU: picks the kernel.
 #pragma once
 
+#include "tenon/core/sort.hpp"
 #include "tenon/gpu/lower/depthwise.hpp"
 #include "tenon/gpu/lower/winograd.hpp"
 
@@ -49,7 +50,7 @@ inline void launch_convolution(Task& task, const Convolution& conv) {
     ways.push_back({(side + 2) * (side + 2) * (round_up(tiles, 8) + transforms + traffic / 4),
                     {winograd_name(side), [&conv, side](Task& trial) { return launch_winograd(trial, conv, side); }}});
   }
-  std::stable_sort(ways.begin(), ways.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  sort_stably(ways.begin(), ways.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   Tuner(task, conv.name("convolution"), {ways[0].second, ways[1].second, ways[2].second}).choose(conv.macs());
 }
 

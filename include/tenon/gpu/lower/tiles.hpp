@@ -1,6 +1,7 @@
 // The tile shapes of the product kernels, and which of them should suit a problem.
 #pragma once
 
+#include "tenon/core/sort.hpp"
 #include "tenon/gpu/task.hpp"
 
 namespace tenon::detail::gpu {
@@ -88,11 +89,11 @@ inline std::vector<Tiling> tilings_by_promise(const Hardware& hardware, const Pr
     const auto first = static_cast<std::ptrdiff_t>(all.size());
     for (Index splits = fewest; splits == fewest || (splits <= 32 && 2 * splits <= size.depth); splits *= 2)
       all.push_back({tile, splits, estimated_cost(hardware, size, tile, splits)});
-    std::stable_sort(all.begin() + first, all.end(), is_cheaper);
+    sort_stably(all.begin() + first, all.end(), is_cheaper);
     for (std::size_t i = to_size(first); i < all.size(); ++i)
       all[i].cost *= 1 + 0.25 * static_cast<double>(i - to_size(first));
   }
-  std::stable_sort(all.begin(), all.end(), is_cheaper);
+  sort_stably(all.begin(), all.end(), is_cheaper);
   return all;
 }
 

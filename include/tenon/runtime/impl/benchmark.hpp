@@ -126,20 +126,20 @@ inline void doubt_crowding(const NetworkTrial& trial, Timing& timing) {
 }
 
 inline std::vector<Timing> time_in_turns(std::vector<Contestant> all, const BenchmarkOptions& options) {
-  if (!(options.most_seconds > 0 && options.least_seconds >= 0 && options.precision >= 0))
-    fail("a benchmark needs some time: give most_seconds above 0, and no negative option");
-  const double turn_seconds = std::min(options.most_seconds / 60, 0.04);
+  if (!(options.max_seconds > 0 && options.min_seconds >= 0 && options.tolerance >= 0))
+    fail("a benchmark needs some time: give max_seconds above 0, and no negative option");
+  const double turn_seconds = std::min(options.max_seconds / 60, 0.04);
   std::vector<Contestant*> order;
   order.reserve(all.size());
-  for (Contestant& one : all) order.emplace_back(&one)->warm_up(turn_seconds, options.most_seconds / 4);
+  for (Contestant& one : all) order.emplace_back(&one)->warm_up(turn_seconds, options.max_seconds / 4);
 
   // One whose time is up sits out the later rounds, so that a slow one does not starve the rest of turns.
   const auto is_out = [&](const Contestant* one) {
-    return one->turns().size() >= 3 && one->spent() >= options.most_seconds;
+    return one->turns().size() >= 3 && one->spent() >= options.max_seconds;
   };
   const auto is_known = [&](const Contestant* one) {
-    return one->spent() >= options.least_seconds && one->turns().size() >= 2 * fewest_for_interval &&
-           uncertainty(one->turns()) <= options.precision;
+    return one->spent() >= options.min_seconds && one->turns().size() >= 2 * fewest_for_interval &&
+           uncertainty(one->turns()) <= options.tolerance;
   };
   MachineWatch watch;
   std::minstd_rand shuffler;
@@ -152,7 +152,7 @@ inline std::vector<Timing> time_in_turns(std::vector<Contestant> all, const Benc
     }
     order.erase(std::remove_if(order.begin(), order.end(), is_out), order.end());
     double done = 0;
-    for (const Contestant& one : all) done += std::min(one.spent() / options.most_seconds, 1.0);
+    for (const Contestant& one : all) done += std::min(one.spent() / options.max_seconds, 1.0);
     if (options.on_progress) options.on_progress(done / static_cast<double>(all.size()));
   }
   watch.look();

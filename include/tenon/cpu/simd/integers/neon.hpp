@@ -104,9 +104,9 @@ struct Words {
     const int32x4_t first = vmlal_laneq_s16(z, vget_low_s16(y), x, 2 * Lane);
     return {vmlal_high_laneq_s16(first, y, x, 2 * Lane + 1)};
 #else
-    const int16x4_t near = Lane < 2 ? vget_low_s16(x) : vget_high_s16(x);
-    const int32x4_t first = vmlal_lane_s16(z, vget_low_s16(y), near, 2 * Lane % 4);
-    return {vmlal_lane_s16(first, vget_high_s16(y), near, 2 * Lane % 4 + 1)};
+    const int16x4_t pair = Lane < 2 ? vget_low_s16(x) : vget_high_s16(x);
+    const int32x4_t first = vmlal_lane_s16(z, vget_low_s16(y), pair, 2 * Lane % 4);
+    return {vmlal_lane_s16(first, vget_high_s16(y), pair, 2 * Lane % 4 + 1)};
 #endif
   }
   /// All lanes of `a` are equal.
