@@ -1,7 +1,7 @@
 # Warnings are private to Tenon's own targets: nothing leaks into a project that links them.
 function(tenon_enable_warnings target)
   if(MSVC)
-    target_compile_options(${target} PRIVATE /W4 $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:/WX>)
+    target_compile_options(${target} PRIVATE /bigobj /W4 $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:/WX>)
   else()
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                            $<$<BOOL:${TENON_WARNINGS_AS_ERRORS}>:-Werror>

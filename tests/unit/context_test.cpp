@@ -1,6 +1,8 @@
 // Devices, threads and the processor's topology.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <cfloat>
 #include <tenon/cpu/cpu.hpp>
@@ -68,6 +70,7 @@ TEST_CASE("denormals are flushed inside an operation, and nowhere else") {
   CHECK(least / 2 > 0);
 }
 
+#ifndef _WIN32
 TEST_CASE("a child process can run and destroy what its parent made", "[fork]") {
   auto context = std::make_optional<Context>("cpu", 3);
   const auto a = Random(60).tensor({200, 200});
@@ -83,6 +86,7 @@ TEST_CASE("a child process can run and destroy what its parent made", "[fork]") 
   waitpid(child, &status, 0);
   CHECK(status == 0);
 }
+#endif
 
 TEST_CASE("the default thread count leaves out little cores and second hardware threads") {
   const auto count = [](const char* file, const std::vector<int>& speeds, int threads_per_core = 1) {

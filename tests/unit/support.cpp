@@ -1,11 +1,10 @@
 #include "support.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <filesystem>
 #include <fstream>
 #include <tenon/core/environment.hpp>
+
+#include "fenced_pages.hpp"
 
 namespace test {
 namespace {
@@ -98,13 +97,9 @@ Guarded::Guarded(DataType type, const Shape& shape, Random& random) {
   for (int axis = 0; axis < shape.rank() && span > 0; ++axis) span += (shape[axis] - 1) * desc_.strides[axis];
   bytes_ = span * detail::element_size(type);
 
-  const Index page = sysconf(_SC_PAGESIZE), usable = detail::round_up(std::max<Index>(bytes_, 1), page);
-  const std::size_t total = detail::to_size(usable + 2 * page);
-  void* mapped = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  REQUIRE(mapped != MAP_FAILED);
-  pages_.reset(static_cast<std::byte*>(mapped), [total](std::byte* start) { munmap(start, total); });
-  REQUIRE(mprotect(pages_.get() + page, detail::to_size(usable), PROT_READ | PROT_WRITE) == 0);
-  first_ = pages_.get() + page + (random.one_in(4) ? 0 : usable - bytes_);
+  const FencedPages pages(detail::to_size(bytes_));
+  pages_ = pages.first;
+  first_ = pages_.get() + (random.one_in(4) ? 0 : detail::to_index(pages.bytes) - bytes_);
   poison();
 }
 
@@ -235,8 +230,9 @@ std::string error_from(const std::function<void()>& work) {
 
 bool contains(const std::string& whole, const std::string& part) { return whole.find(part) != std::string::npos; }
 
-TemporaryFolder::TemporaryFolder() : path_((std::filesystem::temp_directory_path() / "tenon-XXXXXX").string()) {
-  REQUIRE(mkdtemp(path_.data()) != nullptr);
+TemporaryFolder::TemporaryFolder()
+    : path_((std::filesystem::temp_directory_path() / text("tenon-", std::random_device()())).generic_string()) {
+  REQUIRE(std::filesystem::create_directory(path_));
 }
 
 TemporaryFolder::~TemporaryFolder() {

@@ -157,6 +157,10 @@ TEST_CASE("a pinned context keeps its threads on its cores, and lets the caller 
   const std::vector<int> before = detail::allowed_cpus(), last{before.back()};
   ContextOptions options;
   options.cores = text(before.back());
+  if (!detail::can_pin) {
+    CHECK_ERROR(Context(options), "Linux");
+    return;
+  }
   CHECK((Context(options).cores() == last && Context(options).threads() == 1));
   const detail::ThreadPool pool(3, last);
   std::atomic<int> on_it{0};
