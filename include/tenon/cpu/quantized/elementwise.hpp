@@ -107,11 +107,11 @@ template <class Byte = std::uint8_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedBinaryOp& op, const Signature& signature) {
   const auto source = [&](std::size_t i) { return CodeSource(signature.inputs[i].type, op.zero_points[i]); };
   const CodePair pair{{source(0), source(1)}, op.weights, op.multiplier, {signature.output.type, op.range}};
-  const auto combine = op.multiplies ? TENON_FOR_ISA(cpu.isa, combine_codes<true, Byte>)
-                                     : TENON_FOR_ISA(cpu.isa, combine_codes<false, Byte>);
-  return prepare_code_runs(
-      cpu, op, signature, "int8 element-wise",
-      [=](const Byte* a, const Byte* b, Index length, Byte* out) { combine(pair, a, b, length, out); });
+  const auto combine = [=, isa = cpu.isa](const Byte* a, const Byte* b, Index length, Byte* out) {
+    op.multiplies ? TENON_FOR_ISA(isa, combine_codes<true>(pair, a, b, length, out))
+                  : TENON_FOR_ISA(isa, combine_codes<false>(pair, a, b, length, out));
+  };
+  return prepare_code_runs(cpu, op, signature, "int8 element-wise", combine);
 }
 
 }  // namespace tenon::detail
