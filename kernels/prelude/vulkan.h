@@ -11,7 +11,11 @@ layout(local_size_x_id = 0) in;
 CONSTANT(15, GROUP_SIZE)
 
 #define STRUCT(name) struct name
-#define PARAMETERS(name) layout(std140, binding = 4) uniform Parameters { name p; };
+#define PARAMETERS(name) layout(std140, binding = 4) uniform Parameters { name parameters[1]; };
+// Mesa 22's lavapipe compiles a kernel anew for the parameters of each run, and never frees it. It cannot when they are
+// behind an index that is only known to be 0 at run time. On hardware, this folds away.
+CONSTANT(14, ON_SOFTWARE)
+#define p parameters[ON_SOFTWARE * (first_group >> 31)]
 layout(push_constant) uniform Slice { int first_group; };
 
 // Each buffer is declared once for each width and type of access.

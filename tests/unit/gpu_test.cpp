@@ -186,6 +186,19 @@ TEST_CASE("a second context compiles and tunes nothing, and a damaged cache does
   CHECK(activity_of_a_run(folder.write("a file", "") + "/cannot be made").kernels_compiled > 0);
 }
 
+TEST_CASE("the driver keeps nothing from each run", "[.gpu][large]") {
+  const auto x = Random(93).tensor({64, 64}).to(gpu());
+  const auto resident_pages_after = [&](int runs) {
+    for (int i = 0; i < runs; ++i) sum(exp(softmax(x)), 0).to_host();
+    long pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages;
+  };
+  const long early = resident_pages_after(20);
+  REQUIRE(early > 0);
+  CHECK(resident_pages_after(50) - early < 1024);
+}
+
 TEST_CASE("tuning can be switched off", "[.gpu]") {
   prepare_matmul(gpu(), {400, 400}, {400, 400});
   CHECK(gpu().gpu_activity().layers_tuned == 0);

@@ -102,7 +102,7 @@ struct Holdings {
 };
 
 /// The first tenth fills the caches of the library, the driver and malloc.
-void expect_no_growth(long times, const std::function<void()>& work) {
+void expect_no_growth(long times, const std::function<void()>& work, bool counts_allocations = true) {
   const auto after = [&](long count) {
     for (long i = 0; i < count; ++i) work();
     std::this_thread::sleep_for(std::chrono::milliseconds(100));  // a joined thread is listed a little longer
@@ -111,7 +111,7 @@ void expect_no_growth(long times, const std::function<void()>& work) {
   const Holdings early = after(times / 10), late = after(times);
   CAPTURE(times);
   REQUIRE(early.threads > 0);
-  CHECK(late.allocations - early.allocations < times / 10);  // a driver's own lists come and go
+  if (counts_allocations) CHECK(late.allocations - early.allocations < times / 10);  // a driver's own lists come and go
   CHECK(late.threads <= early.threads);
   CHECK(late.handles <= early.handles);
   CHECK(late.resident_pages - early.resident_pages < 1024);
@@ -121,9 +121,15 @@ TEST_CASE("nothing grows over many runs and loads", "[.soak]") {
   const std::string bytes = small_cnn(), device = gpu_under_test() ? gpu_under_test()->device() : "cpu";
   const long slowness = gpu_under_test() ? 10 : 1;
   const auto x = Random(144).tensor({1, 8, 24, 24});
-  const Network network = network_from(Context(device, 2), bytes);
+  const Context context(device, 2);
+  const Network network = network_from(context, bytes);
   expect_no_growth(100'000 / slowness, [&] { network.run(x); });
-  expect_no_growth(1000 / slowness, [&] { network_from(Context(device, 2), bytes).run(x); });
+  expect_no_growth(1000, [&] { network_from(context, bytes).run(x); });
+  expect_no_growth(1000 / slowness, [&] { Context(device, 2).wait(); });
+  // A new GPU context loads its kernels again. For each, the software drivers' LLVM keeps a few bytes for good, and
+  // takes them from the operator new that counts ours.
+  expect_no_growth(
+      1000 / slowness, [&] { network_from(Context(device, 2), bytes).run(x); }, !gpu_under_test());
 }
 
 }  // namespace

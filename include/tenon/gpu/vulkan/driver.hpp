@@ -11,7 +11,10 @@ namespace tenon::detail::gpu::vulkan {
 class VulkanDriver final : public Driver {
  public:
   VulkanDriver(const DevicePtr& device, const Hardware& hardware)
-      : device_(device), vk_(device->vk), maps_memory_(hardware.unified_memory) {
+      : device_(device),
+        vk_(device->vk),
+        maps_memory_(hardware.unified_memory),
+        is_software_(hardware.kind == Kind::software) {
     VkDescriptorSetLayoutBinding bindings[binding_count];
     for (std::uint32_t i = 0; i < binding_count; ++i)
       bindings[i] = {i, type_of(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
@@ -49,12 +52,16 @@ class VulkanDriver final : public Driver {
     contents.pInitialData = binary.data();
     const Owned<VkPipelineCache> cache(device_, vk_.vkCreatePipelineCache, contents, vk_.vkDestroyPipelineCache, doing);
 
-    constexpr std::uint32_t word = sizeof(std::int32_t), group_size_again = 15;  // see the prelude
-    Constants values = constants;
-    values.push_back(constants[0]);
+    constexpr std::uint32_t word = sizeof(std::int32_t), on_software = 14, group_size_again = 15;  // see the prelude
+    Constants values;
     std::vector<VkSpecializationMapEntry> entries;
-    for (std::uint32_t i = 0; i < values.size(); ++i)
-      entries.push_back({i < constants.size() ? i : group_size_again, i * word, word});
+    const auto specialize = [&](std::uint32_t number, std::int32_t value) {
+      entries.push_back({number, static_cast<std::uint32_t>(values.size()) * word, word});
+      values.push_back(value);
+    };
+    for (std::uint32_t i = 0; i < constants.size(); ++i) specialize(i, constants[i]);
+    specialize(on_software, is_software_);
+    specialize(group_size_again, constants[0]);
     const VkSpecializationInfo specialization{static_cast<std::uint32_t>(entries.size()), entries.data(),
                                               values.size() * word, values.data()};
     auto create = info<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
@@ -192,7 +199,7 @@ class VulkanDriver final : public Driver {
 
   DevicePtr device_;
   const Instance& vk_;
-  bool maps_memory_;
+  bool maps_memory_, is_software_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   MemoryPool parameter_pool_;
