@@ -31,8 +31,9 @@ class SharedJob {
     for (int i = 0; i < job.threads; ++i) {
       Share& share = shares_[to_size(i)];
       share.first = job.tasks * i / job.threads;
-      share.end.store(job.tasks * (i + 1) / job.threads, std::memory_order_relaxed);
-      share.unclaimed.store(share.end.load(std::memory_order_relaxed) - share.first, std::memory_order_relaxed);
+      const Index end = job.tasks * (i + 1) / job.threads;
+      share.end.store(to_native(end), std::memory_order_relaxed);
+      share.unclaimed.store(to_native(end - share.first), std::memory_order_relaxed);
     }
   }
 
@@ -46,8 +47,8 @@ class SharedJob {
 
  private:
   struct Share {
-    Index first = 0;  ///< the owner's next task
-    std::atomic<Index> end{0}, unclaimed{0};
+    Index first = 0;                                   ///< the owner's next task
+    std::atomic<std::ptrdiff_t> end{0}, unclaimed{0};  // a wider one would need libatomic on some processors
     std::byte own_cache_lines[2 * memory_alignment - 3 * sizeof(Index)] = {};
   };
 

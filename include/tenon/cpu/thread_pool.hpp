@@ -18,6 +18,7 @@
 #include <pthread.h>
 #endif
 
+#include "tenon/core/claim.hpp"
 #include "tenon/cpu/cores.hpp"
 #include "tenon/cpu/denormals.hpp"
 #include "tenon/cpu/job.hpp"
@@ -152,12 +153,11 @@ class ThreadPool {
     const FlushDenormals flush;
     const Pinned pinned(cores_);
     // A second caller works alone rather than queue: its own core is one that the crew cannot have.
-    if (job.threads <= 1 || busy_.exchange(true, std::memory_order_acquire)) {
+    const Claimable::Claim claim = job.threads > 1 ? workers_.try_claim() : nullptr;
+    if (!claim) {
       for (Index task = 0; task < job.tasks; ++task) job.call(job.work, task, 0);
       return;
     }
-    const auto release = [](std::atomic<bool>* busy) { busy->store(false, std::memory_order_release); };
-    const std::unique_ptr<std::atomic<bool>, decltype(release)> claim(&busy_, release);
     if (borrowed_) return lend(job);
     forget_crew_of_parent();
     if (!crew_) crew_ = std::make_unique<Crew>(threads_);
@@ -191,7 +191,7 @@ class ThreadPool {
   std::vector<int> cores_;
   ParallelFor borrowed_;
   mutable SharedJob lent_job_;
-  mutable std::atomic<bool> busy_{false};
+  mutable Claimable workers_;
   mutable unsigned forks_ = forks_so_far();
   mutable std::unique_ptr<Crew> crew_;
 };

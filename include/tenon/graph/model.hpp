@@ -18,9 +18,9 @@ class Model {
   /// What an input or a layer gives.
   class Value {
     friend class Model;
-    Value(std::size_t position, std::uint64_t serial) : position_(position), serial_(serial) {}
+    Value(std::size_t position, std::size_t serial) : position_(position), serial_(serial) {}
     std::size_t position_;
-    std::uint64_t serial_;
+    std::size_t serial_;
   };
 
   /// What a layer takes: a Value, or a tensor, which is copied into the model. `{}` leaves out a bias.
@@ -165,7 +165,7 @@ class Model {
   }
 
   Value handle(std::size_t position) {
-    static std::atomic<std::uint64_t> last_serial{0};
+    static std::atomic<std::size_t> last_serial{0};
     serials_.resize(graph_.values.size());
     return {position, serials_[position] = ++last_serial};
   }
@@ -204,7 +204,7 @@ class Model {
   }
 
   detail::Graph graph_;
-  std::vector<std::uint64_t> serials_;  ///< of each value that was handed out, to catch one from elsewhere
+  std::vector<std::size_t> serials_;  ///< of each value that was handed out, to catch one from elsewhere
 };
 
 }  // namespace tenon

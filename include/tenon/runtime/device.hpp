@@ -1,10 +1,10 @@
 // What a Context points to, and the door to its kernels.
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <string>
 
+#include "tenon/core/claim.hpp"
 #include "tenon/ops/accelerator.hpp"
 #include "tenon/runtime/calibration.hpp"
 
@@ -23,25 +23,23 @@ class SpareScratch {
   /// The spare memory or, while another thread has that, memory of its own.
   class Loan {
    public:
-    Loan(SpareScratch& spare, Index bytes) {
-      if (bytes > 0 && bytes <= most_kept && !spare.lent_.exchange(true, std::memory_order_acquire))
-        lender_.reset(&spare);
-      (lender_ ? lender_->memory_ : own_).reserve(bytes);
+    Loan(SpareScratch& spare, Index bytes)
+        : claim_(bytes > 0 && bytes <= most_kept ? spare.guard_.try_claim() : nullptr),
+          memory_(claim_ ? spare.memory_ : own_) {
+      memory_.reserve(bytes);
     }
-    std::byte* data() const { return (lender_ ? lender_->memory_ : own_).data(); }
+    std::byte* data() const { return memory_.data(); }
 
    private:
-    struct GiveBack {
-      void operator()(SpareScratch* spare) const { spare->lent_.store(false, std::memory_order_release); }
-    };
-    std::unique_ptr<SpareScratch, GiveBack> lender_;
+    Claimable::Claim claim_;
     Buffer own_;
+    Buffer& memory_;
   };
 
  private:
   static constexpr Index most_kept = 64 << 20;
 
-  std::atomic<bool> lent_{false};
+  Claimable guard_;
   Buffer memory_;
 };
 
