@@ -68,6 +68,10 @@ TEST_CASE("the application's threads can do the work") {
 }
 
 TEST_CASE("idle workers take no processor time") {
+#ifdef _WIN32
+  WARN("skipped: on Windows, std::clock gives the wall's time");
+  return;
+#endif
   const Network network = network_from(Context("cpu", 4), small_cnn());
   network.run(Tensor<float>({8, 8, 24, 24}));
   std::this_thread::sleep_for(std::chrono::milliseconds(100));

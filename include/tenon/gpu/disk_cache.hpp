@@ -75,7 +75,7 @@ class DiskCache {
   /// Private, since the entries are code that will run.
   static void make_folder(const std::string& path) {
 #ifdef _WIN32
-    _mkdir(path.c_str());
+    _wmkdir(native_path(path).c_str());
 #else
     mkdir(path.c_str(), 0700);
 #endif

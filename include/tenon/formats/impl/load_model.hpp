@@ -60,7 +60,7 @@ inline Graph read_darknet(const ModelFiles& files, const LoadOptions& options) {
   if (files.weights) return with(files.weights);
   if (!files.path && options.weights.empty()) fail("it is a Darknet cfg: give its weights too");
   const std::string path = options.weights.empty() ? darknet::weights_beside(*files.path) : options.weights;
-  if (options.weights.empty() && !std::ifstream(path)) {
+  if (options.weights.empty() && !open_file(path)) {
     with(std::nullopt);  // a fault in the cfg comes first
     fail("its weights are not at '", path,
          "': name them with LoadOptions::weights or --weights, or ask for random ones ",
