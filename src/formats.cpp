@@ -1,2 +1,3 @@
-// tenon::compiled: model files.
+// tenon::compiled: models, from files or built in code.
 #include "tenon/formats/impl/load_model.hpp"
+#include "tenon/graph/impl/model.hpp"

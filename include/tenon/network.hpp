@@ -9,6 +9,7 @@
 
 #ifndef TENON_COMPILED
 #include "tenon/formats/impl/load_model.hpp"
+#include "tenon/graph/impl/model.hpp"
 #include "tenon/runtime/impl/network.hpp"
 #endif
 

@@ -4,7 +4,6 @@
 #include <functional>
 #include <map>
 
-#include "tenon/graph/model_limits.hpp"
 #include "tenon/graph/program.hpp"
 
 namespace tenon::detail {
@@ -253,5 +252,12 @@ class Builder {
   std::vector<std::size_t> layers_, inputs_read_;
   std::vector<void*> input_memory_;
 };
+
+/// For a port whose type is not the one inside the network. Returns the converted value.
+inline std::size_t add_cast(Graph& graph, const std::string& name, std::size_t value, DataType type) {
+  const auto lower = [type](Builder& b, const Operands& in) { return Operands{b.cast(in[0], type)}; };
+  graph.layers.push_back({name, "Cast", {value}, {graph.add_value()}, lower});
+  return graph.values.size() - 1;
+}
 
 }  // namespace tenon::detail

@@ -1,10 +1,11 @@
 // A model as it was loaded or built, before any shape is known.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
-#include "tenon/graph/builder.hpp"
+#include "tenon/graph/model_limits.hpp"
 #include "tenon/ops/yolo.hpp"
 
 namespace tenon {
@@ -39,6 +40,11 @@ struct TensorInfo {
 
 namespace detail {
 
+// Only declared, which spares a user of tenon::compiled from reading them.
+class Builder;
+struct Operand;
+using Operands = std::vector<Operand>;
+
 struct Graph {
   static constexpr std::size_t no_value = ~std::size_t{0};
 
@@ -61,13 +67,6 @@ struct Graph {
 
   std::size_t add_value(std::shared_ptr<const Constant> constant = {}) {
     values.push_back(std::move(constant));
-    return values.size() - 1;
-  }
-
-  /// For a port whose type is not the one inside the network. Returns the converted value.
-  std::size_t add_cast(const std::string& name, std::size_t value, DataType type) {
-    const auto lower = [type](Builder& b, const Operands& in) { return Operands{b.cast(in[0], type)}; };
-    layers.push_back({name, "Cast", {value}, {add_value()}, lower});
     return values.size() - 1;
   }
 };

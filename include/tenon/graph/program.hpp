@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "tenon/ops/any_op.hpp"
+#include "tenon/graph/graph.hpp"
 
 namespace tenon::detail {
 
@@ -31,8 +31,6 @@ struct Operand {
   DataType type() const { return desc.type; }
   Operand viewed_as(const TensorDesc& view) const { return {storage, view}; }
 };
-
-using Operands = std::vector<Operand>;
 
 struct Step {
   AnyOp op;

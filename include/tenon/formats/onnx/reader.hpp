@@ -60,14 +60,14 @@ class GraphReader {
     const std::size_t value = graph_.add_value();
     graph_.inputs.push_back(port);
     graph_.input_values.push_back(value);
-    values_[port.name] = holds_truths(input) ? graph_.add_cast(port.name, value, lower::truth_type) : value;
+    values_[port.name] = holds_truths(input) ? add_cast(graph_, port.name, value, lower::truth_type) : value;
   }
 
   void add_output(const std::string& name, const std::string& tensor, const Message& port) {
     graph_.outputs.push_back(read_port(port));
     graph_.outputs.back().name = name;
     const std::size_t value = value_named(tensor);
-    graph_.output_values.push_back(holds_truths(port) ? graph_.add_cast(name, value, DataType::uint8) : value);
+    graph_.output_values.push_back(holds_truths(port) ? add_cast(graph_, name, value, DataType::uint8) : value);
   }
 
   /// The nodes that the outputs depend on, in the file's order as far as that lets each follow its inputs.

@@ -38,7 +38,7 @@ class GraphReader {
       const StoredTensor& output = tensor(result);
       const std::size_t value = value_of(result);
       graph_.outputs.push_back(output.as_port(std::nullopt));  // stored shapes are often stale
-      graph_.output_values.push_back(output.holds_truths() ? graph_.add_cast(output.name(), value, output.type())
+      graph_.output_values.push_back(output.holds_truths() ? add_cast(graph_, output.name(), value, output.type())
                                                            : value);
     }
     return std::move(graph_);
@@ -112,7 +112,7 @@ class GraphReader {
     const std::size_t value = graph_.add_value();
     graph_.inputs.push_back(input.as_input());
     graph_.input_values.push_back(value);
-    values_[position] = input.holds_truths() ? graph_.add_cast(input.name(), value, lower::truth_type) : value;
+    values_[position] = input.holds_truths() ? add_cast(graph_, input.name(), value, lower::truth_type) : value;
   }
 
   std::size_t value_of(std::size_t position) {
