@@ -111,6 +111,14 @@ def test_inspect_counts_macs_and_says_what_runs_each_layer(tenon, digits):
     assert "Conv+Relu" in tenon("inspect", digits / "digits.onnx").stdout
 
 
+@pytest.mark.parametrize(
+    ("flag", "tight", "ample"), [("--max-layers", 3, 100), ("--max-extent", 20, 5000), ("--max-bytes", "100KB", "20MB")]
+)
+def test_a_limit_can_be_moved(tenon, digits, flag, tight, ample):
+    assert flag in tenon("inspect", digits / "digits.onnx", flag, tight, status=1).stderr
+    tenon("inspect", digits / "digits.onnx", flag, ample)
+
+
 def test_names_from_a_file_cannot_steer_the_terminal(tenon, mean_colour):
     model = onnx.load(mean_colour)
     model.graph.node[0].name = "\x1b[2Jlayer"

@@ -32,6 +32,16 @@ TEST_CASE("a prepared operation allocates nothing, and equals the one-call form"
   check(prepare_sum(cpu, x.shape(), {1, 3}), sum(cpu, x, {1, 3}));
 }
 
+TEST_CASE("an activation has all three forms") {
+  const Tensor<float> x({3}, {-4, 1, 9}), expected({3}, {-2, 1, 9});
+  const Activation leaky = Activation::leaky_relu(0.5);
+  Tensor<float> into({3});
+  activate_into({}, into, x, leaky);
+  CHECK(into == expected);
+  CHECK(activate(x, leaky) == expected);
+  CHECK(prepare_activate({}, {3}, leaky).run(x) == expected);
+}
+
 TEST_CASE("operations on images take the default context") {
   const auto x = Random(59).tensor({1, 2, 6, 6}), weights = Random(58).tensor({2, 2, 3, 3});
   const Context cpu;

@@ -179,6 +179,9 @@ TEST_CASE("a quantised product is the float one, rounded") {
   CHECK(distance_from_reals(quantized_matmul<std::int8_t>({}, a_codes, b_codes, {}, quantization), quantization.output,
                             exact) < 0.501);
 
+  Tensor<float> into(exact.shape());
+  quantized_matmul_into({}, into, a_codes, b_codes, {}, quantization);
+  CHECK(relative_error(into, exact) < 1e-6);
   auto product = prepare_quantized_matmul<float, std::uint8_t>({}, a.shape(), b_codes, {}, quantization);
   Tensor<float> c({9, 5});
   CHECK(allocations_in([&] { product.run_into(c, a_codes); }) == 0);

@@ -22,7 +22,6 @@ struct PixelGrid {
   Index pixels() const { return batch * height * width; }
   Index offset(Index n, Index y, Index x) const { return n * batch_stride + y * row_stride + x * pixel_stride; }
   bool has_row(Index y) const { return y >= 0 && y < height; }
-  bool has_column(Index x) const { return x >= 0 && x < width; }
   /// Whether all pixels are `pixel_stride` apart, like the rows of a matrix.
   bool is_matrix() const {
     return (height == 1 || row_stride == width * pixel_stride) &&
