@@ -60,7 +60,7 @@ function(tenon_use_headers target scope)
       # A SOURCE_SUBDIR that does not exist keeps the library's own build files out of the project.
       tenon_fetch(${name} ${origin} SOURCE_SUBDIR headers-only)
       set(folder ${fetched_source}/${subfolder})
-      file(GLOB licenses ${fetched_source}/LICENSE*)
+      file(GLOB licenses LIST_DIRECTORIES false ${fetched_source}/LICENSE* ${fetched_source}/LICENSES/*)
     else()
       list(GET origin 0 package)
       file(GLOB licenses ${folder}/../share/doc/${package}/copyright ${folder}/../share/licenses/${name}*/LICENSE*)
