@@ -20,7 +20,9 @@ else()
 endif()
 
 # The kernels are in tenon::compiled, so the tests themselves can take the fastest compile.
-target_compile_options(tenon-tests PRIVATE -O0 $<$<PLATFORM_ID:Windows>:-Wa,-mbig-obj>)
+if(NOT MSVC)
+  target_compile_options(tenon-tests PRIVATE -O0 $<$<PLATFORM_ID:Windows>:-Wa,-mbig-obj>)
+endif()
 set_target_properties(tenon-tests PROPERTIES UNITY_BUILD ${TENON_AS_FEW_FILES} UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(unit/main.cpp unit/fenced_pages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -1,4 +1,4 @@
-# The platforms that .ci/run cannot reach. The unit tests need POSIX, so the others build the examples and run a model.
+# The platforms that .ci/run cannot reach. The desktops build everything and check a model, and the phones only build.
 name: platforms
 on: [push, pull_request]
 permissions:

@@ -65,7 +65,11 @@ TEST_CASE("denormals are flushed inside an operation, and nowhere else") {
   Tensor<float> tiny({200000});
   tiny.fill(FLT_MIN);
   const Tensor<float> halves = multiply(Context("cpu", 3), tiny, 0.5F);
+#ifdef __riscv  // which has no such mode
+  CHECK(std::count(halves.begin(), halves.end(), FLT_MIN / 2) == 200000);
+#else
   CHECK(std::count(halves.begin(), halves.end(), 0.0F) == 200000);
+#endif
   const volatile float least = FLT_MIN;
   CHECK(least / 2 > 0);
 }
