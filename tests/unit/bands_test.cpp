@@ -82,11 +82,13 @@ TEST_CASE("steps give the same bits in bands, on any number of threads", "[kerne
       CHECK(same_bits(actual, expected));
     }
   }
-  for (const char* kernel : {"direct", "1x1 GEMM", "depthwise", "by channels", "element-wise"})
-    for (const int threads : {1, 3}) CHECK(contains(algorithms, text(kernel, ", in bands", threads)));
-  // Without vectors, Winograd's method does not pay for so few channels.
-  for (const int threads : {1, 3})
-    CHECK(contains(algorithms, text("F(4,3), in bands", threads)) == (roomy.isa() != "scalar"));
+  // Each thread works out some rows again. Without vectors that costs so much that only some kernels are chained.
+  CHECK(contains(algorithms, ", in bands3"));
+  for (const char* kernel : {"direct", "1x1 GEMM", "depthwise", "F(4,3)", "by channels", "element-wise"}) {
+    CAPTURE(kernel);
+    CHECK(contains(algorithms, text(kernel, ", in bands1")));
+    if (roomy.isa() != "scalar") CHECK(contains(algorithms, text(kernel, ", in bands3")));
+  }
 }
 
 TEST_CASE("a memory budget trades Winograd's larger weights away, or refuses", "[kernels][deep]") {
