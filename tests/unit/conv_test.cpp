@@ -80,7 +80,7 @@ TEST_CASE("convolutions in small groups agree with the reference", "[kernels]") 
     layer.options = {random.between(1, 2), random_padding(random, 2), 1, random.between(2, 7)};
     algorithms += check_conv(random, layer);
   }
-  const bool shuffles = !gpu_under_test() && contains(Context().isa(), "avx");
+  const bool shuffles = !gpu_under_test() && contains(cpu_contexts().back().first.isa(), "avx");
   CHECK(contains(algorithms, "small groups") == shuffles);
 }
 

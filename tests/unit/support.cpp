@@ -21,7 +21,7 @@ ContextPairs contexts_for(std::initializer_list<const char*> caps) {
   ContextPairs found;
   for (const char* isa : caps) {
     const Context serial({"cpu", 1, isa});
-    if (contains(serial.isa(), isa)) {
+    if (serial.isa() == isa) {
       found.emplace_back(serial, Context({"cpu", 3, isa}));
     } else {
       WARN("skipped: this processor or build has no " << isa);
@@ -138,7 +138,8 @@ const ContextPairs& cpu_contexts() {
 const ContextPairs& integer_contexts() {
   static const auto contexts = [] {
     ContextPairs all = cpu_contexts();
-    for (const auto& pair : contexts_for({is_x86 ? "vnni" : "dotprod"})) all.push_back(pair);
+    for (const auto& pair : is_x86 ? contexts_for({"avx-vnni", "vnni"}) : contexts_for({"dotprod"}))
+      all.push_back(pair);
     return all;
   }();
   return contexts;

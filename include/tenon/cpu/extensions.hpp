@@ -27,13 +27,12 @@ struct Extensions {
   bool half_arithmetic = false;
 };
 
-/// What this processor adds to its best instruction set.
-inline Extensions best_extensions() {
+/// What this processor adds to one of its instruction sets.
+inline Extensions extensions_of([[maybe_unused]] Isa isa) {
 #if TENON_X86
   constexpr unsigned avx512_vnni = 1U << 11, avx_vnni = 1U << 4;
-  if (best_isa() == Isa::avx512) return {(query_cpuid(7).ecx & avx512_vnni) != 0};
-  return {TENON_AVX_VNNI && best_isa() == Isa::avx2 && query_cpuid(7).eax >= 1 &&
-          (query_cpuid(7, 1).eax & avx_vnni) != 0};
+  if (isa == Isa::avx512) return {(query_cpuid(7).ecx & avx512_vnni) != 0};
+  return {TENON_AVX_VNNI && isa == Isa::avx2 && query_cpuid(7).eax >= 1 && (query_cpuid(7, 1).eax & avx_vnni) != 0};
 #elif TENON_ARMV82 && defined(__APPLE__)
   return {system_number("hw.optional.arm.FEAT_DotProd") != 0, system_number("hw.optional.arm.FEAT_FP16") != 0};
 #elif TENON_ARMV82 && defined(__linux__)
@@ -44,9 +43,12 @@ inline Extensions best_extensions() {
 #endif
 }
 
+inline Extensions best_extensions() { return extensions_of(best_isa()); }
+
 /// For a cap that capped_isa() accepts.
 inline Extensions capped_extensions(const std::string& cap) {
-  return cap.empty() || cap == "vnni" || cap == "dotprod" ? best_extensions() : Extensions();
+  const bool allowed = cap.empty() || cap == "avx-vnni" || cap == "vnni" || cap == "dotprod";
+  return allowed ? extensions_of(capped_isa(cap)) : Extensions();
 }
 
 inline const char* name_of(Isa isa, const Extensions& extensions) {

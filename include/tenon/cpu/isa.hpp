@@ -90,15 +90,16 @@ inline Isa capped_isa(const std::string& cap) {
   const Isa best = best_isa();
   if (cap.empty()) return best;
   if (cap == "scalar") return Isa::scalar;
-  // The caps vnni and dotprod differ from those below them only in their Extensions.
-  const bool for_x86 = cap == "sse2" || cap == "avx2" || cap == "avx512" || cap == "vnni";
+  // The caps avx-vnni, vnni and dotprod differ from those below them only in their Extensions.
+  const bool half_width = cap == "avx2" || cap == "avx-vnni";
+  const bool for_x86 = cap == "sse2" || half_width || cap == "avx512" || cap == "vnni";
   if (!for_x86 && cap != "neon" && cap != "dotprod")
     fail("unknown instruction set '", cap,
-         "' in TENON_ISA or ContextOptions::isa: ", "use scalar, sse2, avx2, avx512, vnni, neon or dotprod");
+         "' in TENON_ISA or ContextOptions::isa: ", "use scalar, sse2, avx2, avx-vnni, avx512, vnni, neon or dotprod");
   if (best != Isa::scalar && for_x86 == (best == Isa::neon))
     fail("the instruction set '", cap,
          "' in TENON_ISA or ContextOptions::isa is for another kind of processor: ", "this one has ", name_of(best));
-  return cap == "sse2" ? Isa::sse2 : cap == "avx2" && best == Isa::avx512 ? Isa::avx2 : best;
+  return cap == "sse2" ? Isa::sse2 : half_width && best == Isa::avx512 ? Isa::avx2 : best;
 }
 
 }  // namespace tenon::detail

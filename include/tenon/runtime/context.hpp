@@ -19,7 +19,7 @@ struct ContextOptions {
   std::string device = "cpu";
   /// 0 means the fast cores that this process may use.
   int threads = 0;
-  /// Caps the instruction set: scalar, sse2, avx2, avx512, vnni, neon or dotprod. If empty, TENON_ISA does.
+  /// Caps the instruction set: scalar, sse2, avx2, avx-vnni, avx512, vnni, neon or dotprod. If empty, TENON_ISA does.
   std::string isa = {};
   Precision precision = Precision::fp32;
 
