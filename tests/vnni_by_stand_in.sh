@@ -18,5 +18,5 @@ sed -i 's/\(cpu_\?\)\.extensions\.byte_dots/\1.isa >= Isa::avx2/' "$copy"/includ
 
 # The object comes before the library, and so takes the place of its own.
 g++ -std=c++17 -O2 -DTENON_COMPILED -DTENON_TEST_VNNI_STAND_IN -I"$copy/include" -o "$copy/tests" src/quantized.cpp \
-  tests/unit/{main,support,quantized_test}.cpp build/libtenon.a -pthread -ldl
+  tests/unit/{main,support,fenced_pages,quantized_test}.cpp build/libtenon.a -pthread -ldl
 "$copy/tests"
