@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the header-only programs with no build system, as a user would, and runs them.
-# Usage: check.sh O0|O2|Ofast|mixed|linked-loaders|xsimd-only|no-exceptions|alone|size. CXX names the compiler.
+# Usage: check.sh O0|O2|Ofast|mixed|linked-loaders|xsimd-only|no-exceptions|alone|size|costs. CXX names the compiler.
 set -euo pipefail
 cd "$(dirname "$0")"
 work=$(mktemp -d)
@@ -10,6 +10,16 @@ read -ra compile <<<"${CXX:-g++} -std=c++17 -I../../include -pthread ${CXXFLAGS:
 build_and_run() {
   "${compile[@]}" "$@" main.cpp second.cpp -o "$work/program" -ldl
   "$work/program" ../../examples/digits/digits.onnx
+}
+
+# Takes a name for the build, the most bytes that it may have, and the compiler's arguments. Only the size is checked,
+# since the rest depends on the machine.
+measure() {
+  local cost bytes
+  command time -o "$work/cost" -f '%e s, %M KB of memory' "${compile[@]}" -O2 -s "${@:3}" -o "$work/program" -ldl
+  cost=$(cat "$work/cost") bytes=$(stat -c %s "$work/program")
+  echo "$1: $cost, $bytes bytes"
+  ((bytes < $2))
 }
 
 case $1 in
@@ -61,11 +71,16 @@ case $1 in
     done
     ;;
   size)
-    "${compile[@]}" -O2 -s multiply.cpp -o "$work/program" -ldl
+    measure "a matrix product" 600000 multiply.cpp
     "$work/program"
-    bytes=$(stat -c %s "$work/program")
-    echo "a matrix product takes $bytes bytes, and compiled in $SECONDS s"
-    ((bytes < 600000))
+    ;;
+  costs) # after a build, for its library
+    measure "a matrix product" 600000 multiply.cpp
+    measure "a matrix product, no GPU" 600000 multiply.cpp -DTENON_NO_GPU
+    measure "any model" 3000000 run_model.cpp
+    "$work/program" ../../examples/digits/digits.onnx cpu | grep -Fqx '[1, 10]'
+    measure "any model, no GPU" 3000000 run_model.cpp -DTENON_NO_GPU
+    measure "any model, tenon::compiled" 4000000 run_model.cpp -DTENON_COMPILED ../../build/libtenon.a
     ;;
   *)
     echo "unknown check '$1'" >&2
