@@ -29,7 +29,12 @@
 // clang-format on
 
 #define TENON_AVX2_FEATURES "avx2,fma"
+// In these versions alone, 512-bit registers are a feature of their own, which Zig and -march=native can switch off.
+#if defined(__clang__) && __clang_major__ >= 18 && __clang_major__ <= 21
+#define TENON_AVX512_FEATURES "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl,evex512"
+#else
 #define TENON_AVX512_FEATURES "avx2,fma,avx512f,avx512dq,avx512bw,avx512vl"
+#endif
 #if defined(__clang__)
 #define TENON_ARMV82_FEATURES "dotprod,fullfp16"
 #else
