@@ -16,7 +16,7 @@ build_and_run() {
 # since the rest depends on the machine.
 measure() {
   local cost bytes
-  command time -o "$work/cost" -f '%e s, %M KB of memory' "${compile[@]}" -O2 -s "${@:3}" -o "$work/program" -ldl
+  command time -o "$work/cost" -f '%e s, %M KB of memory' "${compile[@]}" -O2 "${@:3}" -o "$work/program"
   cost=$(cat "$work/cost") bytes=$(stat -c %s "$work/program")
   echo "$1: $cost, $bytes bytes"
   ((bytes < $2))
@@ -71,16 +71,16 @@ case $1 in
     done
     ;;
   size)
-    measure "a matrix product" 600000 multiply.cpp
+    measure "a matrix product" 600000 multiply.cpp -s -ldl
     "$work/program"
     ;;
-  costs) # after a build, for its library
-    measure "a matrix product" 600000 multiply.cpp
-    measure "a matrix product, no GPU" 600000 multiply.cpp -DTENON_NO_GPU
-    measure "any model" 3000000 run_model.cpp
+  costs)
+    measure "a matrix product" 600000 multiply.cpp -s -ldl
+    measure "a matrix product, no GPU" 600000 multiply.cpp -s -ldl -DTENON_NO_GPU
+    measure "any model" 3000000 run_model.cpp -s -ldl
     "$work/program" ../../examples/digits/digits.onnx cpu | grep -Fqx '[1, 10]'
-    measure "any model, no GPU" 3000000 run_model.cpp -DTENON_NO_GPU
-    measure "any model, tenon::compiled" 4000000 run_model.cpp -DTENON_COMPILED ../../build/libtenon.a
+    measure "any model, no GPU" 3000000 run_model.cpp -s -ldl -DTENON_NO_GPU
+    measure "any model, the user's file against tenon::compiled" 100000 run_model.cpp -c -DTENON_COMPILED
     ;;
   *)
     echo "unknown check '$1'" >&2
