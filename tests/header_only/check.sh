@@ -75,7 +75,7 @@ case $1 in
     "$work/program"
     ;;
   costs)
-    measure "a matrix product" 600000 multiply.cpp -s -ldl
+    ./check.sh size
     measure "a matrix product, no GPU" 600000 multiply.cpp -s -ldl -DTENON_NO_GPU
     measure "any model" 3000000 run_model.cpp -s -ldl
     "$work/program" ../../examples/digits/digits.onnx cpu | grep -Fqx '[1, 10]'
