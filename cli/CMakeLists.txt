@@ -1,5 +1,6 @@
 tenon_add_program(tenon-cli main.cpp bench.cpp check.cpp classify.cpp detect.cpp inspect.cpp run.cpp
-                  common.cpp drawing.cpp labels.cpp photo.cpp picture_input.cpp profile_report.cpp single_op.cpp text.cpp)
+                  common.cpp drawing.cpp exif.cpp labels.cpp output_files.cpp photo.cpp picture_input.cpp profile_report.cpp
+                  single_op.cpp text.cpp)
 if(TENON_WITH_ONNX)
   target_sources(tenon-cli PRIVATE quantize/document.cpp quantize/placement.cpp quantize/quantize.cpp quantize/ranges.cpp
                                    quantize/samples.cpp quantize/tidy.cpp)

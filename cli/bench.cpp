@@ -2,6 +2,7 @@
 #include <tenon/core/stopwatch.hpp>
 #include <tenon/cpu/cores.hpp>
 
+#include "output_files.hpp"
 #include "profile_report.hpp"
 #include "single_op.hpp"
 
@@ -195,6 +196,8 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
   const std::vector<Entry> entries = entries_for(flags, arguments);
   if (!arguments.trace.empty() && entries.size() > 1)
     fail("a trace is of one run: give one model, one device and one thread count");
+  const OutputFiles files(entries[0].trial.model);
+  if (!arguments.trace.empty()) files.check(arguments.trace);
   std::vector<tenon::NetworkTrial> trials;
   trials.reserve(entries.size());
   for (const Entry& entry : entries) trials.push_back(entry.trial);
@@ -208,7 +211,7 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
     if (!arguments.profile && arguments.trace.empty()) continue;
     list.back()["profile"] = to_json(profiles.emplace_back(profile_of(timings[i], arguments)));
   }
-  if (!arguments.trace.empty()) tenon::detail::write_file(arguments.trace, {tenon::chrome_trace(profiles[0])});
+  if (!arguments.trace.empty()) files.write(arguments.trace, tenon::chrome_trace(profiles[0]));
 
   if (flags.json) return print({{"results", list}});
   if (arguments.csv) return print_csv(profiles.empty() ? list : rows_of_all(list));

@@ -10,39 +10,84 @@ namespace {
 
 using tenon::Tensor;
 
-/// Some models end in a softmax, and some leave it to the caller.
-Tensor<float> as_probabilities(const tenon::AnyTensor& output) {
+struct Scores {
+  Tensor<float> probabilities;
+  bool has_added_softmax;
+};
+
+/// Some models spell their softmax out in other layers. The sum of a quantised one is off by up to half a step a class.
+bool are_a_distribution(const Tensor<float>& scores, const tenon::TensorInfo& port) {
+  constexpr float slack = 0.01F, most_lost = 0.6F;
+  const float rounding = port.quantization ? port.quantization->scale / 2 * static_cast<float>(scores.size()) : 0;
+  const float total = tenon::sum(scores).item();
+  return tenon::reduce_min(scores).item() >= 0 && tenon::reduce_max(scores).item() <= 1 + slack &&
+         std::abs(total - 1) <= slack + std::min(rounding, most_lost);
+}
+
+Scores scores_of(const tenon::AnyTensor& output, const tenon::Model& model) {
   const tenon::Shape& shape = output.shape();
   if (output.size() < 2 || *std::max_element(shape.begin(), shape.end()) != shape.elements())
     fail("classify needs a model that gives one score for each class, but this gives ", shape,
          ": use 'tenon detect' or 'tenon run'");
   const Tensor<float> scores = tenon::cast<float>(output).reshape({-1});
-  // In a quantised one, the many small probabilities round to 0.
-  const float total = tenon::sum(scores).item();
-  const bool sums_to_one = tenon::reduce_min(scores).item() >= 0 && total > 0.4F && total < 1.1F;
-  Tensor<float> probabilities = sums_to_one ? scores : tenon::softmax(scores);
-  if (std::isnan(tenon::sum(probabilities).item())) fail("the model's scores are not finite: check --mean and --std");
-  return probabilities;
+  const bool needs_softmax = !model.metadata().gives_probabilities && !are_a_distribution(scores, model.outputs()[0]);
+  return {needs_softmax ? tenon::softmax(scores) : scores, needs_softmax};
+}
+
+bool are_finite(const Scores& scores) { return std::isfinite(tenon::sum(scores.probabilities).item()); }
+
+/// A wrong scale gives a wrong class with no sign of it, so this shows what each would give, and picks none.
+[[noreturn]] void refuse_to_guess(const tenon::Network& network, const tenon::Model& model, ClassifyArguments arguments,
+                                  const Tensor<std::uint8_t>& photo, Labels labels) {
+  const bool is_gray = PictureInput::for_classifier(model, arguments).options().channels == tenon::PixelFormat::gray;
+  std::vector<std::optional<tenon::PixelFormat>> orders{arguments.channels};
+  if (!is_gray && !arguments.channels && !model.metadata().channels) orders.emplace_back(tenon::PixelFormat::bgr);
+  Table table({"with", ">score", ">class", labels.empty() ? " " : "label"});
+  for (const auto& order : orders) {
+    for (const std::string convention : pixel_conventions) {
+      if (is_gray && convention == "imagenet") continue;
+      std::tie(arguments.pixels, arguments.channels) = std::pair(convention, order);
+      const Scores scores = scores_of(PictureInput::for_classifier(model, arguments).run(network, photo)[0], model);
+      labels.fit(scores.probabilities.size());
+      const std::string flags = "--pixels " + convention + (order == tenon::PixelFormat::bgr ? " --bgr" : "");
+      const auto [index, score] = tenon::top_k(scores.probabilities, 1)[0];
+      are_finite(scores) ? table.add({flags, with_decimals(100.0 * score, 1) + '%', text(index), labels[index]})
+                         : table.add({flags, "not finite"});
+    }
+  }
+  table.print(errors());
+  fail("'", arguments.model,
+       "' does not say how its pixels are scaled. Above is its best class under each common convention: ",
+       "give the flags that it was trained with, or --mean and --std");
 }
 
 }  // namespace
 
 void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Model model = open_model(arguments.model, flags);
-  const PictureInput input(model, arguments, classifier_defaults(model.format()));
-  const Tensor<std::uint8_t> photo = load_photo(arguments.image);
-  const Tensor<float> scores = as_probabilities(input.run(tenon::Network(context, model), photo)[0]);
-  const std::vector<std::string> labels = read_labels(arguments.labels, scores.size());
+  const tenon::Model model = open_picture_model(arguments.model, flags);
+  const PictureInput input = PictureInput::for_classifier(model, arguments);
+  const Tensor<std::uint8_t> photo = load_photo(arguments.image, arguments.photo);
+  Labels labels(arguments.labels, model);
+  const tenon::Network network(context, model);
+  if (!input.knows_scaling()) refuse_to_guess(network, model, arguments, photo, labels);
+  const Scores scores = scores_of(input.run(network, photo)[0], model);
+  input.report_plan(network);
+  if (!are_finite(scores)) fail("the model's scores are not finite: check --pixels, or --mean and --std");
+  labels.fit(scores.probabilities.size());
 
-  Table table({">score", ">class", arguments.labels.empty() ? " " : "label"});
+  Table table({">score", ">class", labels.empty() ? " " : "label"});
   Json classes = Json::array();
-  for (const auto [index, score] : tenon::top_k(scores, arguments.top)) {
-    const std::string& label = labels[static_cast<std::size_t>(index)];
-    table.add({with_decimals(100.0 * score, 1) + '%', text(index), label});
-    classes.push_back({{"class", index}, {"label", label}, {"score", score}});
+  for (const auto [index, score] : tenon::top_k(scores.probabilities, arguments.top)) {
+    table.add({with_decimals(100.0 * score, 1) + '%', text(index), labels[index]});
+    classes.push_back({{"class", index}, {"label", labels[index]}, {"score", score}});
   }
-  if (flags.json) return print({{"device", context.device()}, {"classes", classes}});
+  if (flags.json)
+    return print({{"device", context.device()},
+                  {"input", input.to_json()},
+                  {"labels", labels.source()},
+                  {"added_softmax", scores.has_added_softmax},
+                  {"classes", classes}});
   note(text("Ran on ", describe(context), ", with the photo ", input.description(), '.'));
   table.print();
 }

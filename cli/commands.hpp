@@ -8,6 +8,8 @@
 #include <tenon/ops/yolo.hpp>
 #include <vector>
 
+#include "photo.hpp"
+
 namespace cli {
 
 struct SharedFlags {
@@ -38,8 +40,10 @@ struct PictureArguments {
   std::string model, image, labels;
   std::vector<double> mean, deviation;
   std::vector<std::string> shapes;
+  std::string pixels;  ///< the name of a convention
   std::optional<tenon::Fit> fit;
-  bool bgr = false;
+  std::optional<tenon::PixelFormat> channels;
+  PhotoOptions photo;
 };
 
 struct ClassifyArguments : PictureArguments {

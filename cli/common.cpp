@@ -48,6 +48,12 @@ tenon::Model open_model(const std::string& path, const SharedFlags& flags) {
   return tenon::load_model(path, {flags.outputs, flags.weights, flags.random_weights, flags.limits});
 }
 
+tenon::Model open_picture_model(const std::string& path, const SharedFlags& flags) {
+  tenon::Model model = open_model(path, flags);
+  if (!model.metadata().problem.empty()) note(text("In '", path, "': ", model.metadata().problem, '.'));
+  return model;
+}
+
 std::string describe(const tenon::Context& context) {
   if (!context.gpu_name().empty()) return text(context.device(), " (", context.gpu_name(), ')');
   return text(context.device(), " (", context.isa(), ", ", context.threads(),

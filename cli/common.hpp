@@ -19,6 +19,9 @@ tenon::Context open_context(const SharedFlags& flags);
 
 tenon::Model open_model(const std::string& path, const SharedFlags& flags);
 
+/// The same for a command that goes by its metadata, and so says if that is damaged.
+tenon::Model open_picture_model(const std::string& path, const SharedFlags& flags);
+
 /// As in "cpu (avx2, 4 threads)".
 std::string describe(const tenon::Context& context);
 

@@ -4,6 +4,7 @@
 
 #include "drawing.hpp"
 #include "labels.hpp"
+#include "output_files.hpp"
 #include "photo.hpp"
 #include "picture_input.hpp"
 
@@ -21,7 +22,9 @@ struct Head {
   const tenon::AnyTensor* output;
   YoloHead yolo;
 
-  Index classes() const {
+  /// Unknown for a list that gives each box's class as a number.
+  std::optional<Index> classes() const {
+    if (yolo.style == YoloStyle::final_boxes) return std::nullopt;
     return tenon::detail::yolo_grid(tenon::AnyView(*output).raw().desc, yolo).shape[3] -
            (yolo.style == YoloStyle::v8_boxes ? 4 : 5);
   }
@@ -59,6 +62,7 @@ tenon::Layout layout_of(const tenon::Shape& shape, Index anchors, const PictureI
 
 /// Each grid has its own list of anchors. A single list is shared out, from the finest grid to the coarsest.
 std::vector<Head> grid_heads(const Outputs& outputs, const DetectArguments& arguments, const PictureInput& input) {
+  if (arguments.style > YoloStyle::v5) fail("--anchors is for the grids of YOLOv2 to v7: leave it out");
   std::vector<Head> heads;
   for (const tenon::AnyTensor& output : outputs)
     if (output.shape().rank() >= 4) heads.push_back({&output, {arguments.style.value_or(YoloStyle::v3)}});
@@ -81,87 +85,144 @@ std::vector<Head> grid_heads(const Outputs& outputs, const DetectArguments& argu
   return heads;
 }
 
-/// For a model that decodes its own boxes. There are far more of those than there are classes.
-Head list_head(const Outputs& outputs, const DetectArguments& arguments) {
+/// What Ultralytics has noted under this key, if anything.
+std::string property_of(const tenon::Model& model, const char* key) {
+  const auto& properties = model.metadata().properties;
+  return properties.count(key) > 0 ? properties.at(key) : "";
+}
+
+/// The style of a list, as far as the flags or the file say.
+std::optional<YoloStyle> stated_style(const tenon::Model& model, const DetectArguments& arguments) {
+  if (arguments.style) return arguments.style <= YoloStyle::v5 ? YoloStyle::v5_boxes : *arguments.style;
+  const std::string end_to_end = property_of(model, "end2end");
+  return end_to_end == "True" || end_to_end == "true" ? std::optional(YoloStyle::final_boxes) : std::nullopt;
+}
+
+/// For a model that lists its boxes.
+Head list_head(const Outputs& outputs, std::optional<YoloStyle> style, const Labels& labels,
+               const PictureInput& input) {
   const auto is_list = [](const tenon::AnyTensor& output) { return output.shape().rank() == 3 && output.size() > 0; };
   if (std::count_if(outputs.begin(), outputs.end(), is_list) != 1) refuse_outputs(outputs);
   const tenon::AnyTensor& output = *std::find_if(outputs.begin(), outputs.end(), is_list);
-  const bool is_v8 = arguments.style ? arguments.style == YoloStyle::v8_boxes : output.shape()[1] < output.shape()[2];
-  const int axis = is_v8 ? 1 : 2;
-  if (output.shape()[axis] < 5) refuse_outputs(outputs);
-  const tenon::Tensor<float> values = tenon::cast<float>(output);
-  const auto scores = values.slice(axis, 4, values.shape()[axis]);
-  if (tenon::reduce_min(scores).item() < 0 || tenon::reduce_max(scores).item() > 1) refuse_outputs(outputs);
-  Head head{&output, {is_v8 ? YoloStyle::v8_boxes : YoloStyle::v5_boxes}};
-  head.yolo.normalized = tenon::reduce_max(values.slice(axis, 0, 2)).item() < 2;
-  return head;
+  try {
+    return {&output, tenon::identify_yolo(output, input.size(), labels.classes(), style)};
+  } catch (const tenon::Error& error) {
+    fail("detect needs a YOLO model of a known kind, but ", error.what(),
+         ". --yolo names the kind, and 'tenon run' gives the raw output");
+  }
 }
 
-std::vector<Head> heads_of(const tenon::Model& model, const Outputs& outputs, const DetectArguments& arguments,
-                           const PictureInput& input) {
-  if (!arguments.anchors.empty()) return grid_heads(outputs, arguments, input);
-  if (model.yolo_heads().empty()) return {list_head(outputs, arguments)};
+/// The model's outputs for the photo, and how to read them.
+struct Reading {
+  Reading(const tenon::Network& network, const tenon::Model& model, const DetectArguments& arguments,
+          const Labels& labels, const tenon::Tensor<std::uint8_t>& photo, YoloStyle family)
+      : input(PictureInput::for_detector(model, arguments, family)), outputs(input.run(network, photo)) {
+    if (!arguments.anchors.empty()) {
+      heads = grid_heads(outputs, arguments, input);
+    } else if (model.yolo_heads().empty()) {
+      heads = {
+          list_head(outputs, family == YoloStyle::x_cells ? family : stated_style(model, arguments), labels, input)};
+    } else {
+      for (std::size_t i = 0; i < outputs.size(); ++i) heads.push_back({&outputs[i], model.yolo_heads()[i]});
+    }
+  }
+
+  YoloStyle style() const { return heads[0].yolo.style; }
+
+  PictureInput input;
+  Outputs outputs;
   std::vector<Head> heads;
-  for (std::size_t i = 0; i < outputs.size(); ++i) heads.push_back({&outputs[i], model.yolo_heads()[i]});
-  return heads;
+};
+
+/// YOLOX is fed in a way of its own, but only its output tells that it is one. It is then run again.
+Reading read_photo(const tenon::Network& network, const tenon::Model& model, const DetectArguments& arguments,
+                   const Labels& labels, const tenon::Tensor<std::uint8_t>& photo) {
+  const YoloStyle family = arguments.style.value_or(arguments.anchors.empty() ? YoloStyle::v8_boxes : YoloStyle::v3);
+  Reading first(network, model, arguments, labels, photo, family);
+  if (first.style() != YoloStyle::x_cells || family == YoloStyle::x_cells) return first;
+  return {network, model, arguments, labels, photo, YoloStyle::x_cells};
 }
 
-/// YOLOv5 and its successors are trained on letterboxed pictures.
-bool letterboxes(const tenon::Model& model, const DetectArguments& arguments) {
-  if (model.format() == tenon::ModelFormat::darknet) return model.wants_letterbox();
-  return arguments.anchors.empty() || arguments.style >= YoloStyle::v5;
+/// In the photo's pixels, best first.
+std::vector<tenon::Detection> boxes_of(const Reading& reading, tenon::SuppressionOptions suppression, float threshold,
+                                       tenon::Size2 photo) {
+  std::vector<tenon::Detection> found;
+  for (const Head& head : reading.heads) {
+    const std::vector<tenon::Detection> more =
+        tenon::decode_yolo(*head.output, head.yolo, reading.input.size(), threshold);
+    found.insert(found.end(), more.begin(), more.end());
+  }
+  if (reading.style() == YoloStyle::final_boxes) suppression.max_iou = 1;  // the model has chosen among them
+  found = tenon::non_max_suppression(found, suppression);
+  const tenon::Placement placement = tenon::place_frame(photo, reading.input.size(), reading.input.options());
+  for (tenon::Detection& detection : found) detection.box = placement.to_frame(detection.box);
+  found.erase(std::remove_if(found.begin(), found.end(), [](const auto& one) { return one.box.area() == 0; }),
+              found.end());
+  return found;
+}
+
+const char* name_of(YoloStyle style) {
+  const char* const names[] = {"v2", "v3", "v5", "v5_boxes", "v8_boxes", "x_cells", "final_boxes"};
+  return names[static_cast<int>(style)];
 }
 
 }  // namespace
 
 void detect(const SharedFlags& flags, const DetectArguments& arguments) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(arguments.drawn, arguments.image, ignored))
-    fail("'", arguments.drawn, "' is the photo itself: choose another file to draw into");
   const tenon::Context context = open_context(flags);
-  const tenon::Model model = open_model(arguments.model, flags);
-  const PictureInput input(
-      model, arguments,
-      {640, {}, {}, letterboxes(model, arguments) ? tenon::Fit::letterbox : tenon::Fit::stretch, false});
-  tenon::Tensor<std::uint8_t> photo = load_photo(arguments.image);
-  const Outputs outputs = input.run(tenon::Network(context, model), photo);
+  const tenon::Model model = open_picture_model(arguments.model, flags);
+  // The other tasks append masks, keypoints or angles to each box, which could pass for classes.
+  if (const std::string task = property_of(model, "task");
+      !task.empty() && task != "detect" && !property_of(model, "names").empty())
+    fail("detect needs a detector, but this model's task is '", task, "': use 'tenon ",
+         task == "classify" ? task : "run", '\'');
+  const OutputFiles files(model, {arguments.image, arguments.labels});
+  if (!arguments.drawn.empty()) files.check(arguments.drawn);
+  Labels labels(arguments.labels, model);
+  tenon::Tensor<std::uint8_t> photo = load_photo(arguments.image, arguments.photo);
+  const tenon::Network network(context, model);
+  const Reading reading = read_photo(network, model, arguments, labels, photo);
+  reading.input.report_plan(network);
 
-  std::vector<tenon::Detection> found;
-  Index classes = 0;
-  for (const Head& head : heads_of(model, outputs, arguments, input)) {
-    const std::vector<tenon::Detection> more =
-        tenon::decode_yolo(*head.output, head.yolo, input.size(), arguments.threshold);
-    found.insert(found.end(), more.begin(), more.end());
-    classes = std::max(classes, head.classes());
-  }
-  found = tenon::non_max_suppression(found, {arguments.iou, false, arguments.top});
-  const tenon::Placement placement =
-      tenon::place_frame({photo.shape()[0], photo.shape()[1]}, input.size(), input.options());
-  for (tenon::Detection& detection : found) detection.box = placement.to_frame(detection.box);
-  found.erase(std::remove_if(found.begin(), found.end(), [](const auto& one) { return one.box.area() == 0; }),
-              found.end());
-  const std::vector<std::string> labels = read_labels(arguments.labels, static_cast<std::size_t>(classes));
-  const auto label_of = [&](const tenon::Detection& one) { return labels[static_cast<std::size_t>(one.class_index)]; };
+  std::optional<Index> classes;
+  for (const Head& head : reading.heads) classes = std::max(classes, head.classes());
+  if (classes) labels.fit(static_cast<std::size_t>(*classes));
+  tenon::SuppressionOptions suppression = model.metadata().suppression;
+  std::tie(suppression.max_iou, suppression.max_detections) = std::pair(arguments.iou, arguments.top);
+  const std::vector<tenon::Detection> found =
+      boxes_of(reading, suppression, arguments.threshold, {photo.shape()[0], photo.shape()[1]});
 
-  if (!arguments.drawn.empty()) {
-    for (auto one = found.rbegin(); one != found.rend(); ++one)  // the best ends up on top
-      draw_detection(
-          photo, *one,
-          text(arguments.labels.empty() ? text(one->class_index) : label_of(*one), ' ', with_decimals(one->score, 2)));
-    save_photo(arguments.drawn, photo);
-  }
-
-  Table table({">score", ">x0", ">y0", ">x1", ">y1", ">class", arguments.labels.empty() ? " " : "label"});
+  Table table({">score", ">x0", ">y0", ">x1", ">y1", ">class", labels.empty() ? " " : "label"});
   Json detections = Json::array();
   for (const tenon::Detection& one : found) {
     const auto [x0, y0, x1, y1] = one.box;
     table.add({with_decimals(100.0 * one.score, 1) + '%', with_decimals(x0, 0), with_decimals(y0, 0),
-               with_decimals(x1, 0), with_decimals(y1, 0), text(one.class_index), label_of(one)});
-    detections.push_back(
-        {{"class", one.class_index}, {"label", label_of(one)}, {"score", one.score}, {"box", {x0, y0, x1, y1}}});
+               with_decimals(x1, 0), with_decimals(y1, 0), text(one.class_index), labels[one.class_index]});
+    detections.push_back({{"class", one.class_index},
+                          {"label", labels[one.class_index]},
+                          {"score", one.score},
+                          {"box", {x0, y0, x1, y1}}});
   }
-  if (flags.json) return print({{"device", context.device()}, {"detections", detections}});
-  note(text("Ran on ", describe(context), ", with the photo ", input.description(), '.'));
+  if (!arguments.drawn.empty()) {
+    for (auto one = found.rbegin(); one != found.rend(); ++one)  // the best ends up on top
+      draw_detection(
+          photo, *one,
+          text(labels.empty() ? text(one->class_index) : labels[one->class_index], ' ', with_decimals(one->score, 2)));
+    files.write(arguments.drawn, encode_photo(arguments.drawn, photo));
+  }
+
+  const char* const suppressed_by = reading.style() == YoloStyle::final_boxes ? "none"
+                                    : suppression.distance_power              ? "distance-iou"
+                                                                              : "iou";
+  if (flags.json)
+    return print({{"device", context.device()},
+                  {"input", reading.input.to_json()},
+                  {"labels", labels.source()},
+                  {"style", name_of(reading.style())},
+                  {"suppression", suppressed_by},
+                  {"detections", detections}});
+  note(text("Ran on ", describe(context), ", with the photo ", reading.input.description(), ", and read the output as ",
+            name_of(reading.style()), '.'));
   if (found.empty()) return static_cast<void>(results() << "Nothing scores " << arguments.threshold << " or more.\n");
   table.print();
 }

@@ -55,7 +55,8 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                       {"device", step.device},
                       {"algorithm", step.algorithm}});
   }
-  const tenon::Index peak_bytes = plan.peak_bytes(), port_bytes = peak_bytes - plan.weight_bytes - plan.arena_bytes;
+  const tenon::Index peak_bytes = plan.peak_bytes(),
+                     port_bytes = peak_bytes - plan.weight_bytes - plan.table_bytes - plan.arena_bytes;
   if (flags.json)
     return print({{"model", arguments.model},
                   {"inputs", ports_as_json(plan.inputs)},
@@ -65,6 +66,7 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
                   {"macs", macs},
                   {"arena_bytes", plan.arena_bytes},
                   {"weight_bytes", plan.weight_bytes},
+                  {"table_bytes", plan.table_bytes},
                   {"peak_bytes", peak_bytes},
                   {"choice", plan.choice},
                   {"precision", plan.precision}});
@@ -79,8 +81,8 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
             << tenon::detail::counted(plan.steps.size(), "step") << " on " << describe(context) << ": "
             << abbreviated(parameters) << " parameters, " << abbreviated(macs) << " MACs\nPeak memory "
             << abbreviated(peak_bytes, "B") << ": " << abbreviated(plan.weight_bytes, "B") << " of weights, "
-            << abbreviated(plan.arena_bytes, "B") << " of working memory, " << abbreviated(port_bytes, "B")
-            << " of inputs and outputs\n";
+            << abbreviated(plan.table_bytes, "B") << " of tables, " << abbreviated(plan.arena_bytes, "B")
+            << " of working memory, " << abbreviated(port_bytes, "B") << " of inputs and outputs\n";
   for (const std::string& sentence : {plan.precision, plan.choice})
     if (!sentence.empty()) results() << printable(sentence) << '\n';
 }

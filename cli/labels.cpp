@@ -1,36 +1,58 @@
 #include "labels.hpp"
 
-#include <tenon/core/file.hpp>
+#include <tenon/core/plain_text.hpp>
+#include <tenon/formats/conventions.hpp>
 
 namespace cli {
+namespace {
 
-using tenon::detail::fail;
+bool is_background(const std::string& label) {
+  return label.find("ackground") != std::string::npos || label.find("BACKGROUND") != std::string::npos ||
+         label == "???";
+}
 
-std::vector<std::string> read_labels(const std::string& path, std::size_t classes) {
-  if (path.empty()) return std::vector<std::string>(classes);
-  const tenon::detail::Buffer file = tenon::detail::read_file(path);
-  std::string_view rest = tenon::detail::as_bytes(file.data(), file.size());
-  if (rest.find('\0') != std::string_view::npos)
-    fail("'", path, "' is not UTF-8 text: save the labels as that, one on each line");
-  if (rest.substr(0, 3) == "\xEF\xBB\xBF") rest.remove_prefix(3);
-  std::vector<std::string> labels;
-  while (rest.find_first_not_of(" \t\r\n") != std::string_view::npos) {
-    std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(std::min(line.size() + (rest.substr(line.size(), 2) == "\r\n" ? 2 : 1), rest.size()));
-    line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
-    labels.emplace_back(line.substr(0, line.find_last_not_of(" \t") + 1));
+}  // namespace
+
+Labels::Labels(const std::string& path, const tenon::Model& model)
+    : path_(path.empty() ? model.metadata().files[0] : path),
+      are_the_models_(path.empty()),
+      names_(model.metadata().labels) {
+  if (!are_the_models_) {
+    const tenon::detail::Buffer file = tenon::detail::read_file(path);
+    names_ = tenon::detail::lines_of_labels(tenon::detail::as_bytes(file.data(), file.size()));
+    if (names_.empty()) fail("'", path, "' has no labels: give the list that the model was trained with");
   }
+  for (std::size_t i = 0; i < names_.size(); ++i)
+    if (!tenon::detail::is_utf8(names_[i]) || names_[i].find('\0') != std::string::npos)
+      fail("label ", i + 1, " in '", path_, "' is not UTF-8 text: save the labels as that, one on each line",
+           are_the_models_ ? ", and name them with --labels" : "");
+}
+
+Json Labels::source() const { return empty() ? Json() : Json(path_); }
+
+std::optional<tenon::Index> Labels::classes() const {
+  if (empty()) return std::nullopt;
+  return static_cast<tenon::Index>(names_.size()) - (is_background(names_[0]) ? 1 : 0);
+}
+
+void Labels::fit(std::size_t classes) {
   // Lists come with and without a first class for the background, which ImageNet's may call anything.
-  const auto is_background = [](const std::string& label) {
-    return label.find("ackground") != std::string::npos || label.find("BACKGROUND") != std::string::npos ||
-           label == "???";
-  };
-  if (labels.size() == classes + 1 && (classes == 1000 || is_background(labels[0]))) labels.erase(labels.begin());
-  if (labels.size() == 1000 && classes == 1001) labels.insert(labels.begin(), "background");
-  if (labels.size() != classes)
-    fail("'", path, "' has ", labels.size(), " labels, but the model has ", classes,
-         " classes: give the list that it was trained with");
-  return labels;
+  if (names_.size() == classes + 1 && (classes == 1000 || is_background(names_[0]))) names_.erase(names_.begin());
+  if (names_.size() == 1000 && classes == 1001) names_.insert(names_.begin(), "background");
+  if (empty() || names_.size() == classes) return;
+  const std::string mismatch =
+      text('\'', path_, "' has ", names_.size(), " labels, but the model has ", classes, " classes");
+  if (!are_the_models_) fail(mismatch, ": give the list that it was trained with");
+  note(mismatch + ", so they are left out.");
+  names_.clear();
+}
+
+std::string Labels::operator[](tenon::Index class_index) const {
+  if (empty()) return "";
+  if (class_index < 0 || class_index >= static_cast<tenon::Index>(names_.size()))
+    fail("'", path_, "' has ", names_.size(), " labels, but the model gives class ", class_index,
+         ": give the list that it was trained with");
+  return names_[static_cast<std::size_t>(class_index)];
 }
 
 }  // namespace cli

@@ -88,7 +88,20 @@ void add_levels(CLI::App* command, const char* name, std::vector<double>& values
 void add_picture_settings(CLI::App* command, cli::PictureArguments& picture) {
   add_levels(command, "--mean", picture.mean, "Taken off pixels of 0..1, or of 0..255 if it or --std is above 1");
   add_levels(command, "--std", picture.deviation, "Then divides them");
-  command->add_flag("--bgr", picture.bgr, "For a model that takes blue first");
+  command->add_option("--pixels", picture.pixels, "How the model wants its pixels, if its file does not say")
+      ->check(CLI::IsMember({"imagenet", "0..1", "-1..1", "0..255"}))
+      ->excludes("--mean")
+      ->excludes("--std");
+  const auto add_order = [&](const char* name, tenon::PixelFormat channels, const char* description) {
+    return command->add_flag_callback(
+        name, [&picture, channels] { picture.channels = channels; }, description);
+  };
+  CLI::Option* bgr = add_order("--bgr", tenon::PixelFormat::bgr, "For a model that takes blue first");
+  add_order("--rgb", tenon::PixelFormat::rgb, "For one that takes red first, whatever its file says")->excludes(bgr);
+  command->add_option("--background", picture.photo.background, "Behind the clear parts of a picture; by default white")
+      ->check(CLI::IsMember({"white", "black"}));
+  command->add_option("--max-pixels", picture.photo.max_pixels, "The largest picture to open; by default 134217728")
+      ->check(CLI::Range(tenon::Index{1}, tenon::Index{1} << 40).description(""));
   add_shapes(command, picture.shapes);
   const auto add_fit = [&](const char* name, tenon::Fit fit, const char* description) {
     return command->add_flag_callback(
@@ -126,13 +139,14 @@ void add_detection(CLI::App* command, cli::DetectArguments& detect) {
   add_repeated(command, "--anchors", detect.anchors, "Once for each grid, or once for all with the finest grid's first")
       ->type_name("W,H,W,H...");
   static const std::map<std::string, tenon::YoloStyle> styles{
-      {"v2", tenon::YoloStyle::v2}, {"v3", tenon::YoloStyle::v3}, {"v4", tenon::YoloStyle::v3},
-      {"v5", tenon::YoloStyle::v5}, {"v7", tenon::YoloStyle::v5}, {"v8", tenon::YoloStyle::v8_boxes}};
+      {"v2", tenon::YoloStyle::v2},     {"v3", tenon::YoloStyle::v3},           {"v4", tenon::YoloStyle::v3},
+      {"v5", tenon::YoloStyle::v5},     {"v7", tenon::YoloStyle::v5},           {"v8", tenon::YoloStyle::v8_boxes},
+      {"x", tenon::YoloStyle::x_cells}, {"v10", tenon::YoloStyle::final_boxes}, {"26", tenon::YoloStyle::final_boxes}};
   command
       ->add_option_function<std::string>(
           "--yolo", [&detect](const std::string& name) { detect.style = styles.at(name); },
           "How to read the outputs; by default v3 with --anchors, and otherwise by their shape")
-      ->check(CLI::IsMember({"v2", "v3", "v4", "v5", "v7", "v8"}));
+      ->check(CLI::IsMember({"v2", "v3", "v4", "v5", "v7", "v8", "x", "v10", "26"}));
 }
 
 void add_timing(CLI::App* command, cli::BenchArguments& bench) {
@@ -177,6 +191,9 @@ int parse_and_run(int argc, char** argv) {
                                         std::to_string(TENON_VERSION_MINOR) + '.' +
                                         std::to_string(TENON_VERSION_PATCH));
   app.require_subcommand(0, 1);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return cli::printable(error.what()) + "\nRun with --help for more information.\n";
+  });
   cli::SharedFlags flags;
 
   cli::RunArguments run;

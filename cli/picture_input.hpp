@@ -1,43 +1,49 @@
-// Feeds a photo to a model.
+// Feeds a photo to a model: as the flags say, or else as its file does, or else as its family is fed.
 #pragma once
 
 #include "common.hpp"
 
 namespace cli {
 
-/// What a command assumes where neither the flags nor the model say.
-struct PictureDefaults {
-  tenon::Index side;
-  std::vector<double> mean, deviation;  ///< as the flags would give them
-  tenon::Fit fit;
-  bool antialias;
-};
-
-/// The habit of each format's own classifiers: PyTorch's ImageNet values, -1 to 1, or 0 to 1.
-PictureDefaults classifier_defaults(tenon::ModelFormat format);
+/// The names that --pixels takes.
+constexpr std::array<const char*, 4> pixel_conventions = {"imagenet", "0..1", "-1..1", "0..255"};
 
 class PictureInput {
  public:
-  PictureInput(const tenon::Model& model, const PictureArguments& arguments, const PictureDefaults& defaults);
+  /// Classifiers have no common way to scale pixels, so that may stay unknown.
+  static PictureInput for_classifier(const tenon::Model& model, const PictureArguments& arguments);
+  static PictureInput for_detector(const tenon::Model& model, const PictureArguments& arguments,
+                                   tenon::YoloStyle family);
+
+  /// If not, it must not be used to feed the model.
+  bool knows_scaling() const { return !source_.empty(); }
 
   /// `photo` is [height, width, 3]. The CPU prepares it, whatever the network's device.
   tenon::AnyTensor tensor_for(const tenon::Context& context, const tenon::Tensor<std::uint8_t>& photo) const;
   /// Quantised outputs come as the floats that they stand for.
   std::vector<tenon::AnyTensor> run(const tenon::Network& network, const tenon::Tensor<std::uint8_t>& photo) const;
+  /// Says on standard error what ran where.
+  void report_plan(const tenon::Network& network) const;
 
   tenon::Size2 size() const { return size_; }
   const tenon::PreprocessOptions& options() const { return options_; }
-  /// As in "stretched to 416x416, as RGB from 0 to 1". A wrong guess here is the usual cause of a wrong answer.
+  /// As in "stretched to 416x416, as RGB from 0 to 1, by the flags".
   std::string description() const;
+  /// The same. The mean and deviation are in levels of 0 to 255, for red, green and blue.
+  Json to_json() const;
 
  private:
-  bool takes_codes() const { return tenon::detail::is_code(type_); }
-  void choose_levels(std::vector<double> mean, std::vector<double> deviation);
+  /// `usual` has what neither the flags nor the file say, and `side` is for an input of open size.
+  PictureInput(const tenon::Model& model, const PictureArguments& arguments, const tenon::PreprocessOptions& usual,
+               tenon::Index side);
+
+  void use(const tenon::PixelScaling& scaling, const char* source);
 
   tenon::Size2 size_ = 0;
   tenon::PreprocessOptions options_;
-  tenon::DataType type_ = tenon::DataType::float32;
-  tenon::Quantization codes_;
+  tenon::PixelScaling scaling_;
+  std::string source_;  ///< of the scaling
+  tenon::TensorInfo port_;
 };
 
 }  // namespace cli

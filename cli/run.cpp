@@ -2,6 +2,7 @@
 #include <filesystem>
 
 #include "common.hpp"
+#include "output_files.hpp"
 
 namespace cli {
 namespace {
@@ -35,18 +36,19 @@ void add_missing_batches(std::vector<tenon::Input>& inputs, const std::vector<te
 
 void run(const SharedFlags& flags, const RunArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Network network(context, open_model(arguments.model, flags));
-  std::vector<tenon::AnyTensor> tensors;
+  const tenon::Model model = open_model(arguments.model, flags);
+  const tenon::Network network(context, model);
+  std::vector<std::string> read, paths;
   std::vector<tenon::Input> inputs;
-  tensors.reserve(arguments.inputs.size());
   for (const std::string& argument : arguments.inputs) {
     const auto [name, path] = split_name(argument, network.inputs());
-    tensors.push_back(tenon::load_npy(path));
-    inputs.emplace_back(name, tensors.back());
+    read.push_back(path);
+    inputs.emplace_back(name, tenon::load_npy(path));
   }
-  add_missing_batches(inputs, network.inputs());
-  const tenon::Outputs outputs = network.run(inputs);
-  report_fallbacks(context, network.plan_for(inputs));
+  std::vector<tenon::Input> batched = inputs;  // its views may come to show the tensors of `inputs`
+  add_missing_batches(batched, network.inputs());
+  const tenon::Outputs outputs = network.run(batched);
+  report_fallbacks(context, network.plan_for(batched));
 
   std::error_code error;
   std::filesystem::create_directories(arguments.output_dir, error);
@@ -55,11 +57,12 @@ void run(const SharedFlags& flags, const RunArguments& arguments) {
   Json written = Json::array();
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const std::string path = (std::filesystem::path(arguments.output_dir) / text("output_", i, ".npy")).string();
-    tenon::save_npy(path, outputs[i]);
+    paths.push_back(path);
     const std::string &name = network.outputs()[i].name, type = text(outputs[i].type());
     table.add({name, type, text(outputs[i].shape()), path});
     written.push_back({{"name", name}, {"type", type}, {"shape", to_json(outputs[i].shape())}, {"file", path}});
   }
+  OutputFiles(model, read).write(paths, outputs);
   if (flags.json) return print({{"device", context.device()}, {"outputs", written}});
   table.print();
 }

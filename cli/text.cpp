@@ -31,6 +31,7 @@ void replace_progress(const std::string& line) {
 }  // namespace
 
 void show_progress(const std::string& doing) {
+  if (doing.rfind("not using", 0) == 0) return note(doing);
   if (isatty(2)) return replace_progress(printable(doing).substr(0, 79));
   if (doing.rfind("tuning", 0) == 0) note(doing);
 }
@@ -40,9 +41,11 @@ void show_bar(const std::string& doing, double share) {
   show_progress(doing + " [" + std::string(done, '#') + std::string(30 - done, ' ') + ']');
 }
 
-void note(const std::string& line) {
+void note(const std::string& line) { errors() << printable(line) << '\n'; }
+
+std::ostream& errors() {
   replace_progress("");
-  std::cerr << printable(line) << '\n';
+  return std::cerr;
 }
 
 std::ostream& results() {
@@ -89,7 +92,7 @@ void Table::add(const std::vector<std::string>& cells) {
   for (const std::string& cell : cells) rows_.back().push_back(printable(cell));
 }
 
-void Table::print() const {
+void Table::print(std::ostream& out) const {
   std::vector<std::size_t> widths(to_right_.size());
   for (const auto& row : rows_)
     for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
@@ -99,7 +102,7 @@ void Table::print() const {
       const std::string gap(widths[i] - width_of(row[i]), ' ');
       line += (to_right_[i] ? gap + row[i] : row[i] + gap) + "  ";
     }
-    results() << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
+    out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }
 }
 

@@ -21,6 +21,8 @@ void show_bar(const std::string& doing, double share);
 void note(const std::string& line);
 /// Standard output, with any line of progress out of the way.
 std::ostream& results();
+/// The same for standard error.
+std::ostream& errors();
 
 std::string with_decimals(double value, int decimals);
 /// As in "4.09 G", in powers of 1000.
@@ -31,7 +33,7 @@ class Table {
   /// A heading that starts with '>' aligns its column to the right.
   explicit Table(const std::vector<std::string>& headings);
   void add(const std::vector<std::string>& cells);
-  void print() const;
+  void print(std::ostream& out = results()) const;
 
  private:
   std::vector<bool> to_right_;

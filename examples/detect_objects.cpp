@@ -28,7 +28,7 @@ int main(int argc, char** argv) try {
     for (const tenon::Detection& one : tenon::decode_yolo(outputs[i], model.yolo_heads()[i], input_size))
       candidates.push_back(one);
   const tenon::Placement placement = tenon::place_frame(frame.size, input_size, options);
-  for (const tenon::Detection& one : tenon::non_max_suppression(candidates)) {
+  for (const tenon::Detection& one : tenon::non_max_suppression(candidates, model.metadata().suppression)) {
     const tenon::Box box = placement.to_frame(one.box);
     std::cout << "class " << one.class_index << " scores " << one.score << " from " << box.x0 << ", " << box.y0
               << " to " << box.x1 << ", " << box.y1 << '\n';

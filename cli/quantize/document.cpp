@@ -8,13 +8,14 @@ namespace {
 
 namespace onnx = tenon::detail::onnx;
 using onnx::delimited;
+using onnx::float_code;
+using onnx::half_code;
 using onnx::Message;
 using protozero::pbf_writer;
 using tenon::DataType;
 using tenon::Index;
 
 // The numbers of fields and enumerators are those of onnx.proto.
-constexpr Index float_code = 1, half_code = 10;
 
 std::string bytes_of(const Message& message) { return {message.data().data(), message.data().size()}; }
 
@@ -40,9 +41,9 @@ void write_node(pbf_writer writer, const Node& node) {
   if (!node.domain.empty()) writer.add_string(7, node.domain);
 }
 
-Node read_editable(Message message, const onnx::Folder& folder) {
+Node read_editable(Message message, onnx::ExternalData& external) {
   tenon::detail::Allowance unlimited(tenon::detail::no_limits());  // load_model has passed the file
-  Node node{onnx::read_node(message, folder, unlimited), {}};
+  Node node{onnx::read_node(message, external, unlimited), {}};
   while (message.next(5, protozero::pbf_wire_type::length_delimited)) {
     const Message attribute = message.get_message();
     node.encoded[onnx::text_field(attribute, 1)] = bytes_of(attribute);
@@ -93,11 +94,11 @@ void Node::erase(const std::string& attribute) {
 Document::Document(const std::string& path, const tenon::ModelLimits& limits) : limits_(limits) {
   const tenon::detail::Buffer file = tenon::detail::read_file(path);
   const Message whole(file.as<char>(), static_cast<std::size_t>(file.size()));
-  const std::string folder = path.substr(0, path.find_last_of("/\\") + 1);
+  onnx::ExternalData external(path);
   ir_version_ = onnx::integer_field(whole, 1);
   for (Message model = whole; model.next();) {
     if (model.tag_and_type() == delimited(14)) {
-      pbf_writer(other_fields_).add_message(14, model.get_view());
+      properties.insert(onnx::read_entry(model.get_message()));
     } else if (model.tag_and_type() == delimited(8)) {
       const Message set = model.get_message();
       if (onnx::is_standard_domain(onnx::text_field(set, 1))) opset = onnx::integer_field(set, 2);
@@ -107,16 +108,15 @@ Document::Document(const std::string& path, const tenon::ModelLimits& limits) : 
   }
 
   const auto keep = [&](const std::string& name, const onnx::TensorMessage& tensor) {
-    tenon::AnyTensor values(tensor.stored(folder));
+    tenon::AnyTensor values(tensor.stored(external));
     constants[name] = values.type() == DataType::float16 ? tenon::cast<float>(values) : std::move(values);
     names_.insert(name);
     if (tensor.holds_truths()) truths_.insert(name);
-    if (!tensor.location().empty()) weight_files.push_back(folder + tensor.location());
   };
   std::vector<Message> ports[2];
   for (Message graph = onnx::child(whole, 7); graph.next();) {
     switch (graph.tag_and_type()) {
-      case delimited(1): nodes.push_back(read_editable(graph.get_message(), folder)); break;
+      case delimited(1): nodes.push_back(read_editable(graph.get_message(), external)); break;
       case delimited(5): {
         const onnx::TensorMessage tensor(graph.get_message());
         keep(tensor.name(), tensor);
@@ -177,7 +177,7 @@ std::map<std::string, std::vector<const Node*>> Document::readers() const {
 std::string Document::bytes() const {
   const auto read = readers();
   const auto is_read = [&](const std::string& name) { return read.count(name) > 0; };
-  std::string graph = ports_, all = other_fields_;
+  std::string graph = ports_, all;
   {
     pbf_writer writer(graph);
     writer.add_string(2, "quantized");
@@ -193,6 +193,11 @@ std::string Document::bytes() const {
   writer.add_string(2, "Tenon");
   writer.add_message(7, graph);
   pbf_writer(writer, 8).add_int64(2, opset);
+  for (const auto& [key, value] : properties) {
+    pbf_writer entry(writer, 14);
+    entry.add_string(1, key);
+    entry.add_string(2, value);
+  }
   return all;
 }
 

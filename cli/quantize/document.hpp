@@ -49,7 +49,7 @@ class Document {
   std::vector<Node> nodes;
   std::map<std::string, tenon::AnyTensor> constants;
   Names outputs;
-  Names weight_files;  ///< the paths of those that it was read from, beside its own
+  std::map<std::string, std::string> properties;
 
  private:
   tenon::ModelLimits limits_;
@@ -57,7 +57,6 @@ class Document {
 
   std::set<std::string> names_, truths_;  ///< the latter are the constants that are booleans
   std::string ports_;                     ///< encoded
-  std::string other_fields_;              ///< of the model, such as its metadata
   tenon::Index ir_version_ = 0;
 };
 

@@ -1,6 +1,7 @@
 // tenon quantize
 #include <tenon/core/sort.hpp>
 
+#include "../output_files.hpp"
 #include "placement.hpp"
 #include "samples.hpp"
 #include "tidy.hpp"
@@ -13,28 +14,41 @@ using quantizer::Samples;
 /// How far the signal is above the noise.
 double decibels(double noise_share) { return -10 * std::log10(std::max(noise_share, 1e-15)); }
 
-void refuse_to_overwrite(const std::string& output, const quantizer::Names& sources) {
-  std::error_code ignored;
-  for (const std::string& source : sources)
-    if (std::filesystem::equivalent(source, output, ignored))
-      fail("'", output, "' is the float model itself, which is never overwritten: give --output another name");
+/// With fewer, ranges miss values that the model will meet, and under ten samples are left to judge it by.
+constexpr int enough_samples = 50;
+
+/// So that the quantised model says how it is fed.
+void note_pixels(const Json& input, quantizer::Document& document) {
+  if (input["source"] != "flags") return;
+  const auto is_replaced = [](std::string key) {
+    for (char& letter : key) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    return key == "image.bitmappixelformat" || key == "image.nominalpixelrange";
+  };
+  for (auto entry = document.properties.begin(); entry != document.properties.end();)
+    entry = is_replaced(entry->first) ? document.properties.erase(entry) : std::next(entry);
+  document.properties["Image.BitmapPixelFormat"] = input["channels"] == "gray"  ? "Gray8"
+                                                   : input["channels"] == "BGR" ? "Bgr8"
+                                                                                : "Rgb8";
+  document.properties["pixel_mean"] = input["mean"].dump();
+  document.properties["pixel_std"] = input["std"].dump();
 }
 
 std::map<std::string, quantizer::RangeFinder::Choice> find_ranges(const tenon::Context& context,
                                                                   const quantizer::Document& document,
                                                                   const quantizer::Names& tensors,
-                                                                  const Samples& samples) {
+                                                                  const Samples& samples, Json& counts_of_samples) {
   const tenon::Network network(context, document.model(tensors));
   std::vector<quantizer::RangeFinder> finders(tensors.size());
   for (const bool counts : {false, true}) {
-    samples.for_each(counts ? "counting values" : "finding ranges", [&](const Samples::Inputs& inputs) {
-      const tenon::Outputs values = network.run(inputs);
-      for (std::size_t i = 0; i < tensors.size(); ++i) {
-        if (counts) finders[i].count(values[i].view<float>());
-        if (!counts && !finders[i].widen(values[i].view<float>()))
-          fail("it makes '", tensors[i], "' infinite or NaN: check how the samples are scaled");
-      }
-    });
+    counts_of_samples["calibration"] = samples.for_each(
+        Samples::Part::calibration, counts ? "counting values" : "finding ranges", [&](const Samples::Inputs& inputs) {
+          const tenon::Outputs values = network.run(inputs);
+          for (std::size_t i = 0; i < tensors.size(); ++i) {
+            if (counts) finders[i].count(values[i].view<float>());
+            if (!counts && !finders[i].widen(values[i].view<float>()))
+              fail("it makes '", tensors[i], "' infinite or NaN: check how the samples are scaled");
+          }
+        });
   }
   std::map<std::string, quantizer::RangeFinder::Choice> ranges;
   for (std::size_t i = 0; i < tensors.size(); ++i) ranges[tensors[i]] = finders[i].choose();
@@ -59,20 +73,22 @@ struct Agreement {
   }
 };
 
-Json compare_outputs(const tenon::Network& quantized, const tenon::Network& exact, const Samples& samples) {
+Json compare_outputs(const tenon::Network& quantized, const tenon::Network& exact, const Samples& samples,
+                     Json& counts_of_samples) {
   std::vector<Agreement> agreements(exact.outputs().size());
-  samples.for_each("comparing", [&](const Samples::Inputs& inputs) {
-    const tenon::Outputs got = quantized.run(inputs), wanted = exact.run(inputs);
-    for (std::size_t i = 0; i < agreements.size(); ++i)
-      if (got[i].shape() == wanted[i].shape())
-        agreements[i].add(tenon::cast<double>(got[i]), tenon::cast<double>(wanted[i]));
-  });
+  counts_of_samples["held_out"] =
+      samples.for_each(Samples::Part::held_out, "comparing", [&](const Samples::Inputs& inputs) {
+        const tenon::Outputs got = quantized.run(inputs), wanted = exact.run(inputs);
+        for (std::size_t i = 0; i < agreements.size(); ++i)
+          if (got[i].shape() == wanted[i].shape())
+            agreements[i].add(tenon::cast<double>(got[i]), tenon::cast<double>(wanted[i]));
+      });
   Json outputs = Json::array();
   for (const Agreement& one : agreements) {
     outputs.push_back({{"name", exact.outputs()[outputs.size()].name},
                        {"samples", one.samples},
-                       {"signal_to_noise_db", decibels(one.noise / one.power)}});
-    if (one.has_classes) outputs.back()["same_top_class"] = one.same_top_class;
+                       {"signal_to_noise_db", one.samples > 0 ? Json(decibels(one.noise / one.power)) : Json()}});
+    if (one.has_classes && one.samples > 0) outputs.back()["same_top_class"] = one.same_top_class;
   }
   return outputs;
 }
@@ -99,10 +115,13 @@ void print_quantization(const Json& report) {
             << "A run takes " << with_decimals(speed["quantized_ms"], 3) << " ms against "
             << with_decimals(speed["float_ms"], 3) << " on " << printable(speed["device"]) << ": "
             << with_decimals(speed["speedup"], 2) << "x the speed"
-            << (speed["stable"] ? "" : ", in timings that were not stable") << ".\n\n";
+            << (speed["stable"] ? "" : ", in timings that were not stable") << ".\n"
+            << "It was calibrated on " << report["samples"]["calibration"] << " samples, and is judged on "
+            << report["samples"]["held_out"] << " others.\n\n";
   Table outputs({"output", ">signal to noise", ">same top class"});
   for (const Json& output : report["outputs"])
-    outputs.add({shortened(output["name"]), with_decimals(output["signal_to_noise_db"], 1) + " dB",
+    outputs.add({shortened(output["name"]),
+                 output["samples"] == 0 ? "not judged" : with_decimals(output["signal_to_noise_db"], 1) + " dB",
                  output.contains("same_top_class") ? text(output["same_top_class"], " of ", output["samples"]) : ""});
   outputs.print();
 
@@ -120,36 +139,46 @@ void print_quantization(const Json& report) {
 }  // namespace
 
 void quantize(const SharedFlags& flags, const QuantizeArguments& arguments) {
-  refuse_to_overwrite(arguments.output, {arguments.model});
   const tenon::Context context = open_context(flags);
-  const tenon::Model exact = open_model(arguments.model, flags);
+  const tenon::Model exact = open_picture_model(arguments.model, flags);
   if (exact.format() != tenon::ModelFormat::onnx)
     fail("'", arguments.model,
          "' is not an ONNX file, and only those can be quantised: export it to ONNX, or let the TFLite converter "
          "quantise it");
   quantizer::Document document(arguments.model, flags.limits);
-  refuse_to_overwrite(arguments.output, document.weight_files);
   for (const quantizer::Node& node : document.nodes)
     if (node.type == "DequantizeLinear" || node.type == "QGemm" || node.type.rfind("QLinear", 0) == 0)
       fail("'", arguments.model, "' is quantised already: start from the float model");
   const Samples samples(arguments.calibration, exact, arguments);
-  if (!samples.description().empty()) note("The pictures are " + samples.description() + '.');
+  const OutputFiles files(exact, samples.files());
+  files.check(arguments.output);
+  Json input, counts;
+  if (samples.pictures()) {
+    note("The pictures are " + samples.pictures()->description() + '.');
+    input = samples.pictures()->to_json();
+    note_pixels(input, document);
+  }
 
   quantizer::upgrade_opset(document);
   samples.for_first([&](const Samples::Inputs& inputs) { quantizer::fold_layers(document, inputs); });
   quantizer::Placement placement(document, arguments.kept);
   std::vector<quantizer::LayerLoss> losses =
-      placement.rewrite(find_ranges(context, document, placement.measured(), samples));
+      placement.rewrite(find_ranges(context, document, placement.measured(), samples, counts));
 
   // It is run before it is written, so that a file which exists also works.
   const std::string file = document.bytes();
   const tenon::Model quantized = document.model();
-  std::uintmax_t float_bytes = std::filesystem::file_size(arguments.model);
-  for (const std::string& path : std::set(document.weight_files.begin(), document.weight_files.end()))
-    float_bytes += std::filesystem::file_size(path);
-  Json report{{"output", arguments.output}, {"bytes", file.size()}, {"float_bytes", float_bytes}};
-  report["outputs"] = compare_outputs({context, quantized}, {context, exact}, samples);
-  tenon::detail::write_file(arguments.output, {file});
+  std::uintmax_t float_bytes = 0;
+  for (const std::string& path : exact.metadata().files) float_bytes += std::filesystem::file_size(path);
+  Json report{{"output", arguments.output}, {"bytes", file.size()}, {"float_bytes", float_bytes}, {"input", input}};
+  report["outputs"] = compare_outputs({context, quantized}, {context, exact}, samples, counts);
+  const int total = counts["calibration"].get<int>() + counts["held_out"].get<int>();
+  counts["too_few"] = total < enough_samples;
+  report["samples"] = counts;
+  if (total < enough_samples)
+    note(text("There are too few samples to calibrate the model well, or to judge it: ", total, ". Give at least ",
+              enough_samples, '.'));
+  files.write(arguments.output, file);
   report["speed"] = compare_speeds(context, quantized, exact, samples);
 
   tenon::detail::sort_stably(losses.begin(), losses.end(),

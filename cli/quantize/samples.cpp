@@ -1,5 +1,6 @@
 #include "samples.hpp"
 
+#include "../output_files.hpp"
 #include "../photo.hpp"
 
 namespace cli::quantizer {
@@ -7,14 +8,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string suffix_of(const fs::path& path) {
-  std::string suffix = path.extension().string();
-  for (char& letter : suffix) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return suffix;
-}
-
 bool is_picture(const fs::path& path) {
-  const std::string suffix = suffix_of(path);
+  const std::string suffix = suffix_of(path.string());
   return suffix == ".jpg" || suffix == ".jpeg" || suffix == ".png" || suffix == ".bmp";
 }
 
@@ -34,7 +29,7 @@ void add_files(const fs::path& folder, std::vector<fs::path>& files, int& others
   for (const fs::path& path : entries_of(folder)) {
     if (fs::is_directory(fs::symlink_status(path))) {
       add_files(path, files, others);
-    } else if (is_picture(path) || suffix_of(path) == ".npy") {
+    } else if (is_picture(path) || suffix_of(path.string()) == ".npy") {
       files.push_back(path);
     } else {
       ++others;
@@ -45,7 +40,7 @@ void add_files(const fs::path& folder, std::vector<fs::path>& files, int& others
 }  // namespace
 
 Samples::Samples(const std::string& folder, const tenon::Model& model, const PictureArguments& arguments)
-    : ports_(model.inputs()) {
+    : ports_(model.inputs()), photo_options_(arguments.photo) {
   int others = 0;
   if (ports_.size() == 1) {
     add_files(folder, entries_, others);
@@ -60,8 +55,22 @@ Samples::Samples(const std::string& folder, const tenon::Model& model, const Pic
   if (others > 0)
     note(text("Left out ", tenon::detail::counted(static_cast<std::size_t>(others), "file"), " of other kinds in '",
               folder, "'."));
-  if (std::any_of(entries_.begin(), entries_.end(), is_picture))
-    pictures_.emplace(model, arguments, classifier_defaults(model.format()));
+  if (std::none_of(entries_.begin(), entries_.end(), is_picture)) return;
+  pictures_ = PictureInput::for_classifier(model, arguments);
+  if (!pictures_->knows_scaling())
+    fail("'", arguments.model,
+         "' does not say how its pixels are scaled, and calibrating on other levels would ruin it: give ",
+         "--pixels imagenet, --pixels 0..1, --pixels -1..1 or --pixels 0..255, with --bgr if it takes blue first, or "
+         "--mean and --std. ",
+         "'tenon classify' shows the best class under each");
+}
+
+std::vector<std::string> Samples::files() const {
+  std::vector<std::string> all;
+  for (const fs::path& entry : entries_)
+    for (const fs::path& file : ports_.size() == 1 ? std::vector{entry} : entries_of(entry))
+      all.push_back(file.string());
+  return all;
 }
 
 void Samples::visit_entry(const fs::path& path, bool only_first,
@@ -74,7 +83,8 @@ void Samples::visit_entry(const fs::path& path, bool only_first,
     }
     return visit({tensors.begin(), tensors.end()});
   }
-  if (pictures_ && is_picture(path)) return visit({pictures_->tensor_for({}, load_photo(path.string()))});
+  if (pictures_ && is_picture(path))
+    return visit({pictures_->tensor_for({}, load_photo(path.string(), photo_options_))});
 
   const tenon::AnyTensor tensor = tenon::load_npy(path.string());
   const tenon::Shape& given = tensor.shape();
@@ -96,12 +106,27 @@ void Samples::visit_entry(const fs::path& path, bool only_first,
   });
 }
 
-void Samples::for_each(const std::string& doing, const std::function<void(const Inputs&)>& visit) const {
+int Samples::for_each(Part part, const std::string& doing, const std::function<void(const Inputs&)>& visit) const {
+  constexpr int period = 5;
+  int seen = 0, visited = 0;
+  const auto is_next_wanted = [&] { return (seen % period == period - 1) == (part == Part::held_out); };
+  const auto visit_if_wanted = [&](const Inputs& inputs) {
+    if (is_next_wanted()) {
+      visit(inputs);
+      ++visited;
+    }
+    ++seen;
+  };
   for (std::size_t done = 0; done < entries_.size(); ++done) {
     show_bar(doing, static_cast<double>(done) / static_cast<double>(entries_.size()));
+    if (is_picture(entries_[done]) && !is_next_wanted()) {
+      ++seen;  // without decoding it
+      continue;
+    }
     tenon::detail::blaming([&] { return "sample '" + entries_[done].string() + "'"; },
-                           [&] { visit_entry(entries_[done], false, visit); });
+                           [&] { visit_entry(entries_[done], false, visit_if_wanted); });
   }
+  return visited;
 }
 
 void Samples::for_first(const std::function<void(const Inputs&)>& visit) const {

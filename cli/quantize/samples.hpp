@@ -16,11 +16,16 @@ class Samples {
 
   Samples(const std::string& folder, const tenon::Model& model, const PictureArguments& arguments);
 
-  /// Shows a progress bar. A file may hold several samples along its first axis.
-  void for_each(const std::string& doing, const std::function<void(const Inputs&)>& visit) const;
+  /// Every fifth sample is held out, since any range fits the samples that it was chosen on.
+  enum class Part { calibration, held_out };
+
+  /// Shows a progress bar, and returns how many there were. A file may hold several samples along its first axis.
+  int for_each(Part part, const std::string& doing, const std::function<void(const Inputs&)>& visit) const;
   void for_first(const std::function<void(const Inputs&)>& visit) const;
   /// How pictures are prepared, if there are any.
-  std::string description() const { return pictures_ ? pictures_->description() : ""; }
+  const std::optional<PictureInput>& pictures() const { return pictures_; }
+  /// All that it reads.
+  std::vector<std::string> files() const;
 
  private:
   void visit_entry(const std::filesystem::path& path, bool only_first,
@@ -29,6 +34,7 @@ class Samples {
   std::vector<tenon::TensorInfo> ports_;
   std::vector<std::filesystem::path> entries_;
   std::optional<PictureInput> pictures_;
+  PhotoOptions photo_options_;
 };
 
 }  // namespace cli::quantizer

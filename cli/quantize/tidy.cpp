@@ -64,7 +64,19 @@ class Upgrade {
     node_.inputs = {node_.input(0), "", node_.input(1)};
     if (node_.encoded.count("mode") > 0 && node_.attributes["mode"].text == "bilinear") node_.set("mode", "linear");
     node_.set("coordinate_transformation_mode", "asymmetric");
-    node_.set("nearest_mode", "floor");
+    node_.set("nearest_mode", old_rounding());
+  }
+
+  /// Before opset 11, an axis that shrinks rounded up, and any other down.
+  const char* old_rounding() const {
+    const tenon::AnyTensor* scales = document_.weights(node_.input(2));
+    const bool is_nearest = node_.attributes.count("mode") == 0 || node_.attributes.at("mode").text == "nearest";
+    if (!is_nearest || !scales || tenon::reduce_min(scales->view<float>()).item() >= 1) return "floor";
+    if (tenon::reduce_max(scales->view<float>()).item() > 1)
+      fail("layer '", node_.name,
+           "' shrinks one axis and enlarges another, which opset 13 would round differently: export the model with "
+           "that opset or a later one");
+    return "ceil";
   }
 
   /// It used to take all the axes from its own on as one.
@@ -126,6 +138,7 @@ std::optional<std::pair<Reals, Reals>> by_channel(const Document& document, cons
         terms.push_back(term->as<float>());
     if (terms.size() != 4) return std::nullopt;
     const Reals factor = terms[0] / tenon::sqrt(terms[3] + static_cast<float>(next.real("epsilon", 1e-5)));
+    if (!std::isfinite(tenon::sum(factor).item())) return std::nullopt;  // which would turn infinities into NaNs
     return std::pair(factor, terms[1] - terms[2] * factor);
   }
   const tenon::AnyTensor* addend =

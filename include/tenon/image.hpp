@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/core/hide_macros.inl"
+#include "tenon/ops/yolo_family.hpp"
 
 #include "tenon/ops.hpp"
 #include "tenon/ops/yolo.hpp"

@@ -41,7 +41,10 @@ FUNCTION float of_number(float x, ActivationSettings f) {
   if (ACTIVATION == 18) return fabs(x);
   if (ACTIVATION == 19) return -x;
   if (ACTIVATION <= 21) return ACTIVATION == 20 ? floor(x) : ceil(x);
-  if (ACTIVATION == 24) return clamp(ROUND_TO_EVEN(x / f.alpha), -f.beta, 255.0f - f.beta) * f.alpha;
+  if (ACTIVATION == 24) {  // low and high are the pivot and the nudge of a TieBreak
+    const float steps = x / f.alpha;
+    return clamp(ROUND_TO_EVEN(steps + (steps < f.low ? -f.high : f.high)), -f.beta, 255.0f - f.beta) * f.alpha;
+  }
   return sine(x, ACTIVATION == 23);
 }
 

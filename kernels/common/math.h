@@ -1,6 +1,20 @@
 // Transcendental functions. They are our own because Vulkan promises only a few digits of its own.
 // The series and fits are those of cpu/kernels/math.inl.
 
+// Many GPUs flush denormals in all their arithmetic. Numbers that may meet one are therefore scaled up by 2^149 in
+// integers, which makes the least denormal 1.
+FUNCTION bool is_tiny(float x) { return (BITS_OF(x) & 0x7FFFFFFF) < 0x0D000000; }  // below 2^-101, where a denormal counts
+FUNCTION float in_least_units(float x) {
+  const int magnitude = BITS_OF(x) & 0x7FFFFFFF;
+  const float units = magnitude < 0x800000 ? TO_FLOAT(magnitude) : FROM_BITS(magnitude + (149 << 23));
+  return BITS_OF(x) < 0 ? -units : units;
+}
+// For a whole number of them.
+FUNCTION float from_least_units(float units) {
+  const int bits = BITS_OF(units), magnitude = bits & 0x7FFFFFFF;
+  return FROM_BITS(bits - magnitude + (fabs(units) < 8388608.0f ? TO_INT(fabs(units)) : magnitude - (149 << 23)));
+}
+
 FUNCTION float power_of_two(float n) { return FROM_BITS((TO_INT(n) + 127) << 23); }
 FUNCTION float nearest_power(float x) { return floor(x * 1.44269504f + 0.5f); }
 
@@ -30,11 +44,12 @@ FUNCTION float log_of_ratio(float s) {
 }
 
 FUNCTION float logarithm(float x) {
-  if (x <= 0.0f) return x < 0.0f ? not_a_number() : -infinity();
+  if (BITS_OF(x) <= 0) return (BITS_OF(x) & 0x7FFFFFFF) != 0 ? not_a_number() : -infinity();
   if (BITS_OF(x) >= 0x7F800000) return x;
-  const int power = (BITS_OF(x) - 0x3F3504F3) >> 23;  // leaves a factor between sqrt(1/2) and sqrt(2)
-  const float factor = FROM_BITS(BITS_OF(x) - power * 0x800000);
-  return TO_FLOAT(power) * 0.693147181f + log_of_ratio((factor - 1.0f) / (factor + 1.0f));
+  const int bits = BITS_OF(is_tiny(x) ? in_least_units(x) : x);
+  const int power = (bits - 0x3F3504F3) >> 23;  // leaves a factor between sqrt(1/2) and sqrt(2)
+  const float factor = FROM_BITS(bits - power * 0x800000);
+  return TO_FLOAT(is_tiny(x) ? power - 149 : power) * 0.693147181f + log_of_ratio((factor - 1.0f) / (factor + 1.0f));
 }
 
 FUNCTION float power_of(float base, float exponent) {
@@ -42,6 +57,23 @@ FUNCTION float power_of(float base, float exponent) {
   if (is_nan(base) || is_nan(exponent) || (base < 0.0f && floor(exponent) != exponent)) return not_a_number();
   const float magnitude = exponential(exponent * logarithm(fabs(base)));
   return base < 0.0f && floor(exponent * 0.5f) * 2.0f != exponent ? -magnitude : magnitude;
+}
+
+// C's fmod, which is exact: long division of the significands, a bit at a time.
+FUNCTION float truncated_remainder(float a, float b) {
+  const int x = BITS_OF(a) & 0x7FFFFFFF, y = BITS_OF(b) & 0x7FFFFFFF;
+  if (x >= 0x7F800000 || y > 0x7F800000 || y == 0) return not_a_number();
+  if (x < y) return a;
+  const int x_power = max(x >> 23, 1), y_power = max(y >> 23, 1), divisor = y - ((y_power - 1) << 23);
+  int rest = (x - ((x_power - 1) << 23)) % divisor;
+  for (int power = x_power; power > y_power; --power) rest = 2 * rest >= divisor ? 2 * rest - divisor : 2 * rest;
+  const int bits = BITS_OF(TO_FLOAT(rest)) + (y_power - 150) * 0x800000;
+  return FROM_BITS(BITS_OF(a) - x + (rest == 0 ? 0 : bits >= 0x800000 ? bits : rest << (y_power - 1)));
+}
+
+FUNCTION float floored_remainder(float a, float b) {
+  const float rest = truncated_remainder(a, b);
+  return rest != 0.0f && (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
 }
 
 FUNCTION float times_sigmoid(float factor, float x) { return x < -80.0f ? 0.0f : factor / (1.0f + exponential(-x)); }
@@ -58,10 +90,42 @@ FUNCTION float error_function(float x) {
   return fabs(x) < 0.5f ? x * 1.12837917f * series : x < 0.0f ? -rest : rest;
 }
 
-// The angle less its nearest whole half-turns, which each flip the sign. Pi is split so that its first part is exact.
+// The bits of 1/pi, 24 at a time. Those before the point are zeros.
+FUNCTION int word_of_inverse_pi(int i) {
+  return i == 0 ? 0x517CC1 : i == 1 ? 0xB72722 : i == 2 ? 0x0A94FE : i == 3 ? 0x13ABE8 : i == 4 ? 0xFA9A6E : i == 5 ? 0xE06DB1 : i == 6 ? 0x4ACC9E : 0;
+}
+
+// Twelve of them, from the one of value 2^-(position + 1) on.
+FUNCTION int bits_of_inverse_pi(int position) {
+  const int i = (position + 24) / 24 - 1, end = position - 24 * i + 12;
+  if (end <= 24) return word_of_inverse_pi(i) >> (24 - end) & 0xFFF;
+  return ((word_of_inverse_pi(i) & 0xFFF) << (end - 24) | word_of_inverse_pi(i + 1) >> (48 - end)) & 0xFFF;
+}
+
+// Payne and Hanek's reduction: |x| / pi, modulo 2, as a fixed-point number with 23 bits after the point, and the rest
+// of it in `y`. Of 1/pi it needs only the 60 bits that neither vanish in the modulus nor fall below that precision.
+FUNCTION float4 far_half_turns(float x) {
+  const int bits = BITS_OF(x), exponent = (bits >> 23 & 255) - 150;
+  const int high = (bits >> 12 & 0x7FF) | 0x800, low = bits & 0xFFF;  // |x| is (high * 4096 + low) * 2^exponent
+  int digits[5], carry = 0, below = 0;
+  FOR(i, 5) {  // long multiplication in base 4096, from the last digit
+    const int digit = bits_of_inverse_pi(exponent - 1 + 12 * (4 - i));
+    carry += low * digit + high * below;
+    digits[4 - i] = carry & 0xFFF;
+    carry >>= 12;
+    below = digit;
+  }
+  return FLOAT4(TO_FLOAT(digits[0] * 4096 + digits[1]) * (1.0f / 8388608.0f), TO_FLOAT(digits[2] * 4096 + digits[3]) * (1.0f / 8388608.0f / 16777216.0f), 0.0f, 0.0f);
+}
+
+// The angle less its nearest whole half-turns, which each flip the sign. Near zero, pi is split into parts whose products
+// with those are exact.
 FUNCTION float sine(float x, bool as_cosine) {
-  const float whole = floor(x * 0.318309886f + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
-  EXACT float r = ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
+  if ((BITS_OF(x) & 0x7FFFFFFF) >= 0x7F800000) return not_a_number();
+  const bool is_far = fabs(x) > 8192.0f;
+  const float4 far_turns = is_far ? far_half_turns(x) * (x < 0.0f ? -1.0f : 1.0f) : SPLAT(0.0f);
+  const float whole = floor((is_far ? far_turns.x : x * 0.318309886f) + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
+  EXACT float r = is_far ? ((far_turns.x - turns) + far_turns.y) * 3.14159265f : ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
   const float z = r * r, tail = 1.0f / 362880.0f - z * (1.0f / 39916800.0f);
   return (whole == 2.0f * floor(whole * 0.5f) ? r : -r) * (1.0f - z * (1.0f / 6.0f - z * (1.0f / 120.0f - z * (1.0f / 5040.0f - z * tail))));
 }

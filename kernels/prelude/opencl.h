@@ -44,6 +44,8 @@ enum { in0_halves = HALVES & 1, in1_halves = HALVES & 2, in2_halves = HALVES & 4
 // Positions count elements. A four-wide access must be at a multiple of 4.
 #define LOAD(buffer, at) (buffer##_halves != 0 ? vload_half(at, (__global const half *)buffer) : buffer[at])
 #define LOAD4(buffer, at) (buffer##_halves != 0 ? vloada_half4((at) >> 2, (__global const half *)buffer) : *(__global const float4 *)(buffer + (at)))
+// What an earlier kernel has left in out0.
+#define LOAD_RESULT(at) LOAD(out0, at)
 #define LOAD_INT(buffer, at) ((__global const int *)buffer)[at]
 #define LOAD_INT4(buffer, at) (*(__global const int4 *)(buffer + (at)))
 #define STORE(at, value) (out0_halves != 0 ? vstore_half(value, at, (__global half *)out0) : (void)(out0[at] = (value)))

@@ -45,19 +45,34 @@ INPUT(2, in2)
 BUFFER(3, writeonly, out0)
 layout(std430, binding = 3) buffer out0_g { uint out0_pairs[]; };
 
+float load_result(int at) {
+  if ((HALVES & 8) == 0) return uintBitsToFloat(out0_pairs[at]);
+  return unpackHalf2x16(out0_pairs[at >> 1] >> (at & 1) * 16).x;
+}
+
+// packHalf2x16 may round towards zero, and on AMD does. So this rounds to the nearest half first, which then packs exactly.
+float nearest_half(float x) {
+  const int bits = floatBitsToInt(x), magnitude = bits & 0x7FFFFFFF;
+  const int least_normal = 0x38800000, least_overflow = 0x477FF000, infinite = 0x7F800000;  // 2^-14, 65520
+  if (magnitude < least_normal) return roundEven(x * 16777216.0f) * (1.0f / 16777216.0f);
+  if (magnitude >= least_overflow) return magnitude > infinite ? x : intBitsToFloat(bits - magnitude + infinite);
+  return intBitsToFloat((bits + 0xFFF + (bits >> 13 & 1)) & ~0x1FFF);
+}
+uint packed_halves(float low, float high) { return packHalf2x16(vec2(nearest_half(low), nearest_half(high))); }
+
 void store(int at, float value) {
   if ((HALVES & 8) == 0) {
     out0_f[at] = value;
   } else {  // another thread may be writing the other half of the word
     atomicAnd(out0_pairs[at >> 1], 0xFFFF0000u >> (at & 1) * 16);
-    atomicOr(out0_pairs[at >> 1], packHalf2x16(vec2(value, 0.0f)) << (at & 1) * 16);
+    atomicOr(out0_pairs[at >> 1], packed_halves(value, 0.0f) << (at & 1) * 16);
   }
 }
 void store4(int at, vec4 value) {
   if ((HALVES & 8) == 0) {
     out0_f4[at >> 2] = value;
   } else {
-    out0_h4[at >> 2] = uvec2(packHalf2x16(value.xy), packHalf2x16(value.zw));
+    out0_h4[at >> 2] = uvec2(packed_halves(value.x, value.y), packed_halves(value.z, value.w));
   }
 }
 
@@ -77,6 +92,7 @@ void store4(int at, vec4 value) {
 
 #define LOAD(from, at) from##_load(at)
 #define LOAD4(from, at) from##_load4(at)
+#define LOAD_RESULT(at) load_result(at)
 #define LOAD_INT(from, at) from##_i[at]
 #define LOAD_INT4(from, at) from##_i4[(at) >> 2]
 #define STORE(at, value) store(at, value)

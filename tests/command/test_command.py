@@ -7,6 +7,8 @@ import onnx.parser
 import pytest
 from PIL import Image, ImageOps
 
+PIXELS = ("--pixels", "0..1")
+
 
 def save_model(folder, text):
     path = folder / "model.onnx"
@@ -141,7 +143,7 @@ def test_classify_normalises_in_either_range(tenon, mean_colour, tmp_path):
 def test_classify_reads_labels_as_people_save_them(tenon, mean_colour, tmp_path, labels):
     Image.new("RGB", (8, 8), "red").save(tmp_path / "red.bmp")
     (tmp_path / "labels.txt").write_bytes(labels)
-    report = tenon.json("classify", mean_colour, tmp_path / "red.bmp", "--labels", tmp_path / "labels.txt")
+    report = tenon.json("classify", mean_colour, tmp_path / "red.bmp", *PIXELS, "--labels", tmp_path / "labels.txt")
     assert report["classes"][0]["label"] == "red"
 
 
@@ -153,7 +155,7 @@ def test_classify_turns_a_photo_the_right_way_up(tenon, tmp_path, orientation):
     quarters = Image.fromarray(np.kron([[0, 80], [160, 240]], np.ones((16, 16))).astype(np.uint8))
     quarters.save(tmp_path / "photo.jpg", exif=exif)
     upright = np.array(ImageOps.exif_transpose(Image.open(tmp_path / "photo.jpg")))[8::16, 8::16]
-    ranking = [entry["class"] for entry in tenon.json("classify", model, tmp_path / "photo.jpg")["classes"]]
+    ranking = [entry["class"] for entry in tenon.json("classify", model, tmp_path / "photo.jpg", *PIXELS)["classes"]]
     assert ranking == np.argsort(upright.ravel())[::-1].tolist()
 
 
@@ -161,7 +163,7 @@ def test_every_form_of_a_picture_gives_the_same_scores(tenon, tmp_path):
     model = save_model(tmp_path, "g (float[1,3,4,4] x) => (float[1,48] y) { y = Flatten(x) }")
 
     def scores(name):
-        return tenon.json("classify", model, tmp_path / name, "--top", 48)["classes"]
+        return tenon.json("classify", model, tmp_path / name, *PIXELS, "--top", 48)["classes"]
 
     pixels = np.random.default_rng(0).integers(0, 256, (12, 20, 3), np.uint8)
     colour, gray = Image.fromarray(pixels), Image.fromarray(pixels[..., 0])
@@ -194,7 +196,7 @@ def test_classify_names_what_does_not_fit(tenon, mean_colour, digits, tmp_path):
     (tmp_path / "labels.txt").write_text("one\ntwo\n")
     photo = digits / "sample.png"
     assert "as a picture" in tenon("classify", mean_colour, tmp_path / "labels.txt", status=1).stderr
-    mismatch = tenon("classify", mean_colour, photo, "--labels", tmp_path / "labels.txt", status=1)
+    mismatch = tenon("classify", mean_colour, photo, *PIXELS, "--labels", tmp_path / "labels.txt", status=1)
     assert "has 2 labels, but the model has 3 classes" in mismatch.stderr
 
 

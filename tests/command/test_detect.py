@@ -7,6 +7,8 @@ import pytest
 from onnx import helper, numpy_helper
 from PIL import Image
 from test_darknet import Network, conv, section
+from test_meanings import scaled
+from tflite_writer import Writer
 
 
 @pytest.fixture
@@ -15,11 +17,12 @@ def photo(tmp_path):
     return tmp_path / "photo.png"
 
 
-def giving(folder, *outputs, shape=(1, 3, 64, 64)):
+def giving(folder, *outputs, shape=(1, 3, 64, 64), **properties):
     results = [numpy_helper.from_array(np.float32(values), f"out{i}") for i, values in enumerate(outputs)]
     ports = [helper.make_tensor_value_info(result.name, 1, None) for result in results]
     graph = helper.make_graph([], "g", [helper.make_tensor_value_info("x", 1, shape)], ports, results)
-    onnx.save(helper.make_model(graph), folder / "detector.onnx")
+    helper.set_model_props(model := helper.make_model(graph), properties)
+    onnx.save(model, folder / "detector.onnx")
     return folder / "detector.onnx"
 
 
@@ -115,5 +118,63 @@ def test_boxes_are_drawn_on_a_copy(tenon, tmp_path, photo):
     changed = (before != after).any(2)
     assert changed[24:56, 24].all() and changed[55, 24:104].all() and not changed[26:54, 26:102].any()
     assert (after[12:24, 24:70].sum(2) == 0).sum() > 30  # the caption
-    assert "the photo itself" in tenon(*command, "--draw", photo, status=1).stderr
+    assert "a file that this command reads" in tenon(*command, "--draw", photo, status=1).stderr
     assert ".jpg, .png or .bmp" in tenon(*command, "--draw", tmp_path / "drawn.gif", status=1).stderr
+
+
+CELLS = 8 * 8 + 4 * 4 + 2 * 2  # of an input of 64 pixels
+
+
+def test_yolox_is_recognised_and_fed_in_its_own_way(tenon, tmp_path, photo):
+    output = np.zeros((1, CELLS, 7))
+    output[0, 64 + 6] = [-0.5, 0.75, np.log(1), np.log(0.5), 0.9, 0, 1]  # in cell (2, 1) at a stride of 16
+    report = tenon.json("detect", giving(tmp_path, output), photo)
+    assert [report["style"], report["input"]["channels"], report["input"]["std"]] == ["x_cells", "BGR", [1, 1, 1]]
+    np.testing.assert_allclose(found(tenon, giving(tmp_path, output), photo), [[1, 0.9, 32, 16, 64, 32]], atol=1e-4)
+
+
+def test_a_list_that_two_families_could_give_is_refused(tenon, tmp_path, photo):
+    output = np.zeros((1, CELLS, 7))
+    output[0, 3] = [32, 32, 20, 10, 0.5, 0.9, 0]
+    as_v8, as_v5 = [[1, 0.9, 44, 22, 84, 42]], [[0, 0.45, 44, 22, 84, 42]]
+    model = giving(tmp_path, output)
+    assert (
+        "could hold 3 classes, as in YOLOv8, or an objectness and 2" in tenon("detect", model, photo, status=1).stderr
+    )
+    np.testing.assert_allclose(found(tenon, model, photo, "--yolo", "v8"), as_v8, atol=1e-4)
+    np.testing.assert_allclose(found(tenon, model, photo, "--yolo", "v5"), as_v5, atol=1e-4)
+    np.testing.assert_allclose(
+        found(tenon, giving(tmp_path, output, names="{0: 'a', 1: 'b', 2: 'c'}"), photo), as_v8, atol=1e-4
+    )
+    transposed_v5 = giving(tmp_path, np.tile(output, (1, 3, 1)).swapaxes(1, 2))
+    assert "could hold" in tenon("detect", transposed_v5, photo, status=1).stderr
+    oriented = giving(tmp_path, output.swapaxes(1, 2), task="obb", names="{0: 'a', 1: 'b'}")
+    assert "this model's task is 'obb'" in tenon("detect", oriented, photo, status=1).stderr
+
+
+def test_end_to_end_rows_are_corners_and_are_not_suppressed(tenon, tmp_path, photo):
+    output = np.zeros((1, 300, 6))
+    output[0, :3] = [[10, 20, 30, 40, 0.9, 1], [11, 20, 30, 40, 0.8, 1], [40, 20, 60, 30, 0.7, 0]]
+    expected = [[1, 0.9, 20, 8, 60, 48], [1, 0.8, 22, 8, 60, 48], [0, 0.7, 80, 8, 120, 28]]
+    np.testing.assert_allclose(found(tenon, giving(tmp_path, output), photo), expected, atol=1e-4)
+
+
+def test_a_full_integer_detector_gets_its_familys_levels(tenon, tmp_path):
+    """Its input was calibrated on ImageNet's levels, as Ultralytics' exports are. The score is the pixel."""
+    w = Writer()
+    x = w.step("DEQUANTIZE", w.input(np.zeros((1, 8, 8, 3), np.int8), **scaled(0.01865845, -14)))
+    level = w.step("MEAN", x, [0, 1, 2, 3], options="Reducer")
+    score_row = np.float32(np.arange(5) == 4).reshape(1, 5, 1) * np.ones(9, np.float32)
+    w.output("ADD", w.step("MUL", level, score_row, options="Mul"), (1 - score_row) / 2, options="Add")
+    Image.new("RGB", (8, 8), (153, 153, 153)).save(tmp_path / "gray.png")
+    assert abs(found(tenon, w.save(tmp_path / "m.tflite"), tmp_path / "gray.png")[0, 1] - 0.6) < 0.01
+
+
+@pytest.mark.parametrize(("kind", "count"), [("default", 1), ("cornersnms", 1), ("greedynms", 2), ("diounms", 2)])
+def test_a_cfg_chooses_its_suppression(tenon, tmp_path, photo, kind, count):
+    """The two boxes overlap by 0.5, which the distance between their centres brings below 0.45."""
+    head = section("yolo", classes=1, num=2, anchors="40,40, 40,40", nms_kind=kind, beta_nms=0.6)
+    network = Network(tmp_path, section("avgpool") + conv(12, 1, "linear") + head, (3, 64, 64))
+    biases = np.float32([-0.42, 0, 0, 0, 9, 3, 0.42, 0, 0, 0, 9, 2])
+    network.weights.write_bytes(network.weights.read_bytes()[:20] + biases.tobytes() + bytes(4 * 36))
+    assert len(found(tenon, network.cfg, photo)) == count

@@ -142,7 +142,7 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
             onnx.ValueInfoProto(name=port.name) if x.dtype == bool else port
             for port, x in zip(graph.output, expected, strict=True)
         )
-        wanted += [x.astype(np.float32) if x.dtype == bool else x for x in expected]
+        wanted += expected
     onnx.save(onnx.helper.make_model(whole), tmp_path / "all.onnx")
     outputs, fallbacks = run_anywhere(tenon, tmp_path / "all.onnx", feed, gpu)
     assert_close(outputs, wanted, names=[port.name for port in whole.output])

@@ -141,9 +141,12 @@ def test_quantize_writes_what_both_runtimes_run(tenon, network, samples):
     assert len(onnxruntime.InferenceSession(path).run(None, inputs)) == 2
 
     assert (report["bytes"], report["float_bytes"]) == (path.stat().st_size, network.stat().st_size)
-    assert min(output["signal_to_noise_db"] for output in report["outputs"]) == pytest.approx(measured, abs=4)
-    assert [output.get("same_top_class", 0) > 17 for output in report["outputs"]] == [True, False]
-    assert report["outputs"][0]["samples"] == 21
+    held_out = {"x": np.load(samples / "many.npy")[4::5]}
+    judged = decibels(tenon.run(path, held_out), run_as_written(network, held_out))
+    assert min(output["signal_to_noise_db"] for output in report["outputs"]) == pytest.approx(judged, abs=0.5)
+    assert report["samples"] == {"calibration": 17, "held_out": 4, "too_few": True}
+    assert [output.get("same_top_class", 0) > 2 for output in report["outputs"]] == [True, False]
+    assert report["outputs"][0]["samples"] == 4
     assert report["speed"]["quantized_ms"] > 0
     losses = [layer["signal_to_noise_db"] for layer in report["layers"]]
     assert len(losses) == 5
@@ -187,12 +190,12 @@ def test_quantize_says_what_is_wrong_and_leaves_every_file_whole(tenon, network,
 
     before = network.read_bytes()
     (tmp_path / "link.onnx").symlink_to(network)
-    assert "never overwritten" in refusal(output=network)
-    assert "never overwritten" in refusal(output=tmp_path / "link.onnx")
+    assert "never replaces" in refusal(output=network)
+    assert "never replaces" in refusal(output=tmp_path / "link.onnx")
     onnx.save(
         onnx.load(network), tmp_path / "two.onnx", save_as_external_data=True, location="two.bin", size_threshold=0
     )
-    assert "never overwritten" in refusal(tmp_path / "two.onnx", output=tmp_path / "two.bin")
+    assert "never replaces" in refusal(tmp_path / "two.onnx", output=tmp_path / "two.bin")
     assert "cannot write" in refusal(output=tmp_path / "lost/new.onnx")
     assert "cannot read the folder" in refusal(folder=tmp_path / "lost")
     (tmp_path / "empty").mkdir()
@@ -212,7 +215,7 @@ def test_quantised_mnist_loses_at_most_30_digits(tenon, models, mnist, tmp_path)
     (tmp_path / "digits").mkdir()
     for position, image in enumerate(images[:100]):
         Image.fromarray(np.uint8(255 * image[0])).save(tmp_path / f"digits/{position}.png")
-    path, _ = quantize(tenon, models / "onnx/mnist.onnx", tmp_path / "digits")
+    path, _ = quantize(tenon, models / "onnx/mnist.onnx", tmp_path / "digits", "--pixels", "0..1")
     name = open_the_batch_of_mnist(path, path)
     (scores,) = tenon.run(path, {name: images})
     assert (scores.argmax(1) == answers).sum() >= 9890 - 30

@@ -49,6 +49,14 @@ void get_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties* propert
   real_vulkan<PFN_vkGetPhysicalDeviceProperties>("vkGetPhysicalDeviceProperties")(device, properties);
   if (fails("shrink")) properties->limits.maxStorageBufferRange = 1 << 20;
   if (fails("pose")) properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+  if (fails("old MoltenVK")) properties->driverVersion = 10211;
+  if (fails("new MoltenVK")) properties->driverVersion = 10300;
+}
+
+void get_more_properties(VkPhysicalDevice device, VkPhysicalDeviceProperties2* properties) {
+  real_vulkan<PFN_vkGetPhysicalDeviceProperties2>("vkGetPhysicalDeviceProperties2")(device, properties);
+  if (fails("old MoltenVK") || fails("new MoltenVK"))
+    static_cast<VkPhysicalDeviceDriverProperties*>(properties->pNext)->driverID = VK_DRIVER_ID_MOLTENVK;
 }
 
 template <class Function>
@@ -61,7 +69,7 @@ PFN_vkVoidFunction erased(Function function) {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-/// "compile", "allocate", "lose", "shrink", "pose" as a discrete GPU, or "".
+/// "compile", "allocate", "lose", "shrink", "pose" as a discrete GPU, be an "old MoltenVK" or a "new MoltenVK", or "".
 void set_fault(const char* kind) { fault = kind; }
 
 PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) {
@@ -70,6 +78,7 @@ PFN_vkVoidFunction vkGetInstanceProcAddr(VkInstance instance, const char* name) 
   if (wanted == "vkAllocateMemory") return erased<PFN_vkAllocateMemory>(allocate_memory);
   if (wanted == "vkWaitForFences") return erased<PFN_vkWaitForFences>(wait_for_fences);
   if (wanted == "vkGetPhysicalDeviceProperties") return erased(get_properties);
+  if (wanted == "vkGetPhysicalDeviceProperties2KHR") return erased(get_more_properties);
   return real_vulkan<PFN_vkGetInstanceProcAddr>("vkGetInstanceProcAddr")(instance, name);
 }
 

@@ -61,14 +61,21 @@ TEST_CASE("sleeping workers wake up and take part") {
   }
 }
 
-TEST_CASE("denormals are flushed inside an operation, and nowhere else") {
-  Tensor<float> tiny({200000});
+TEST_CASE("denormals are flushed inside a product, on every thread, and nowhere else") {
+  const Context context("cpu", 3);
+  Tensor<float> tiny({500, 1});
+  Tensor<float> half({1, 400});
   tiny.fill(FLT_MIN);
-  const Tensor<float> halves = multiply(Context("cpu", 3), tiny, 0.5F);
+  half.fill(0.5F);
+  const Tensor<float> products = matmul(context, tiny, half);
 #ifdef __riscv  // which has no such mode
-  CHECK(std::count(halves.begin(), halves.end(), FLT_MIN / 2) == 200000);
+  CHECK(std::count(products.begin(), products.end(), FLT_MIN / 2) == 200000);
 #else
-  CHECK(std::count(halves.begin(), halves.end(), 0.0F) == 200000);
+  CHECK(std::count(products.begin(), products.end(), 0.0F) == 200000);
+#endif
+#ifndef __arm__  // whose NEON unit has no other mode
+  const Tensor<float> halves = multiply(context, tiny, half);
+  CHECK(std::count(halves.begin(), halves.end(), FLT_MIN / 2) == 200000);
 #endif
   const volatile float least = FLT_MIN;
   CHECK(least / 2 > 0);
@@ -124,6 +131,34 @@ TEST_CASE("the default thread count follows a container's quota") {
   root.write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
   CHECK(system.core_quota() == 1);
 }
+
+TEST_CASE("a quota is found under a path with colons, and with no link called cpu") {
+#ifdef _WIN32
+  WARN("skipped: Windows allows no colon in a name");
+  return;
+#endif
+  const TemporaryFolder root;
+  const detail::SystemFiles system(root.path());
+  root.write("proc/self/cgroup", "0::/pods.slice:cri-containerd:abc\n");
+  root.write("sys/fs/cgroup/pods.slice:cri-containerd:abc/cpu.max", "200000 100000\n");
+  CHECK(system.core_quota() == 2);
+  root.write("proc/self/cgroup", "5:cpuset:/a:b\n4:cpuacct,cpu:/a:b\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/a:b/cpu.cfs_quota_us", "300000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/a:b/cpu.cfs_period_us", "100000\n");
+  CHECK(system.core_quota() == 3);
+}
+
+#ifdef _WIN32
+TEST_CASE("the default thread count follows the affinity mask") {
+  const auto set_mask = detail::kernel32_function<int(__stdcall*)(void*, std::uintptr_t)>("SetProcessAffinityMask");
+  void* const process = detail::kernel32_function<void*(__stdcall*)()>("GetCurrentProcess")();
+  const std::size_t all = detail::allowed_cpus().size();
+  REQUIRE(set_mask(process, 1) != 0);
+  const int threads = Context("cpu").threads();
+  set_mask(process, ~std::uintptr_t{0} >> (8 * sizeof(std::uintptr_t) - all));
+  CHECK(threads == 1);
+}
+#endif
 
 }  // namespace
 }  // namespace test

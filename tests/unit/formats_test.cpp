@@ -65,8 +65,10 @@ std::string small_tflite() {
   const auto steps = w.tables({{{1, w.list({0, 1, -1})}, {2, w.list({2})}, {4, w.table({{1, 1}, {2, 1}})}},
                                {{0, 1}, {1, w.list({2})}, {2, w.list({3})}, {4, w.table({{0, w.list({-1})}})}}});
   const auto graphs = w.tables({{{0, tensors}, {1, w.list({0})}, {2, w.list({3})}, {3, steps}}});
-  return w.finish(w.table(
-      {{1, w.tables({{{0, 3}}, {{0, 22}}})}, {2, graphs}, {4, w.tables({{}, {{0, w.list<std::int8_t>({2, 3})}}})}}));
+  return w.finish(w.table({{0, 3},
+                           {1, w.tables({{{0, 3}}, {{0, 22}}})},
+                           {2, graphs},
+                           {4, w.tables({{}, {{0, w.list<std::int8_t>({2, 3})}}})}}));
 }
 
 Floats run_on_count(const Model& model, const Shape& shape) {

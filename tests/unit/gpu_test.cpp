@@ -245,6 +245,27 @@ TEST_CASE("a failing driver gives errors, and a new context then works", "[.gpu]
   }
 }
 
+TEST_CASE("MoltenVK before 1.3 is refused", "[.gpu][fake]") {
+  if (!is_vulkan()) return;
+  const FakeDriver driver;
+  driver.set_fault("old MoltenVK");
+  CHECK_ERROR(Context("vulkan"), "MoltenVK is older than 1.3");
+  driver.set_fault("new MoltenVK");
+  CHECK(!Context("vulkan").gpu_name().empty());
+}
+
+TEST_CASE("halves are stored to the nearest, with ties to even", "[.gpu]") {
+  std::vector<float> values{65519.996F, 65520, 1e10F, -1e10F};
+  for (std::uint16_t bits = 0; bits < 0x7BFF; ++bits) {  // between each half and the next
+    const float low = half::from_bits(bits), step = half::from_bits(static_cast<std::uint16_t>(bits + 1)) - low;
+    values.insert(values.end(), {low + step / 2, -low - step / 2, low + step * 0.75F, low + step / 4});
+  }
+  for (const std::size_t count : {values.size(), values.size() - 1}) {  // in quads, and one by one
+    const TensorView<const float> x(values.data(), {count});
+    CHECK(same_bits(cast<half>(*gpu_under_test(), x), cast<half>(reference(), x)));
+  }
+}
+
 TEST_CASE("an arena spans several buffers, and a tensor that fits none is refused", "[.gpu][fake]") {
   const FakeDriver driver;
   driver.set_fault("shrink");

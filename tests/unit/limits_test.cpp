@@ -49,7 +49,7 @@ TEST_CASE("a small file cannot ask for a large memory") {
                     input("x", {1 << 20, 1}) + input("w", {1, 1 << 20}) + node("MatMul", {"x", "w"}, "y"),
                     weights("a", Tensor<Index>({}, {0})) + weights("b", Tensor<Index>({}, {Index{1} << 40})) +
                         weights("c", Tensor<Index>({}, {1})) + node("Range", {"a", "b", "c"}, "y"));
-  CHECK_ERROR(planned(file(graph + y)), "LoadOptions::limits");
+  CHECK_ERROR(planned(file(graph + y), {100, 1 << 28, 256 << 20}), "LoadOptions::limits");
 }
 
 TEST_CASE("tensors that each fit the limit are refused together") {
@@ -57,6 +57,39 @@ TEST_CASE("tensors that each fit the limit are refused together") {
   for (int i = 1; i <= 20; ++i) graph += node("Exp", {"0"}, text(i)) + output(text(i));
   CHECK_ERROR(planned(file(graph), {100, 1 << 18, 20 << 20}), "--max-bytes");
   CHECK(planned(file(graph), {100, 1 << 18, 22 << 20}).outputs().size() == 20);
+}
+
+TEST_CASE("a long signal needs no tables") {
+  const Fields x = input("x", {1, 1, 4'800'000}) + output("y");
+  const Fields graph = GENERATE_COPY(node("AveragePool", {"x"}, "y", attribute("kernel_shape", {101})),
+                                     node("MaxPool", {"x"}, "y", attribute("kernel_shape", {3})),
+                                     list("size", {1, 1, 6'000'001}) + node("Resize", {"x", "", "", "size"}, "y"));
+  const PlanSummary plan = planned(file(x + graph)).plan();
+  CHECK(plan.table_bytes + plan.arena_bytes < 1 << 20);
+}
+
+TEST_CASE("tables count in the limit, the budget and the plan") {
+  Fields graph = input("0", {1, 1, 1, 10'000});
+  for (int i = 0; i < 100; ++i)
+    graph +=
+        list(text("size", i), {1, 1, 1, 10'001 + i}) + node("Resize", {text(i), "", "", text("size", i)}, text(i + 1));
+  const std::string bytes = file(graph + output("100"));
+  const PlanSummary plan = planned(bytes).plan();
+  CHECK(plan.table_bytes > 100 * 10'000 * 24);
+  CHECK(plan.peak_bytes() > plan.table_bytes);
+  CHECK_ERROR(planned(bytes, {1000, 1 << 20, 16 << 20}), "needs at least 17 MB");  // and not all of them
+  ContextOptions options;
+  options.memory_budget = 16 << 20;
+  CHECK_ERROR(Network(Context(options), load_model(bytes.data(), bytes.size())), "needs at least 17 MB");
+}
+
+TEST_CASE("packed weights are counted before they are made") {
+  Fields graph = input("0", {1, 1024}) + weights("one", Tensor<float>({}, {1}));
+  for (int i = 0; i < 50; ++i)
+    graph += list(text("shape", i), {1024 + i, 1025 + i}) + node("Expand", {"one", text("shape", i)}, text('w', i)) +
+             node("MatMul", {text(i), text('w', i)}, text(i + 1));
+  const std::string message = error_from([&] { planned(file(graph + output("50")), {1000, 1 << 20, 16 << 20}); });
+  CHECK(contains(message, "layer '4' (MatMul): the model needs at least 17 MB"));
 }
 
 TEST_CASE("an input that is too large is refused, and the network still works") {

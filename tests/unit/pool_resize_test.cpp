@@ -38,6 +38,58 @@ TEST_CASE("pooling agrees with the reference", "[kernels]") {
   }
 }
 
+TEST_CASE("wide windows are pooled by doubling", "[kernels]") {
+  Random random(35);
+  for (int round = 0; round < 24; ++round) {
+    PoolOptions options;
+    const Index size = random.between(90, 140), other = random.between(1, 3), dilation = random.among({1, 1, 2});
+    const bool is_tall = random.one_in(2);
+    options.kernel = is_tall ? Size2(size, other) : Size2(other, size);
+    options.stride = Size2{random.between(1, 2), random.between(1, 2)};
+    options.dilation = is_tall ? Size2(dilation, 1) : Size2(1, dilation);
+    options.padding = random.among<Padding>({0, Padding::same()});
+    options.ceil_mode = random.one_in(2);
+    options.count_padding = random.one_in(2);
+    options.layout = random_layout(random);
+    const Index length = random.between(1500, 2500), c = random.among({1, 2, 17});
+    const Index h = is_tall ? length : 3, w = is_tall ? 3 : length;
+    auto x = random.tensor(options.layout == Layout::nchw ? Shape{1, c, h, w} : Shape{1, h, w, c}, 0, 1);
+    x[random.between(0, x.shape().elements() - 1)] = std::nanf("");
+    const bool takes_max = round % 2 == 0;
+    CAPTURE(round);
+    const auto prepared = prepare_max_pool(devices_under_test().back(), x.shape(), options);
+    if (options.stride->height * options.stride->width == 1) CHECK(contains(prepared.algorithm(), "doubling"));
+    check_against_reference(random, {x}, DataType::float32, prepared.output_shape(), takes_max ? 0 : 1e-6,
+                            [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                              takes_max ? max_pool_into(context, out, in[0], options)
+                                        : average_pool_into(context, out, in[0], options);
+                            });
+  }
+}
+
+TEST_CASE("long signals are pooled and resized without tables", "[kernels]") {
+  Random random(36);
+  for (int round = 0; round < 6; ++round) {
+    const bool is_tall = round % 2 == 0;
+    const auto x = random.tensor(is_tall ? Shape{1, 1, 50'000, 2} : Shape{1, 2, 1, 50'000});
+    const ResizeOptions how{static_cast<Interpolation>(round / 2), Coordinates::align_corners, {}, /*antialias=*/true};
+    const Size2 size = is_tall ? Size2(40'001, 1) : Size2(2, 70'001);
+    CAPTURE(round);
+    if (!gpu_under_test())
+      CHECK(contains(prepare_resize(Context(), x.shape(), size, how).algorithm(), "without tables"));
+    check_against_reference(random, {x}, DataType::float32,
+                            prepare_resize(reference(), x.shape(), size, how).output_shape(), 1e-6,
+                            [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                              resize_into(context, out, in[0], size, how);
+                            });
+    const PoolOptions window{3, Size2(1), 1};
+    check_against_reference(random, {x}, DataType::float32, x.shape(), 1e-6,
+                            [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                              average_pool_into(context, out, in[0], window);
+                            });
+  }
+}
+
 TEST_CASE("wide frames shrink in several stretches", "[kernels]") {
   Random random(34);
   for (const Index step : {1, 2, 3, 4}) {

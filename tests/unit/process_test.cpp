@@ -1,5 +1,8 @@
 // Tenon as a guest in somebody's process: its memory, threads and handles.
 #include <dirent.h>
+#ifdef __linux__
+#include <sys/wait.h>
+#endif
 
 #include <ctime>
 #include <fstream>
@@ -89,6 +92,34 @@ TEST_CASE("a network is made, run and destroyed on different threads") {
   std::thread([&] { network.reset(); }).join();
   CHECK(same_bits(y, network_from(Context("cpu", 1), small_cnn()).run(x)));
 }
+
+#ifdef __linux__
+TEST_CASE("a child of a fork can plan while its parent was planning", "[fork]") {
+  const Network network = network_from(Context("cpu", 2), small_cnn());
+  std::atomic<bool> stops{false};
+  std::thread planner([&] {
+    for (Index batch = 0; !stops; ++batch)
+      network_from(Context(), small_cnn()), network.plan({{1 + batch % 40, 8, 24, 24}});
+  });
+  std::thread runner([&] {
+    for (Index batch = 0; !stops; ++batch) network.run(Tensor<float>({1 + batch % 19, 8, 24, 24}));
+  });
+  int healthy = 0;
+  constexpr int children = 100;
+  for (int status = 0; healthy < children && status == 0; healthy += status == 0 ? 1 : 0) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      _exit(network.run(Tensor<float>({41, 8, 24, 24})).shape()[0] == 41 ? 0 : 1);
+    }
+    waitpid(child, &status, 0);
+  }
+  stops = true;
+  planner.join();
+  runner.join();
+  CHECK(healthy == children);
+}
+#endif
 
 struct Holdings {
   long allocations = live_allocations(), threads = entries("/proc/self/task"), handles = entries("/proc/self/fd"),

@@ -255,7 +255,7 @@ TEST_CASE("quantised pooling, resizing and element-wise layers give the referenc
     const auto resizing = describe_resize(how, desc, size);
     REQUIRE(QuantizedResizeOp::suits(resizing.op));
     // Each axis's weights are off by at most 1/4096, of 255 input steps, which are up to 3 output steps each.
-    check_layer(random, resizing, QuantizedResizeOp(resizing.op, rescaling), {x}, type, to,
+    check_layer(random, resizing, QuantizedResizeOp{resizing.op, rescaling}, {x}, type, to,
                 resize(reference(), reals, size, how), 0.88);
 
     const AnyTensor y = random_codes(random, any_code_type(random), round % 2 == 0 ? shape : Shape{1, shape[1], 1, 1});

@@ -1,6 +1,8 @@
 // Tensors whose element type is known only at run time, as in a model or a .npy file.
 #pragma once
 
+#include <memory>
+
 #include "tenon/core/tensor.hpp"
 
 namespace tenon {
@@ -19,14 +21,23 @@ class AnyTensor {
   explicit AnyTensor(detail::DenseStorage storage) : storage_(std::move(storage)) {}
 
   DataType type() const { return storage_.type(); }
-  const Shape& shape() const { return storage_.shape(); }
+  const Shape& shape() const& { return storage_.shape(); }
+  Shape shape() const&& { return storage_.shape(); }
   std::size_t size() const { return detail::to_size(shape().elements()); }
   void* data() { return storage_.data(); }
   const void* data() const { return storage_.data(); }
 
-  /// The elements in place. T must be their type.
+  /// The elements in place, or from a temporary as a Tensor. T must be their type.
   template <class T>
-  TensorView<const T> view() const {
+  Tensor<T> view() && {
+    return std::move(*this).as<T>();
+  }
+  template <class T>
+  Tensor<T> view() const&& {
+    return as<T>();
+  }
+  template <class T>
+  TensorView<const T> view() const& {
     expect(detail::data_type_of<T>());
     return {static_cast<const T*>(data()), shape()};
   }
@@ -50,7 +61,7 @@ class AnyTensor {
   detail::DenseStorage storage_;
 };
 
-/// A read-only view that any tensor, matrix or view converts to.
+/// A read-only view that any tensor, matrix or view converts to. It keeps a temporary tensor alive.
 class AnyView {
  public:
   /// Empty. As a bias, it means "none".
@@ -60,6 +71,15 @@ class AnyView {
   template <class T>
   AnyView(const Tensor<T>& tensor) : AnyView(tensor.data(), detail::data_type_of<T>(), tensor.shape()) {}
   AnyView(const AnyTensor& tensor) : AnyView(tensor.data(), tensor.type(), tensor.shape()) {}
+  template <class T>
+  AnyView(Tensor<T>&& temporary) : AnyView(AnyTensor(std::move(temporary))) {}
+  template <class T>
+  AnyView(const Tensor<T>&& temporary) : AnyView(AnyTensor(temporary)) {}
+  AnyView(const AnyTensor&& temporary) : AnyView(AnyTensor(temporary)) {}
+  AnyView(AnyTensor&& temporary) : AnyView(temporary) { owned_ = std::make_shared<AnyTensor>(std::move(temporary)); }
+  // No move operations, which would leave a view of what it no longer keeps alive.
+  AnyView(const AnyView&) = default;
+  AnyView& operator=(const AnyView&) & = default;
 
   DataType type() const { return raw_.desc.type; }
   const Shape& shape() const { return raw_.desc.shape; }
@@ -73,6 +93,7 @@ class AnyView {
       : raw_{const_cast<void*>(data), {type, shape, detail::row_major_strides(shape)}} {}
 
   detail::RawView raw_;
+  std::shared_ptr<const void> owned_;
 };
 
 /// The same for memory that an operation writes.

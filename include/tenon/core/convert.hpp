@@ -18,7 +18,7 @@ To narrow(Wide value, [[maybe_unused]] Fraction fraction = Fraction::truncate) {
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<Wide>) {
     using Limits = std::numeric_limits<To>;
     if (is_nan(value)) return 0;
-    if (fraction == Fraction::round) value += value < 0 ? -0.5 : 0.5;
+    if (fraction == Fraction::round) value += static_cast<Wide>(value < 0 ? -0.5 : 0.5);
     if (value <= static_cast<Wide>(Limits::min())) return Limits::min();
     return value >= static_cast<Wide>(Limits::max()) ? Limits::max() : static_cast<To>(value);
   } else {

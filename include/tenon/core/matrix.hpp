@@ -35,10 +35,13 @@ class Matrix : public Tensor<T> {
   Index rows() const { return this->shape()[0]; }
   Index cols() const { return this->shape()[1]; }
 
-  MatrixView<T> view() { return {this->data(), rows(), cols()}; }
-  MatrixView<const T> view() const { return {this->data(), rows(), cols()}; }
+  MatrixView<T> view() & { return {this->data(), rows(), cols()}; }
+  MatrixView<const T> view() const& { return {this->data(), rows(), cols()}; }
+  Matrix view() && { return std::move(*this); }
+  Matrix view() const&& { return *this; }
   operator MatrixView<T>() & { return view(); }
   operator MatrixView<const T>() const& { return view(); }
+  operator MatrixView<const T>() const&& = delete;  // it would dangle: give the matrix a name
 
   /// A copy in the memory of a Context's device.
   template <class Device>
@@ -49,16 +52,16 @@ class Matrix : public Tensor<T> {
   // Views of a named matrix, and matrices of a temporary, as with Tensor.
   auto transpose() & { return view().transpose(); }
   auto transpose() const& { return view().transpose(); }
-  Matrix transpose() && { return transpose(); }
+  Matrix transpose() const&& { return transpose(); }
   auto block(Index row, Index col, Index rows, Index cols) & { return view().block(row, col, rows, cols); }
   auto block(Index row, Index col, Index rows, Index cols) const& { return view().block(row, col, rows, cols); }
-  Matrix block(Index row, Index col, Index rows, Index cols) && { return block(row, col, rows, cols); }
+  Matrix block(Index row, Index col, Index rows, Index cols) const&& { return block(row, col, rows, cols); }
   auto row(Index position) & { return view().row(position); }
   auto row(Index position) const& { return view().row(position); }
-  Matrix row(Index position) && { return row(position); }
+  Matrix row(Index position) const&& { return row(position); }
   auto col(Index position) & { return view().col(position); }
   auto col(Index position) const& { return view().col(position); }
-  Matrix col(Index position) && { return col(position); }
+  Matrix col(Index position) const&& { return col(position); }
 };
 
 }  // namespace tenon

@@ -36,6 +36,10 @@ To bit_cast(From from) {
 inline bool is_nan(float x) { return (bit_cast<std::uint32_t>(x) << 1) > 0xFF000000U; }
 inline bool is_nan(double x) { return (bit_cast<std::uint64_t>(x) << 1) > 0xFFE0000000000000U; }
 inline bool is_nan(std::int64_t) { return false; }
+inline bool is_finite(float x) { return (bit_cast<std::uint32_t>(x) << 1) < 0xFF000000U; }
+inline bool is_finite(double x) { return (bit_cast<std::uint64_t>(x) << 1) < 0xFFE0000000000000U; }
+inline bool is_zero(float x) { return (bit_cast<std::uint32_t>(x) << 1) == 0; }
+inline bool is_denormal(float x) { return !is_zero(x) && (bit_cast<std::uint32_t>(x) << 1) < 0x01000000U; }
 
 /// A value that no other exceeds. Under -ffinite-math-only, naming infinity is undefined.
 template <class T>

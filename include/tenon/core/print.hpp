@@ -6,6 +6,7 @@
 #include <string>
 
 #include "tenon/core/any_tensor.hpp"
+#include "tenon/core/float_mode.hpp"
 
 namespace tenon {
 namespace detail {
@@ -64,6 +65,7 @@ class TensorPrinter {
 
 /// Tensors of more than 1,000 elements show only the ends of each axis.
 inline std::ostream& operator<<(std::ostream& out, const AnyView& tensor) {
+  const detail::FloatMode mode;
   return out << detail::TensorPrinter(tensor.raw(), out).print();
 }
 

@@ -51,8 +51,8 @@ class DenseStorage {
 
 /// Owns dense, row-major elements. Copies are deep.
 ///
-/// slice(), select(), permute(), transpose() and reshape() give views of a named tensor. Of a
-/// temporary they give a tensor, so that `auto t = f().transpose()` does not dangle.
+/// view(), slice(), select(), permute(), transpose() and reshape() give views of a named tensor. Of a temporary they
+/// give a tensor, so that `auto t = f().transpose()` does not dangle. A temporary does not convert to a view.
 template <class T>
 class Tensor {
   static_assert(!std::is_const_v<T>, "write const Tensor<T>, or TensorView<const T>");
@@ -79,7 +79,8 @@ class Tensor {
   T* data() { return reinterpret_cast<T*>(storage_.data()); }
   const T* data() const { return reinterpret_cast<const T*>(storage_.data()); }
   std::size_t size() const { return detail::to_size(storage_.bytes()) / sizeof(T); }
-  const Shape& shape() const { return storage_.shape(); }
+  const Shape& shape() const& { return storage_.shape(); }
+  Shape shape() const&& { return storage_.shape(); }
   int rank() const { return shape().rank(); }
 
   T* begin() { return data(); }
@@ -116,25 +117,29 @@ class Tensor {
     return *data();
   }
 
-  TensorView<T> view() { return {data(), shape()}; }
-  TensorView<const T> view() const { return {data(), shape()}; }
+  TensorView<T> view() & { return {data(), shape()}; }
+  TensorView<const T> view() const& { return {data(), shape()}; }
+  Tensor view() && { return std::move(*this); }
+  Tensor view() const&& { return *this; }
   operator TensorView<T>() & { return view(); }
   operator TensorView<const T>() const& { return view(); }
+  operator TensorView<const T>() const&& = delete;  // it would dangle: give the tensor a name
 
   auto slice(Index axis, Index begin, Index end, Index step = 1) & { return view().slice(axis, begin, end, step); }
   auto slice(Index axis, Index begin, Index end, Index step = 1) const& { return view().slice(axis, begin, end, step); }
-  Tensor slice(Index axis, Index begin, Index end, Index step = 1) && { return slice(axis, begin, end, step); }
+  Tensor slice(Index axis, Index begin, Index end, Index step = 1) const&& { return slice(axis, begin, end, step); }
   auto select(Index axis, Index position) & { return view().select(axis, position); }
   auto select(Index axis, Index position) const& { return view().select(axis, position); }
-  Tensor select(Index axis, Index position) && { return select(axis, position); }
+  Tensor select(Index axis, Index position) const&& { return select(axis, position); }
   auto permute(const Axes& order) & { return view().permute(order); }
   auto permute(const Axes& order) const& { return view().permute(order); }
-  Tensor permute(const Axes& order) && { return permute(order); }
+  Tensor permute(const Axes& order) const&& { return permute(order); }
   auto transpose() & { return view().transpose(); }
   auto transpose() const& { return view().transpose(); }
-  Tensor transpose() && { return transpose(); }
+  Tensor transpose() const&& { return transpose(); }
   auto reshape(const Shape& shape) & { return view().reshape(shape); }
   auto reshape(const Shape& shape) const& { return view().reshape(shape); }
+  Tensor reshape(const Shape& shape) const&& { return reshape(shape); }
   Tensor reshape(const Shape& shape) && {
     storage_.reshape(shape);
     return std::move(*this);

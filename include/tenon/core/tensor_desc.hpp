@@ -81,6 +81,20 @@ inline Axes memory_order(const TensorDesc& desc) {
   return order;
 }
 
+/// Refuses memory to be written whose elements are not each in a place of their own.
+inline void expect_distinct_elements(const TensorDesc& output) {
+  if (is_dense(output)) return;
+  Index covered = 1;  // by the faster axes
+  const Axes order = memory_order(output);
+  for (int i = order.rank() - 1; i >= 0; --i) {
+    const Index extent = output.shape[order[i]], stride = std::abs(output.strides[order[i]]);
+    if (extent > 1 && stride < covered)
+      fail("the output's strides ", output.strides, " make elements of ", output.shape,
+           " share memory: give each a place of its own");
+    covered += (extent - 1) * stride;
+  }
+}
+
 /// The axis that varies fastest in memory, or -1 for a single element.
 inline int fastest_axis(const TensorDesc& desc) {
   const Axes order = memory_order(desc);

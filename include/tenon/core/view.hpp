@@ -3,16 +3,36 @@
 
 #include <type_traits>
 
-#include "tenon/core/tensor_desc.hpp"
+#include "tenon/core/buffer.hpp"
+#include "tenon/core/loop_nest.hpp"
 
 namespace tenon {
 namespace detail {
 /// As an argument, it lets a template find a function of this namespace that a later header declares.
 struct Found {};
+
+/// Copies `source`, broadcast, into `target`. The two may overlap.
+inline void assign_elements(const RawView& target, RawView source) {
+  source.desc = broadcast_to(source.desc, target.desc.shape);
+  if (target.desc.elements() == 0) return;
+  expect_distinct_elements(target.desc);
+  const bool overlaps = may_overlap(target, source);
+  const Buffer detour(overlaps ? target.desc.dense_bytes() : 0);
+  if (overlaps) {
+    const TensorDesc gapless = dense(target.desc.type, target.desc.shape);
+    copy_elements(source.desc, source.base, gapless, detour.data());
+    source = {detour.data(), gapless};
+  }
+  copy_elements(source.desc, source.base, target.desc, target.base);
+}
+
 }  // namespace detail
 
 /// A tensor over existing memory. Like a pointer, it is cheap to copy and must not outlive that
 /// memory. `TensorView<const T>` is read-only.
+///
+/// Assigning to a named view points it elsewhere. Assigning to one that has no name, as in `t.slice(0, 1, 2) = v`,
+/// copies the elements.
 template <class T>
 class TensorView {
  public:
@@ -30,10 +50,24 @@ class TensorView {
   template <class U, std::enable_if_t<std::is_same_v<const U, T>, int> = 0>
   TensorView(const TensorView<U>& other) : data_(other.data()), shape_(other.shape()), strides_(other.strides()) {}
 
+  TensorView(const TensorView&) = default;
+  TensorView& operator=(const TensorView&) & = default;
+  /// Copies a tensor or view of the same type into these elements. It is broadcast, and may overlap them.
+  template <class X, class = typename X::value_type>
+  TensorView operator=(const X& source) && {  // NOLINT(misc-unconventional-assign-operator)
+    static_assert(!std::is_const_v<T>, "this view is read-only");
+    static_assert(std::is_same_v<typename X::value_type, value_type>, "convert the source with tenon::cast");
+    const TensorView<const T> from = source;
+    detail::assign_elements({data_, desc()}, {const_cast<T*>(from.data()), {type, from.shape(), from.strides()}});
+    return *this;
+  }
+
   /// The first element.
   T* data() const { return data_; }
-  const Shape& shape() const { return shape_; }
-  const Strides& strides() const { return strides_; }
+  const Shape& shape() const& { return shape_; }
+  Shape shape() const&& { return shape_; }
+  const Strides& strides() const& { return strides_; }
+  Strides strides() const&& { return strides_; }
   int rank() const { return shape_.rank(); }
   std::size_t size() const { return detail::to_size(shape_.elements()); }
   bool is_dense() const { return detail::is_dense(desc()); }
@@ -123,6 +157,13 @@ class MatrixView : public TensorView<T> {
   template <class U, std::enable_if_t<std::is_convertible_v<U*, T*>, int> = 0>
   MatrixView(const TensorView<U>& view) : TensorView<T>(view) {
     detail::matrix_shape(view.shape());
+  }
+
+  MatrixView(const MatrixView&) = default;
+  MatrixView& operator=(const MatrixView&) & = default;
+  template <class X, class = typename X::value_type>
+  MatrixView operator=(const X& source) && {  // NOLINT(misc-unconventional-assign-operator)
+    return TensorView<T>(*this) = source;
   }
 
   Index rows() const { return this->shape()[0]; }

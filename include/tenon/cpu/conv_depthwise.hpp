@@ -66,6 +66,7 @@ class DepthwiseConv final : public Kernel {
 
  private:
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     const float *weights = weights_.get(arguments), *bias = optional_input(arguments, ConvOp::bias, has_bias_);
     DepthwiseRow settings;
     settings.group_size = group_size_;

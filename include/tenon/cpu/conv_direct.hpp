@@ -78,6 +78,7 @@ class DirectConv final : public Kernel {
   static constexpr Index band_rows = 8;
 
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     const float* weights = weights_.get(arguments);
     for_bands(cpu_, threads_, output_, band_rows, [&](const Band& band, int worker) {
       float* planes = planes_.in(arguments.scratch, worker);

@@ -34,6 +34,7 @@ class IndirectConv final : public Kernel {
 
  private:
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     Strip<float> whole;
     whole.b = weights_.get(arguments);
     whole.c = static_cast<float*>(arguments.output);

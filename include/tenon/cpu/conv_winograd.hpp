@@ -2,7 +2,8 @@
 //
 // The output is cut into tiles. Input tiles and weights are transformed so that each of their positions needs one
 // matrix product of tiles by channels, and the results are transformed back. That saves up to three quarters of the
-// multiplications, at the price of larger weights.
+// multiplications, at the price of larger weights. The transforms mix all pixels of a tile, so a tile that holds a NaN
+// or an infinity is computed again, tap by tap.
 #pragma once
 
 #include "tenon/cpu/elementwise.hpp"
@@ -61,6 +62,7 @@ class WinogradConv final : public Kernel {
         product_(product_kernels<float>(cpu.isa)),
         image_(signature.inputs[ConvOp::image]),
         output_(signature.output),
+        plain_weights_(signature.inputs[ConvOp::weights]),
         has_bias_(is_present(signature.inputs[ConvOp::bias])),
         has_residual_(is_present(signature.inputs[ConvOp::residual])),
         residual_(has_residual_ ? signature.inputs[ConvOp::residual] : signature.output),
@@ -118,16 +120,19 @@ class WinogradConv final : public Kernel {
     inputs_ = scratch_.add<float>(form_.positions() * inputs_stride_, threads_);
     products_ = scratch_.add<float>(form_.positions() * products_stride_, threads_);
     tables_ = scratch_.add<const float*>(grid_.most_rows(), threads_);
+    spoilt_ = scratch_.add<bool>(grid_.most_rows(), threads_);
     held_blocks_ = scratch_.add<Index>(1, threads_);
   }
 
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     const float* weights = weights_.get(arguments);
     for (int worker = 0; worker < threads_; ++worker) *held_blocks_.in(arguments.scratch, worker) = -1;
     cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
       const TaskGrid::Task task = grid_[index];
       float *inputs = inputs_.in(arguments.scratch, worker), *products = products_.in(arguments.scratch, worker);
       const float** table = tables_.in(arguments.scratch, worker);
+      bool* const spoilt = spoilt_.in(arguments.scratch, worker);
       const ImageCursor first_tile(task.row, tiles_down_, tiles_across_);
       // A worker's last task may have had other panels for the same tiles.
       if (std::exchange(*held_blocks_.in(arguments.scratch, worker), task.row) != task.row) {
@@ -140,8 +145,10 @@ class WinogradConv final : public Kernel {
       for (Index panel = task.first_panel; panel < task.end_panel; panel += panels_at_once_) {
         const Index count = std::min(panels_at_once_, task.end_panel - panel);
         multiply(table, task.rows, weights, panel, count, products);
+        if (panel == task.first_panel) find_spoilt_tiles(products, task.rows, spoilt);
         for (Index i = 0; i < count; ++i)
-          transform_outputs(arguments, first_tile, task.rows, panel + i, products + i * task.rows * panels_.width);
+          transform_outputs(arguments, first_tile, task.rows, panel + i, products + i * task.rows * panels_.width,
+                            spoilt);
       }
     });
   }
@@ -192,8 +199,45 @@ class WinogradConv final : public Kernel {
     }
   }
 
-  void transform_outputs(const Arguments& arguments, ImageCursor at, Index tiles, Index panel,
-                         const float* products) const {
+  /// An input that is not finite spoils the products of every output channel, so the first stands for all.
+  void find_spoilt_tiles(const float* products, Index tiles, bool* spoilt) const {
+    const Index end = form_.positions() * products_stride_, stride = products_stride_;
+    for (Index tile = 0; tile < tiles; ++tile, products += panels_.width) {
+      std::uint32_t largest = 0;
+      for (Index at = 0; at < end; at += stride)
+        largest = std::max(largest, bit_cast<std::uint32_t>(products[at]) << 1);
+      spoilt[tile] = !is_finite(bit_cast<float>(largest >> 1));
+    }
+  }
+
+  /// With the bias and residual, but no activation.
+  float sum_of_taps(const Arguments& arguments, Index n, Index out_y, Index out_x, Index channel) const {
+    const Strides& strides = plain_weights_.strides;
+    const float* const weights = arguments.input<float>(ConvOp::weights) + channel * strides[output_axis];
+    float sum = has_bias_ ? arguments.input<float>(ConvOp::bias)[channel] : 0;
+    if (has_residual_) sum += arguments.input<float>(ConvOp::residual)[residual_.offset(n, out_y, out_x) + channel];
+    const Shape image{image_.batch, image_.channels, image_.height, image_.width};
+    for_each_tap(op_.window, out_y, out_x, image, [&](Index tap_y, Index tap_x, Index y, Index x) {
+      const float* const pixel = arguments.input<float>(ConvOp::image) + image_.offset(n, y, x);
+      const float* const tap = weights + tap_y * strides[tap_row_axis] + tap_x * strides[tap_column_axis];
+      for (Index i = 0; i < image_.channels && !is_nan(sum); ++i) sum += pixel[i] * tap[i * strides[input_axis]];
+    });
+    return sum;
+  }
+
+  /// Takes the place of the output transform.
+  TENON_COLD void convolve_directly(const Arguments& arguments, Index n, Index top, Index left, Index panel) const {
+    const auto low = op_.activation.lowest<float>(), high = op_.activation.highest<float>();
+    const Index first = panel * panels_.width;
+    for (Index y = top; y < std::min(top + tile_.height, output_.height); ++y)
+      for (Index x = left; x < std::min(left + tile_.width, output_.width); ++x)
+        for (Index channel = first; channel < first + panels_.cols_in(panel); ++channel)
+          static_cast<float*>(arguments.output)[output_.offset(n, y, x) + channel] =
+              min_or_nan(max_or_nan(sum_of_taps(arguments, n, y, x, channel), low), high);
+  }
+
+  void transform_outputs(const Arguments& arguments, ImageCursor at, Index tiles, Index panel, const float* products,
+                         const bool* spoilt) const {
     const Index channel = panel * panels_.width;
     const bool upright = tile_.width == 1;  // the kernel takes a column for a row
     float* const output = static_cast<float*>(arguments.output) + channel;
@@ -215,7 +259,7 @@ class WinogradConv final : public Kernel {
         tile.pixels = output + output_.offset(at.n, top, x);
         if (has_residual_)
           tile.residuals = arguments.input<float>(ConvOp::residual) + residual_.offset(at.n, top, x) + channel;
-        form_.output(tile);
+        *spoilt++ ? convolve_directly(arguments, at.n, top, x, panel) : form_.output(tile);
       }
       for (Index y = top; y < top + rows && !op_.activation.only_clamps(); ++y)
         activate_rows(cpu_.isa, op_.activation, output + output_.offset(at.n, y, left), output_.pixel_stride,
@@ -228,6 +272,7 @@ class WinogradConv final : public Kernel {
   WinogradKernels form_;
   ProductKernels<float> product_;
   PixelGrid image_, output_;
+  TensorDesc plain_weights_;
   bool has_bias_, has_residual_;
   PixelGrid residual_;
   Size2 tile_;
@@ -240,6 +285,7 @@ class WinogradConv final : public Kernel {
   ScratchLayout scratch_;
   ScratchLayout::Place<float> inputs_, products_;
   ScratchLayout::Place<const float*> tables_;
+  ScratchLayout::Place<bool> spoilt_;
   ScratchLayout::Place<Index> held_blocks_;
   PackedInput<float> weights_;
 };

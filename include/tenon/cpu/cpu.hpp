@@ -11,7 +11,8 @@ struct Cpu {
   Cpu(Isa instruction_set, int threads, std::vector<int> cores = {}, const Extensions& used = {},
       ThreadPool::ParallelFor borrowed = {})
       : isa(instruction_set), extensions(used), pool(threads, std::move(cores), std::move(borrowed)) {
-    static const Index measured = l2_cache_bytes();
+    static std::atomic<int> measured{0};  // the guard of an initialiser could be left locked by a fork
+    if (measured == 0) measured = static_cast<int>(l2_cache_bytes());
     l2_bytes = measured;
   }
 

@@ -99,6 +99,7 @@ class TiledGemm final : public Kernel {
 
  private:
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     const T* b = b_is_constant_ ? b_.get(arguments) : arguments.input<T>(layout_.b.input);
     const auto whole = [&](Index batch) {
       const auto at = layout_.batches.offsets(0, batch);
@@ -150,6 +151,7 @@ class VectorGemm final : public Kernel {
   static constexpr Index most_block = 1024;
 
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     const Index blocks = ceil_div(layout_.cols, block_);
     cpu_.for_ranges(layout_.batch_count * blocks, threads_, [&](Index begin, Index end, int) {
       for (Index batch = begin / blocks; batch * blocks < end; ++batch) {

@@ -101,6 +101,7 @@ class HalfConv final : public Kernel {
   }
 
   void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
     const float* const scales = scales_.get(arguments);
     const auto copy = [](const WindowCopy<float>& windows, const Half* const*, Index, int) {
       armv82::gather_halves(windows);

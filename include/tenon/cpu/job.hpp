@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tenon/core/buffer.hpp"
+#include "tenon/core/float_mode.hpp"
 
 namespace tenon::detail {
 
@@ -28,6 +29,7 @@ class SharedJob {
   /// Nobody may be at work.
   void deal(const Job& job) {
     job_ = job;
+    denormals_ = FloatControl::denormals();
     for (int i = 0; i < job.threads; ++i) {
       Share& share = shares_[to_size(i)];
       share.first = job.tasks * i / job.threads;
@@ -38,6 +40,7 @@ class SharedJob {
   }
 
   void work(int worker) {
+    const FloatMode mode(denormals_);
     for (int i = 0; i < job_.threads; ++i) {
       Share& share = shares_[to_size((worker + i) % job_.threads)];
       while (share.unclaimed.fetch_sub(1, std::memory_order_relaxed) > 0)
@@ -53,6 +56,7 @@ class SharedJob {
   };
 
   Job job_;
+  Denormals denormals_ = Denormals::keep;
   std::vector<Share> shares_;
 };
 

@@ -65,7 +65,9 @@ class PackedInput {
     key.insert(key.end(), {recipe_.pieces, recipe_.piece_elements});
     Constant::add_to_key(key, desc);
     once_ = constant->packed(key, [&] {
-      Buffer packed(recipe_.pieces * recipe_.piece_elements * to_index(sizeof(T)));
+      const Index bytes = recipe_.pieces * recipe_.piece_elements * to_index(sizeof(T));
+      if (signature.account) signature.account->add_packed(bytes);
+      Buffer packed(bytes);
       pack(reinterpret_cast<const Source*>(constant->elements().data()) + desc.offset, packed.as<T>(),
            Buffer(own.bytes()).data());
       return std::make_shared<Buffer>(std::move(packed));

@@ -44,6 +44,8 @@ class Pipeline final : public Kernel {
     Signature signature{{}, output.desc};
     signature.whole_output = signature_.whole_output;
     signature.saves_memory = signature_.saves_memory;
+    signature.account = signature_.account;
+    signature.count_table(stage_overhead);
     Stage stage{nullptr, {}, output.slot};
     for (std::size_t i = 0; i < max_inputs; ++i) {
       signature.inputs[i] = inputs[i].desc;
@@ -79,6 +81,9 @@ class Pipeline final : public Kernel {
  private:
   static constexpr std::size_t output_slot = max_inputs, scratch_slot = max_inputs + 1, zero_slot = max_inputs + 2,
                                code_slot = max_inputs + 3;
+
+  /// About the size of a kernel. A transposed convolution has one for each phase, of which there can be millions.
+  static constexpr Index stage_overhead = 1024;
 
   struct Stage {
     KernelPtr kernel;

@@ -2,6 +2,7 @@
 // into one, which streams through memory, and then combines pixels within that row, which is in cache.
 #pragma once
 
+#include "tenon/cpu/axis_passes.hpp"
 #include "tenon/cpu/pipeline.hpp"
 #include "tenon/ops/pool.hpp"
 #include "tenon/ops/resize.hpp"
@@ -65,8 +66,12 @@ class SeparableFilter final : public Kernel {
         threads_(cpu.threads_for((input_.elements() + output_.elements()) / 4)),
         merged_row_(scratch_.add<float>(row_length() + 4, threads_)) {
     const Index lanes = lanes_of<float>(cpu.isa);
-    if (channels_ * 2 <= std::max<Index>(lanes, 2) && has_gapless_rows(output_) && row_length() < INT32_MAX)
+    const Index gather_bytes = round_up(output_.shape[column_axis] * channels_, lanes) * columns_.most_taps * 8;
+    if (channels_ * 2 <= std::max<Index>(lanes, 2) && has_gapless_rows(output_) && row_length() < INT32_MAX &&
+        gather_bytes <= affordable_table_bytes(signature)) {
+      signature.count_table(gather_bytes);
       plan_gathers(lanes);
+    }
     plan_stretches(positions_.empty() ? 1 : lanes);
   }
 
@@ -187,13 +192,12 @@ class SeparableFilter final : public Kernel {
   ScratchLayout::Place<float> merged_row_;
 };
 
-/// Works in the input's arrangement, so that a frame is never transposed just to be shrunk.
-template <class Op>
-KernelPtr prepare_separable(const Cpu& cpu, const Op& op, const Signature& signature, bool takes_max, AxisFilter rows,
-                            AxisFilter columns) {
+/// Works in the input's arrangement, so that a frame is never transposed just to be shrunk. `filter_along(axis)` makes
+/// the tables, which take `table_bytes`.
+template <class Op, class FilterAlong>
+KernelPtr prepare_separable(const Cpu& cpu, const Op& op, const Signature& signature, bool takes_max, Index table_bytes,
+                            const FilterAlong& filter_along) {
   const TensorDesc &input = signature.inputs[0], &output = signature.output;
-  if (!is_present(input)) return prepare_reference(op, signature);
-  if (output.type != DataType::float32) return prepare_other_type(cpu, op, signature);
   const bool planar = fastest_axis(input) != channel_axis;
   const auto restage = [&](const TensorDesc& image) -> std::optional<TensorDesc> {
     if (is_contiguous_along(image, planar ? column_axis : channel_axis)) return std::nullopt;
@@ -201,16 +205,38 @@ KernelPtr prepare_separable(const Cpu& cpu, const Op& op, const Signature& signa
   };
   const Staging staging{{restage(input)}, restage(output)};
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
-  return make_kernel<SeparableFilter>(cpu, signature, planar, takes_max, std::move(rows), std::move(columns));
+  signature.count_table(table_bytes);
+  return make_kernel<SeparableFilter>(cpu, signature, planar, takes_max, filter_along(row_axis),
+                                      filter_along(column_axis));
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const ResizeOp& op, const Signature& signature) {
-  return prepare_separable(cpu, op, signature, /*takes_max=*/false, op.rows, op.columns);
+  if (signature.output.type != DataType::float32) return prepare_other_type(cpu, op, signature);
+  if (runs_from_tables(op, signature))
+    return prepare_separable(cpu, op, signature, /*takes_max=*/false, op.table_bytes(),
+                             [&](ImageAxis axis) { return op.taps(axis).table(); });
+  return prepare_axis_passes(cpu, signature, !op.rows.is_identity(), !op.columns.is_identity(), [&](ImageAxis axis) {
+    return AxisResizeOp{op.taps(axis), axis};
+  });
 }
 
 inline KernelPtr prepare_cpu(const Cpu& cpu, const PoolOp& op, const Signature& signature) {
-  return prepare_separable(cpu, op, signature, op.kind == Pooling::max, op.filter(row_axis, signature),
-                           op.filter(column_axis, signature));
+  const TensorDesc &input = signature.inputs[0], &output = signature.output;
+  if (!is_present(input)) return prepare_reference(op, signature);
+  if (element_size(output.type) <= 2) return prepare_other_type(cpu, op, signature);
+  if (!is_floating(output.type)) {
+    const auto as_double = [](const TensorDesc& desc) {
+      return dense(DataType::float64, desc.shape, memory_order(desc));
+    };
+    return prepare_staged(cpu, op, signature, {{as_double(input)}, as_double(output)});
+  }
+  if (output.type == DataType::float32 && runs_from_tables(op, signature))
+    return prepare_separable(cpu, op, signature, op.kind == Pooling::max, op.table_bytes(signature),
+                             [&](ImageAxis axis) { return op.filter(axis, signature); });
+  return prepare_axis_passes(cpu, signature, !op.window.rows.is_identity(), !op.window.columns.is_identity(),
+                             [&](ImageAxis axis) {
+                               return AxisPoolOp{op, axis};
+                             });
 }
 
 }  // namespace tenon::detail

@@ -14,13 +14,11 @@
 #include <thread>
 #include <vector>
 
-#if defined(__unix__) || defined(__APPLE__)
-#include <pthread.h>
-#endif
-
 #include "tenon/core/claim.hpp"
+#include "tenon/core/float_mode.hpp"
+#include "tenon/core/fork_safety.hpp"
 #include "tenon/cpu/cores.hpp"
-#include "tenon/cpu/denormals.hpp"
+#include "tenon/cpu/isa.hpp"
 #include "tenon/cpu/job.hpp"
 
 namespace tenon::detail {
@@ -101,7 +99,6 @@ class Crew {
   }
 
   void serve(int worker) {
-    const FlushDenormals flush;
     for (Gate gate = 0; ((gate = await_job_after(gate)) & closing_down) == 0;) {
       while ((gate & open) != 0 && !gate_.compare_exchange_weak(gate, gate + 1)) {
       }
@@ -141,7 +138,7 @@ class ThreadPool {
   int threads() const { return threads_; }
   const std::vector<int>& cores() const { return cores_; }
 
-  /// Calls `work(task, worker)` for each task. See Job.
+  /// Calls `work(task, worker)` for each task, treating denormals as the caller does. See Job.
   template <class Work>
   void run(Index tasks, int threads, const Work& work) const {
     run({tasks, static_cast<int>(std::min<Index>(threads, tasks)), &work,
@@ -150,7 +147,6 @@ class ThreadPool {
 
  private:
   void run(const Job& job) const {
-    const FlushDenormals flush;
     const Pinned pinned(cores_);
     // A second caller works alone rather than queue: its own core is one that the crew cannot have.
     const Claimable::Claim claim = job.threads > 1 ? workers_.try_claim() : nullptr;
@@ -167,23 +163,14 @@ class ThreadPool {
   void lend(const Job& job) const {
     lent_job_.deal(job);
     borrowed_(job.threads, [this](int worker) {
-      const FlushDenormals flush;
       if (worker >= 0 && worker < lent_job_.threads()) lent_job_.work(worker);
     });
     lent_job_.work(0);  // nothing, unless the application dropped the tasks
   }
 
-  static unsigned forks_so_far() {
-    static std::atomic<unsigned> forks{0};
-#if defined(__unix__) || defined(__APPLE__)
-    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { ++forks; });
-#endif
-    return forks.load(std::memory_order_relaxed);
-  }
-
   /// A child process has the crew's memory but not its threads, so it can neither use nor destroy it.
   void forget_crew_of_parent() const {
-    if (std::exchange(forks_, forks_so_far()) == forks_so_far()) return;
+    if (std::exchange(generation_, fork_generation()) == fork_generation()) return;
     [[maybe_unused]] const Crew* abandoned = crew_.release();
   }
 
@@ -192,7 +179,7 @@ class ThreadPool {
   ParallelFor borrowed_;
   mutable SharedJob lent_job_;
   mutable Claimable workers_;
-  mutable unsigned forks_ = forks_so_far();
+  mutable unsigned generation_ = fork_generation();
   mutable std::unique_ptr<Crew> crew_;
 };
 

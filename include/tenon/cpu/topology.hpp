@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -62,16 +63,22 @@ class SystemFiles {
     const auto limit_to = [&](Index quota, Index period) {
       if (quota > 0 && period > 0) cores = std::min(cores, ceil_div(quota, period));
     };
-    for (const std::string& entry : lines("/proc/self/cgroup")) {  // ID:CONTROLLERS:PATH
-      const bool version_2 = entry.compare(0, 3, "0::") == 0;
-      if (!version_2 && entry.find("cpu,") == std::string::npos && entry.find("cpu:") == std::string::npos) continue;
-      for (std::string path = entry.substr(entry.rfind(':') + 1) + '/'; !path.empty();) {
+    for (const std::string& entry : lines("/proc/self/cgroup")) {  // ID:CONTROLLERS:PATH, and a path may hold colons
+      const std::size_t first = entry.find(':'), second = entry.find(':', first + 1);
+      if (second == std::string::npos) continue;
+      const std::string controllers = entry.substr(first + 1, second - first - 1);
+      const bool version_2 = controllers.empty();
+      if (!version_2 && (',' + controllers + ',').find(",cpu,") == std::string::npos) continue;
+      for (std::string path = entry.substr(second + 1) + '/'; !path.empty();) {
         path.resize(std::min(path.rfind('/'), path.size() - 1));
         if (version_2) {
           const std::string quota_and_period = line("/sys/fs/cgroup" + path + "/cpu.max");
           limit_to(parse(quota_and_period), parse(quota_and_period.substr(quota_and_period.find(' ') + 1)));
-        } else {
-          const std::string folder = "/sys/fs/cgroup/cpu" + path;
+          continue;
+        }
+        // A mount is named after its controllers, in either order. Not every container has the link called "cpu".
+        for (const char* mount : {controllers.c_str(), "cpu", "cpu,cpuacct", "cpuacct,cpu"}) {
+          const std::string folder = text("/sys/fs/cgroup/", mount, path);
           limit_to(number(folder + "/cpu.cfs_quota_us"), number(folder + "/cpu.cfs_period_us"));
         }
       }
@@ -147,6 +154,16 @@ class SystemFiles {
   std::string root_;
 };
 
+#ifdef _WIN32
+/// Zero if the process may run anywhere.
+inline std::uintptr_t affinity_mask() {
+  using Query = int(__stdcall*)(void*, std::uintptr_t*, std::uintptr_t*);
+  void* const process = kernel32_function<void*(__stdcall*)()>("GetCurrentProcess")();
+  std::uintptr_t own = 0, system = 0;
+  return kernel32_function<Query>("GetProcessAffinityMask")(process, &own, &system) != 0 && own != system ? own : 0;
+}
+#endif
+
 /// The logical processors that this process may run on.
 TENON_COLD inline std::vector<int> allowed_cpus() {
   std::vector<int> cpus;
@@ -155,6 +172,10 @@ TENON_COLD inline std::vector<int> allowed_cpus() {
   if (sched_getaffinity(0, sizeof mask, &mask) == 0)
     for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu)
       if (CPU_ISSET(cpu, &mask)) cpus.push_back(static_cast<int>(cpu));
+#elif defined(_WIN32)
+  int next = 0;
+  for (std::uintptr_t mask = affinity_mask(); mask != 0; mask >>= 1, ++next)
+    if ((mask & 1) != 0) cpus.push_back(next);
 #endif
   if (cpus.empty())
     for (unsigned cpu = 0; cpu < std::max(std::thread::hardware_concurrency(), 1U); ++cpu)
@@ -168,15 +189,21 @@ TENON_COLD inline int fast_core_count() {
   for (const char* name : {"hw.perflevel0.physicalcpu", "hw.physicalcpu"})
     if (const auto count = system_number(name); count > 0) return static_cast<int>(count);
 #elif defined(_WIN32)
-  // Each core has a record, with its length at byte 4, and at byte 9 a class that is higher for a faster one.
+  // Each core has a record, with its length at byte 4, at byte 9 a class that is higher for a faster one, and at byte
+  // 32 the mask of its hardware threads and then their group. An affinity mask is for one group.
+  const std::uintptr_t allowed = affinity_mask();
   constexpr int each_core = 0;
   const auto query = kernel32_function<int(__stdcall*)(int, void*, unsigned long*)>("GetLogicalProcessorInformationEx");
   std::vector<unsigned char> records(64 << 10), classes;
   if (auto size = static_cast<unsigned long>(records.size()); query && query(each_core, records.data(), &size)) {
     for (unsigned long at = 0, length = 0; at < size; at += length) {
       std::memcpy(&length, &records[at + 4], sizeof length);
-      classes.push_back(records[at + 9]);
+      std::uintptr_t threads = 0;
+      std::memcpy(&threads, &records[at + 32], sizeof threads);
+      const bool is_in_first_group = records[at + 32 + sizeof threads] == 0;
+      if (allowed == 0 || (is_in_first_group && (threads & allowed) != 0)) classes.push_back(records[at + 9]);
     }
+    if (classes.empty()) return static_cast<int>(allowed_cpus().size());
     const auto slow =
         to_size(std::count(classes.begin(), classes.end(), *std::min_element(classes.begin(), classes.end())));
     return static_cast<int>(slow == classes.size() ? slow : classes.size() - slow);
@@ -190,6 +217,12 @@ TENON_COLD inline int default_thread_count(const std::vector<int>& chosen = {}) 
   const SystemFiles system;
   const int cores = chosen.empty() ? fast_core_count() : system.physical_cores(chosen);
   return static_cast<int>(std::min<Index>(cores, system.core_quota()));
+}
+
+inline bool has_out_of_order_core() {
+  static std::atomic<int> known{-1};  // the guard of an initialiser could be left locked by a fork
+  if (known < 0) known = SystemFiles().in_order_cores().size() < std::thread::hardware_concurrency() ? 1 : 0;
+  return known == 1;
 }
 
 /// The level-2 cache that one core can count on. Larger ones are shared by a cluster.

@@ -7,6 +7,7 @@
 
 #include "tenon/core/any_tensor.hpp"
 #include "tenon/core/file.hpp"
+#include "tenon/core/file_writer.hpp"
 
 namespace tenon {
 namespace detail::npy {
@@ -88,6 +89,14 @@ inline std::string header_for(DataType type, const Shape& shape) {
   return text(magic, '\1', '\0', static_cast<char>(dict.size() & 0xFF), static_cast<char>(dict.size() >> 8), dict);
 }
 
+inline void add_file(FileWriter& writer, const std::string& path, const AnyView& tensor) {
+  const std::string header = header_for(tensor.type(), tensor.shape());
+  const auto add = [&](const void* elements) {
+    writer.add(path, {header, as_bytes(elements, tensor.raw().desc.dense_bytes())});
+  };
+  add(is_dense(tensor.raw().desc) ? tensor.data() : DenseStorage(tensor.raw()).data());
+}
+
 }  // namespace detail::npy
 
 /// Reads a .npy file of any supported element type, byte order and memory order.
@@ -104,13 +113,11 @@ Tensor<T> load_npy(const std::string& path) {
   return detail::blaming([&] { return "cannot load '" + path + "'"; }, [&] { return std::move(stored).as<T>(); });
 }
 
-/// Writes a .npy file. An existing file is replaced whole, or not at all.
+/// Writes a .npy file. An existing file is replaced whole or not at all, and keeps its rights.
 inline void save_npy(const std::string& path, const AnyView& tensor) {
-  const std::string header = detail::npy::header_for(tensor.type(), tensor.shape());
-  const auto write = [&](const void* elements) {
-    detail::write_file(path, {header, detail::as_bytes(elements, tensor.raw().desc.dense_bytes())});
-  };
-  write(detail::is_dense(tensor.raw().desc) ? tensor.data() : detail::DenseStorage(tensor.raw()).data());
+  detail::FileWriter writer;
+  detail::npy::add_file(writer, path, tensor);
+  writer.commit();
 }
 
 }  // namespace tenon

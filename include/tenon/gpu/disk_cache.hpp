@@ -6,6 +6,7 @@
 
 #include "tenon/core/environment.hpp"
 #include "tenon/core/file.hpp"
+#include "tenon/core/file_writer.hpp"
 
 #ifdef _WIN32
 #include <direct.h>
@@ -40,6 +41,23 @@ inline std::string default_cache_folder() {
   return "";
 }
 
+/// Whether another user could change this file or folder. A cache's entries are code that will run, and its checksums
+/// stop accidents only. Windows keeps each user's folders private by access lists, which this does not read.
+inline bool is_open_to_others([[maybe_unused]] const std::string& path) {
+#ifdef _WIN32
+  return false;
+#else
+#ifdef __ANDROID__
+  constexpr mode_t others_write = S_IWOTH;  // an app's folders can be written by a group of its own
+#else
+  constexpr mode_t others_write = S_IWOTH | S_IWGRP;
+#endif
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return false;
+  return (status.st_uid != geteuid() && status.st_uid != 0) || (status.st_mode & others_write) != 0;
+#endif
+}
+
 /// A file holds its key, a line break, the value's fingerprint, and the value.
 class DiskCache {
  public:
@@ -47,7 +65,7 @@ class DiskCache {
 
   /// Empty if there is none.
   std::string load(const std::string& key) const try {
-    if (folder_.empty()) return "";
+    if (folder_.empty() || is_open_to_others(folder_) || is_open_to_others(path_of(key))) return "";
     const Buffer file = read_file(path_of(key));
     const std::string_view bytes = as_bytes(file.data(), file.size());
     const std::size_t header_size = header_of(key, "").size();
@@ -61,7 +79,9 @@ class DiskCache {
     if (folder_.empty() || value.empty()) return;
     for (std::size_t end = 0; end != std::string::npos;)
       make_folder(folder_.substr(0, end = folder_.find_first_of("/\\", end + 1)));
-    write_file(path_of(key), {header_of(key, value), value});
+    if (is_open_to_others(folder_)) return;
+    if (is_open_to_others(path_of(key))) std::remove(path_of(key).c_str());
+    write_file(path_of(key), {header_of(key, value), value}, Readers::only_owner);
   } catch (const Error&) {
     return;
   }
@@ -72,7 +92,6 @@ class DiskCache {
   }
   std::string path_of(const std::string& key) const { return folder_ + '/' + fingerprint(key) + ".tenon"; }
 
-  /// Private, since the entries are code that will run.
   static void make_folder(const std::string& path) {
 #ifdef _WIN32
     _wmkdir(native_path(path).c_str());

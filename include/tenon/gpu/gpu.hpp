@@ -25,6 +25,8 @@ struct Gpu {
     // Positions within a buffer, and the ids of threads, must fit an int with room to spare.
     hardware.max_buffer_bytes =
         std::min<Index>(hardware.max_buffer_bytes, INT32_MAX) / region_alignment * region_alignment;
+    if (is_open_to_others(settings.cache_folder))
+      report(text("not using the cache '", settings.cache_folder, "', which other users can write to: chmod go-w it"));
   }
 
   /// The start of every cache key.

@@ -88,6 +88,7 @@ class Task {
   void launch(const ShaderPtr& shader, const Struct& parameters, const Places& places, Index threads, Index work) {
     if (threads > INT32_MAX / 2)
       fail("this operation is too large for one GPU kernel: use smaller tensors, or the CPU");
+    signature_.count_table(sizeof(Launch));
     Launch added{shader, Parameters(parameters), {}, ceil_div(threads, shader->group_size), work};
     for (std::size_t i = 0; i < buffer_count; ++i) added.slots[i] = places[i].slot;
     launches_.push_back(added);

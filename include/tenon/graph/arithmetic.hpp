@@ -17,8 +17,6 @@ Operand following(Builder& b, const Call<Op>& call, const Operand& x) {
 /// The axes are those of an NCHW view of x.
 inline Operand resize(Builder& b, const ResizeOptions& options, const Operand& x,
                       const std::pair<ResizeAxis, ResizeAxis>& axes) {
-  for (const ResizeAxis& axis : {axes.first, axes.second})  // describing it makes the tables
-    b.allowance().check_taps(4 * (static_cast<double>(axis.input) + static_cast<double>(axis.output)));
   return following(b, describe_resize(options, as_nchw("resize", x.desc, options.layout), axes.first, axes.second), x);
 }
 
@@ -109,7 +107,8 @@ inline Operand sum_of_squares(Builder& b, const Operand& x, const Axes& axes, bo
   return reduce(b, Reduction::sum, binary(b, Binary::multiply, x, x), axes, keep_dims);
 }
 inline Operand length(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
-  return unary(b, {Unary::sqrt}, sum_of_squares(b, x, axes, keep_dims));
+  const Operand real = is_floating(x.type()) ? x : b.cast(x, DataType::float64);  // the squares of integers would wrap
+  return b.cast(unary(b, {Unary::sqrt}, sum_of_squares(b, real, axes, keep_dims)), x.type());
 }
 
 inline Operand softmax(Builder& b, const Operand& x, Index axis, bool logarithm) {
@@ -130,7 +129,7 @@ struct BatchNorm {
   double epsilon;
 };
 
-/// One multiplication and one addition, which a convolution before them absorbs.
+/// With constant statistics: one multiplication and one addition, which a convolution before them absorbs.
 inline Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNorm& norm) {
   // Double costs nothing while planning, but a GPU has none at run time.
   const bool folds = b.is_constant(norm.scale) && b.is_constant(norm.shift) && b.is_constant(norm.mean) &&
@@ -141,10 +140,19 @@ inline Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNor
   const Operand deviation =
       unary(b, {Unary::sqrt}, binary(b, Binary::add, exact("variance", norm.variance), norm.epsilon));
   const Operand factor = binary(b, Binary::divide, exact("scale", norm.scale), deviation);
-  const Operand moved_mean = binary(b, Binary::multiply, exact("mean", norm.mean), factor);
-  const Operand offset = binary(b, Binary::subtract, exact("shift", norm.shift), moved_mean);
-  const Operand scaled = binary(b, Binary::multiply, x, b.cast(factor, x.type()));
-  return binary(b, Binary::add, scaled, b.cast(offset, x.type()));
+  const Operand mean = exact("mean", norm.mean), shift = exact("shift", norm.shift);
+  const auto apply = [&](const Operand& centered, const Operand& addend) {
+    return binary(b, Binary::add, binary(b, Binary::multiply, centered, b.cast(factor, x.type())),
+                  b.cast(addend, x.type()));
+  };
+  if (folds) {  // unless a variance of 0 makes the factor infinite, and so the offset infinite or NaN
+    const Operand offset =
+        b.cast(binary(b, Binary::subtract, shift, binary(b, Binary::multiply, mean, factor)), x.type());
+    const std::vector<double> values = b.values_of<double>(offset);
+    if (std::all_of(values.begin(), values.end(), [](double value) { return is_finite(value); }))
+      return apply(x, offset);
+  }
+  return apply(binary(b, Binary::subtract, x, b.cast(mean, x.type())), shift);
 }
 
 /// Zero mean and unit variance over `axes`.

@@ -155,6 +155,8 @@ class Chain {
         !step.inputs[0])
       return false;
     if (convolves(step.op) && !program.constant_of(step.inputs[ConvOp::weights])) return false;
+    const auto* pool = std::get_if<PoolOp>(&step.op);
+    if (pool && !runs_from_tables(*pool, program.signature_of(step))) return false;
     const Index last_window = window->position(step.output.shape()[row_axis] - 1, 0);
     return window->before >= 0 && window->before < window->span() && last_window < step.inputs[0].shape()[row_axis];
   }

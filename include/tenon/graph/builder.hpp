@@ -53,6 +53,7 @@ class Builder {
   struct Encoded {
     Operand codes;
     Quantization quantization;
+    Ties ties;
     Operand source, reals = {};
   };
 
@@ -193,7 +194,7 @@ class Builder {
 
   /// One layer can make any number of steps, so they count as memory too. That also bounds the time for folding.
   Step checked(Step step) {
-    allowance_.check(step.op, program_.signature_of(step));
+    allowance_.check_inputs(program_.signature_of(step));
     allowance_.spend(sizeof step);
     return step;
   }

@@ -89,6 +89,7 @@ class Fusion {
     if (side == 1 && !commutes) return false;
     Operand other = follower.inputs[1 - side];
     if (other) other.desc = axes->as_output(other.desc);
+    if (flushes_denormals(producer->op) && needs_denormals(op, other)) return false;
     if (!std::visit([&](auto& earlier) { return take(earlier, producer->inputs, op, other); }, producer->op))
       return false;
 
@@ -96,6 +97,34 @@ class Fusion {
     producer->layers.insert(producer->layers.end(), follower.layers.begin(), follower.layers.end());
     follower = std::exchange(*producer, {});
     return true;
+  }
+
+  static bool flushes_denormals(const AnyOp& op) {
+    return std::holds_alternative<ConvOp>(op) || std::holds_alternative<ConvTransposeOp>(op) ||
+           std::holds_alternative<GemmOp>(op);
+  }
+
+  /// Whether it makes them from ordinary numbers, or has one as a constant, such as the epsilon before a logarithm.
+  bool needs_denormals(const ElementwiseOp& op, const Operand& other) {
+    const UnaryFunction& f = op.unary;
+    if (f.kind == Unary::exp || f.kind == Unary::softplus) return true;
+    if (is_denormal(f.lowest<float>()) || is_denormal(f.highest<float>())) return true;
+    return builder_.is_constant(other) && !holds_for_all(other, [](float value) { return !is_denormal(value); });
+  }
+
+  /// For each value in the memory of a constant. Only floats are ever flushed, or have so little range.
+  template <class Test>
+  bool holds_for_all(const Operand& constant, const Test& test) {
+    if (constant.type() != DataType::float32) return true;
+    const auto* values = reinterpret_cast<const float*>(builder_.constant_for(constant)->elements().data());
+    const LoopNest<1> nest({&constant.desc});
+    const Index step = nest[0].strides[0];
+    bool holds = true;
+    nest.for_each_run(nest[0].extent, [&](const auto& at, Index count) {
+      for (Index i = 0; i < (step == 0 ? 1 : count); ++i)
+        holds &= test(values[constant.desc.offset + at[0] + i * step]);
+    });
+    return holds;
   }
 
   /// Whether a step that ends with `last` can go on with `next`.
@@ -165,13 +194,39 @@ class Fusion {
       if (constant.shape()[axis] > 1 && constant.desc.strides[axis] != 0) return false;
       constant.desc = without_axis(constant.desc, axis);
     }
+    if (scales && !scales_safely(weights, kind, constant)) return false;
+    Operand new_bias;
+    if (bias || !scales) {
+      new_bias = lower::binary(builder_, kind, bias ? bias : builder_.scalar(constant.type(), 0), constant);
+      if (!holds_for_all(new_bias, [](float value) { return is_finite(value); })) return false;
+    }
     if (scales) {
       const Shape by_output = joined(sub_shape(weights.shape(), 0, input_axis), {1, 1, 1});
       weights = lower::binary(builder_, kind, weights, constant.viewed_as(*reshaped(constant.desc, by_output)));
     }
-    if (bias || !scales)
-      bias = lower::binary(builder_, kind, bias ? bias : builder_.scalar(constant.type(), 0), constant);
+    bias = new_bias;
     return true;
+  }
+
+  /// Scaling the terms of a sum is not scaling the sum if they overflow, since inf - inf is NaN. Nor is it if a weight
+  /// vanishes, since 0 * inf is too. So the factors and weights must be of sizes whose products stay normal. Those
+  /// that are zero, or flushed to it, were so before.
+  bool scales_safely(const Operand& weights, Binary kind, const Operand& constant) {
+    const auto is_between = [](float value, float least, float most) {
+      return is_finite(value) && std::abs(value) >= least && std::abs(value) <= most;
+    };
+    constexpr float max_gain = 0x1p24F;  // a batch norm's is at most 1 / sqrt(epsilon) times its scale
+    float least_factor = 1;
+    const bool has_usable_factors = holds_for_all(constant, [&](float value) {
+      const float factor = kind == Binary::divide ? 1 / value : value;
+      if (!is_zero(factor)) least_factor = std::min(least_factor, std::abs(factor));
+      return is_between(factor, 0, max_gain);
+    });
+    const float least = std::numeric_limits<float>::min() / least_factor,
+                most = std::numeric_limits<float>::max() / max_gain;
+    return has_usable_factors && holds_for_all(weights, [&](float weight) {
+             return is_between(weight, least, most) || is_zero(weight) || is_denormal(weight);
+           });
   }
 
   Builder& builder_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "tenon/graph/metadata.hpp"
 #include "tenon/graph/model_limits.hpp"
 #include "tenon/ops/yolo.hpp"
 
@@ -20,7 +21,7 @@ struct TensorInfo {
   DataType type = DataType::float32;
   /// Extents that can change between runs are `open`. Absent if the model does not even give the rank.
   std::optional<Shape> shape;
-  /// What its codes stand for, where a TFLite file says so.
+  /// What its codes stand for, where the file says so.
   std::optional<Quantization> quantization = {};
 
   bool has_fixed_shape() const { return shape && std::find(shape->begin(), shape->end(), open) == shape->end(); }
@@ -62,7 +63,7 @@ struct Graph {
   std::vector<std::size_t> input_values, output_values;
   ModelFormat format = ModelFormat::built_in_code;
   std::vector<YoloHead> yolo_heads;
-  bool letterbox = false;
+  ModelMetadata metadata;
   ModelLimits limits = no_limits();
 
   std::size_t add_value(std::shared_ptr<const Constant> constant = {}) {

@@ -10,19 +10,42 @@ inline Operand list_of(Builder& b, const std::vector<Index>& values) {
   return b.constant({values.size()}, values.data());
 }
 
+/// ONNX multiplies the step by each position, and counts in double. LiteRT adds it again and again, and counts in the
+/// tensor's own type.
+enum class Counting { by_product, by_sum };
+
+inline Operand integer_range(Builder& b, Index start, Index end, Index step) {
+  const auto wrapped = [](Index value) { return static_cast<std::uint64_t>(value); };
+  const std::uint64_t distance = step > 0 ? wrapped(end) - wrapped(start) : wrapped(start) - wrapped(end);
+  const std::uint64_t stride = step > 0 ? wrapped(step) : 0 - wrapped(step);
+  const std::uint64_t count = (step > 0 ? start < end : start > end) ? (distance - 1) / stride + 1 : 0;
+  b.allowance().check_bytes(static_cast<double>(count) * sizeof(Index));
+  Tensor<Index> values({count});
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = plus(start, times(to_index(i), step));
+  return b.constant(values.shape(), values.data());
+}
+
 template <class T>
-Operand range_of(Builder& b, const Operand& first, const Operand& limit, const Operand& delta) {
-  const auto scalar = [&](const Operand& x) { return b.values_of<T>(reshape(b, x, {}))[0]; };
-  const T start = scalar(first), end = scalar(limit), step = scalar(delta);
-  const double count = std::ceil((static_cast<double>(end) - static_cast<double>(start)) / static_cast<double>(step));
-  if (step == 0 || is_nan(count)) fail("it cannot count from ", start, " to ", end, " in steps of ", step);
+Operand real_range(Builder& b, T start, T end, T step, Counting counting) {
+  const double count =
+      std::ceil(counting == Counting::by_sum ? double{(end - start) / step} : (double{end} - start) / step);
+  if (is_nan(count)) fail("it cannot count from ", start, " to ", end, " in steps of ", step);
   b.allowance().check_bytes(count * sizeof(T));
   Tensor<T> values({std::max<Index>(narrow<Index>(count), 0)});
-  for (std::size_t i = 0; i < values.size(); ++i) values[i] = plus(start, times(static_cast<T>(i), step));
-  return b.cast(b.constant(values.shape(), values.data()), first.type());
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = counting == Counting::by_sum && i > 0 ? values[i - 1] + step
+                                                      : static_cast<T>(start + static_cast<double>(i) * step);
+  return b.constant(values.shape(), values.data());
 }
-inline Operand range(Builder& b, const Operand& first, const Operand& limit, const Operand& delta) {
-  return is_floating(first.type()) ? range_of<double>(b, first, limit, delta) : range_of<Index>(b, first, limit, delta);
+
+inline Operand range(Builder& b, const Operand& first, const Operand& limit, const Operand& delta, Counting counting) {
+  const auto as = [&](auto zero, const Operand& x) { return b.values_of<decltype(zero)>(reshape(b, x, {}))[0]; };
+  if (as(0.0, delta) == 0) fail("it cannot count from ", as(0.0, first), " to ", as(0.0, limit), " in steps of 0");
+  if (first.type() == DataType::float32)
+    return real_range(b, as(0.0F, first), as(0.0F, limit), as(0.0F, delta), counting);
+  if (first.type() == DataType::float64) return real_range(b, as(0.0, first), as(0.0, limit), as(0.0, delta), counting);
+  if (as(Index{}, delta) == 0) fail("its step must be an integer, like its start");
+  return b.cast(integer_range(b, as(Index{}, first), as(Index{}, limit), as(Index{}, delta)), first.type());
 }
 
 /// The axes of `positions` take the place of `axis`.
@@ -38,10 +61,16 @@ inline Operand gather(Builder& b, const Operand& x, const Operand& positions, In
   return reshape(b, b.emit(describe_gather(x.desc, list.desc, axis), {x, list}, all_axes(x.rank())), shape);
 }
 
-/// The last axis of `indices` holds a position along each of x's first axes. Gives their row-major ranks.
-inline std::vector<Index> flat_positions(Builder& b, const Operand& x, const Operand& indices) {
+/// The last axis of `indices` holds a position along each of this many of x's first axes.
+inline Index depth_of(const Operand& indices, const Operand& x) {
   const Index depth = indices.rank() > 0 ? indices.shape()[indices.rank() - 1] : 0;
   if (depth < 1 || depth > x.rank()) fail("indices of ", indices.shape(), " cannot address ", x.shape());
+  return depth;
+}
+
+/// Their row-major ranks, worked out while planning.
+inline std::vector<Index> flat_positions(Builder& b, const Operand& x, const Operand& indices) {
+  const Index depth = depth_of(indices, x);
   const std::vector<Index> given = b.values_of<Index>(indices);
   std::vector<Index> flat(given.size() / to_size(depth));
   for (std::size_t i = 0; i < given.size(); ++i) {
@@ -51,16 +80,19 @@ inline std::vector<Index> flat_positions(Builder& b, const Operand& x, const Ope
   return flat;
 }
 
-// These two read the values of their indices while planning. In networks those come from constants and shapes.
-
+/// The host reads its indices in each run. Working them out while planning would take the network's float form, and so
+/// pick peaks that its integer form does not have. A GPU takes only constant ones.
 inline Operand gather_nd(Builder& b, const Operand& x, const Operand& indices) {
-  const Operand positions = list_of(b, flat_positions(b, x, indices));
-  const int last = indices.rank() - 1, depth = static_cast<int>(indices.shape()[last]);
-  return reshape(b, gather(b, flatten(b, x, depth), positions, 0),
-                 joined(sub_shape(indices.shape(), 0, last), sub_shape(x.shape(), depth, x.rank())));
+  const int last = indices.rank() - 1, depth = static_cast<int>(depth_of(indices, x));
+  const Shape shape = joined(sub_shape(indices.shape(), 0, last), sub_shape(x.shape(), depth, x.rank()));
+  if (!b.is_for_host() || b.is_constant(indices))
+    return reshape(b, gather(b, flatten(b, x, depth), list_of(b, flat_positions(b, x, indices)), 0), shape);
+  const Operand rows = flatten(b, b.cast(indices, DataType::int64), last);
+  const Call<GatherOp> call = describe_gather_nd(x.desc, rows.desc);
+  return reshape(b, b.emit(call, {x, rows}, all_axes(call.result.shape.rank())), shape);
 }
 
-/// x with some slices replaced: a gather from x and the updates together.
+/// x with some slices replaced: a gather from x and the updates together. It reads its indices while planning.
 inline Operand scatter_nd(Builder& b, const Operand& x, const Operand& indices, const Operand& updates) {
   const std::vector<Index> targets = flat_positions(b, x, indices);
   const Operand rows = flatten(b, x, static_cast<int>(indices.shape()[indices.rank() - 1]));

@@ -49,6 +49,7 @@ class IntegerSteps {
   struct Codes {
     Operand tensor;
     Quantization quantization;
+    Ties ties = Ties::to_even;  ///< of an output
     explicit operator bool() const { return bool(tensor); }
   };
 
@@ -61,9 +62,9 @@ class IntegerSteps {
   }
   /// What the step's output is quantised to, if that is its only use.
   Codes output() const {
-    return quantizer_
-               ? Codes{lower::carried_to(quantizer_->output, step_->output), std::get<QuantizeOp>(quantizer_->op).to}
-               : Codes();
+    if (!quantizer_) return {};
+    const auto& op = std::get<QuantizeOp>(quantizer_->op);
+    return {lower::carried_to(quantizer_->output, step_->output), op.to, op.ties};
   }
 
   // Each `convert` appends what takes the step's place, and says whether that does its quantiser's work too.
@@ -89,7 +90,7 @@ class IntegerSteps {
     keep();
     if (x)
       std::tie(program_.steps.back().op, program_.steps.back().inputs[0]) =
-          std::pair(QuantizeOp{x.quantization, op.to, {}, op.result}, x.tensor);
+          std::pair(QuantizeOp{x.quantization, op.to, {}, op.result, op.ties}, x.tensor);
     return false;
   }
 
@@ -98,17 +99,18 @@ class IntegerSteps {
     if (!y) return keep();
     if (x && x.tensor.type() == y.tensor.type() && lower::are_equal(x.quantization, y.quantization))
       return replace(CopyOp{}, {x.tensor}, y.tensor);
-    return replace(QuantizeOp{x.quantization, y.quantization, {}, y.tensor.type()}, {x ? x.tensor : step_->inputs[0]},
-                   y.tensor);
+    return replace(QuantizeOp{x.quantization, y.quantization, {}, y.tensor.type(), y.ties},
+                   {x ? x.tensor : step_->inputs[0]}, y.tensor);
   }
 
   bool convert(const ElementwiseOp& op) {
     const Codes a = input(0), b = input(1), y = output();
     if (!a || !y) return keep();
     if (op.binary == Binary::none)
-      return replace(QuantizeOp{a.quantization, y.quantization, op.unary, y.tensor.type()}, {a.tensor}, y.tensor);
+      return replace(QuantizeOp{a.quantization, y.quantization, op.unary, y.tensor.type(), y.ties}, {a.tensor},
+                     y.tensor);
     if (!b || op.binary > Binary::multiply || !op.unary.only_clamps() || step_->inputs[2]) return keep();
-    const CodeRange range(y.tensor.type(), y.quantization, op.unary);
+    const CodeRange range(y.tensor.type(), y.quantization, op.unary, y.ties);
     return replace(QuantizedBinaryOp(op.binary, a.quantization, b.quantization, y.quantization.scale, range),
                    {a.tensor, b.tensor}, y.tensor);
   }
@@ -116,19 +118,25 @@ class IntegerSteps {
   static Rescaling rescaling(const Codes& x, const Codes& y) {
     return {x.quantization.zero_point,
             ratio_of(x.quantization.scale, y.quantization.scale),
-            {y.tensor.type(), y.quantization.zero_point}};
+            {y.tensor.type(), y.quantization.zero_point, y.ties}};
+  }
+
+  /// The integer kernels cannot do without them.
+  template <class Op>
+  bool has_small_tables(const Op& op) const {
+    return runs_from_tables(op, program_.signature_of(*step_));
   }
 
   bool convert(const PoolOp& op) {
     const Codes x = input(0), y = output();
-    if (!x || !y || op.window.taps() > QuantizedPoolOp::most_taps) return keep();
+    if (!x || !y || op.window.taps() > QuantizedPoolOp::most_taps || !has_small_tables(op)) return keep();
     return replace(QuantizedPoolOp{op, rescaling(x, y)}, {x.tensor}, y.tensor);
   }
 
   bool convert(const ResizeOp& op) {
     const Codes x = input(0), y = output();
-    if (!x || !y || !QuantizedResizeOp::suits(op)) return keep();
-    return replace(QuantizedResizeOp(op, rescaling(x, y)), {x.tensor}, y.tensor);
+    if (!x || !y || !QuantizedResizeOp::suits(op) || !has_small_tables(op)) return keep();
+    return replace(QuantizedResizeOp{op, rescaling(x, y)}, {x.tensor}, y.tensor);
   }
 
   bool convert(const ReduceOp& op) {
@@ -182,7 +190,7 @@ class IntegerSteps {
     const Builder::Decoded* origin = builder_.decoded_of(weights);
     if (!image || !origin || !scales_follow_outputs(*origin, weights.desc) || (bias && !builder_.is_constant(bias)))
       return keep();
-    const Codes y = residual || !op.activation.only_clamps() ? Codes() : output();
+    const Codes y = residual || !op.activation.only_clamps() || output().ties != Ties::to_even ? Codes() : output();
     const bool is_depthwise = weights.shape()[group_axis] > 1 && weights.shape()[input_axis] == 1;
     if (is_depthwise && !y) return keep();  // its integer kernel writes only codes
     const Operand codes = lower::carried_to(origin->codes, weights);

@@ -48,21 +48,17 @@ inline Operand round(Builder& b, const Operand& x) {
                 tie_up);
 }
 
-/// The quotient rounded down or, like that of integers in C++, toward zero.
-inline Operand whole_quotient(Builder& b, const Operand& x, const Operand& y, bool rounds_down) {
-  const Operand quotient = binary(b, Binary::divide, x, y);
-  if (is_floating(x.type()) && rounds_down) return unary(b, {Unary::floor}, quotient);
-  if (is_floating(x.type()))
-    return binary(b, Binary::multiply, unary(b, {Unary::floor}, unary(b, {Unary::abs}, quotient)), sign(b, quotient));
-  if (!rounds_down) return quotient;
-  const Operand rest = binary(b, Binary::subtract, x, binary(b, Binary::multiply, quotient, y));
-  return binary(b, Binary::subtract, quotient,
-                binary(b, Binary::less, binary(b, Binary::multiply, rest, sign(b, y)), 0));
-}
-
-/// What is left by whole_quotient.
-inline Operand remainder(Builder& b, const Operand& x, const Operand& y, bool rounds_down) {
-  return binary(b, Binary::subtract, x, binary(b, Binary::multiply, whole_quotient(b, x, y, rounds_down), y));
+/// The true quotient, rounded down. Dividing in float first would round 1 / 0.1F, which is 9.9999998, up to 10.
+inline Operand floor_quotient(Builder& b, const Operand& x, const Operand& y) {
+  const Operand quotient = binary(b, Binary::divide, x, y), rest = binary(b, Binary::floor_mod, x, y);
+  if (!is_floating(x.type()))  // it was cut towards zero, which differs where the remainders do
+    return binary(b, Binary::subtract, quotient,
+                  negation(b, binary(b, Binary::equal, rest, binary(b, Binary::fmod, x, y))));
+  // A whole quotient with over half of y left was rounded up to that. Past 2^24, all floats are whole.
+  const Operand below = unary(b, {Unary::floor}, quotient);
+  const Operand leaves_most = binary(b, Binary::less, b.scalar(x.type(), 0.5), binary(b, Binary::divide, rest, y));
+  return binary(b, Binary::subtract, below,
+                binary(b, Binary::masked, leaves_most, binary(b, Binary::equal, below, quotient)));
 }
 
 }  // namespace tenon::detail::lower

@@ -24,8 +24,8 @@ class Model {
    public:
     Source() = default;
     Source(Value value) : value_(value) {}
-    template <class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
-    Source(const X& tensor) : tensor_(tensor) {}
+    template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
+    Source(X&& tensor) : tensor_(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
 
    private:
     friend class Model;
@@ -44,7 +44,10 @@ class Model {
   /// One for each output, if the file says how to decode them. Only a Darknet cfg does.
   const std::vector<YoloHead>& yolo_heads() const { return graph_.yolo_heads; }
   /// Whether the file says that it was trained on letterboxed pictures.
-  bool wants_letterbox() const { return graph_.letterbox; }
+  bool wants_letterbox() const { return metadata().fit == Fit::letterbox; }
+  const ModelMetadata& metadata() const { return graph_.metadata; }
+  /// For preprocess(), with the layout of the first input. Throws unless the file says how its pixels are scaled.
+  TENON_SEAM PreprocessOptions preprocess_options() const;
 
   /// An extent of -1 is open, and can change between runs.
   TENON_SEAM Value input(const std::string& name, const Shape& shape, DataType type = DataType::float32);

@@ -69,19 +69,9 @@ class Allowance {
     check_bytes(bytes);
   }
 
-  /// The table of an AxisFilter can be far larger than the tensors.
-  void check_taps(double count) const { check_bytes(32 * count); }
-
-  void check(const AnyOp& op, const Signature& signature) const {
+  void check_inputs(const Signature& signature) const {
     for (const TensorDesc& input : signature.inputs)
       if (is_present(input)) check(input);
-    const auto* pool = std::get_if<PoolOp>(&op);
-    if (!pool) return;
-    for (const ImageAxis axis : {row_axis, column_axis}) {
-      const Index window = (axis == row_axis ? pool->window.rows : pool->window.columns).size;
-      check_taps(static_cast<double>(signature.output.shape[axis]) *
-                 static_cast<double>(1 + std::min(window, signature.inputs[0].shape[axis])));
-    }
   }
 
  private:

@@ -81,8 +81,11 @@ inline Operand dequantize(Builder& b, Operand codes, const Quantizations& given)
   Builder::Encoded& made = found->second;
   if (!made.reals) {
     const double steps_below_zero = quantization.zero_point - lowest_code(codes.type());
-    made.reals = b.is_for_host() ? following(b, describe_dequantize(made.codes.desc, quantization), made.codes)
-                                 : unary(b, {Unary::snap, quantization.scale, steps_below_zero}, made.source);
+    made.reals =
+        b.is_for_host()
+            ? following(b, describe_dequantize(made.codes.desc, quantization), made.codes)
+            : unary(b, {Unary::snap, quantization.scale, steps_below_zero, {made.ties, quantization.zero_point}},
+                    made.source);
     b.decoded()[made.reals.storage] = {made.codes, given.each};
     // Padding is still padding if rounding has changed nothing else.
     if (const auto border = b.zero_borders().find(made.source.storage); border != b.zero_borders().end()) {
@@ -94,19 +97,20 @@ inline Operand dequantize(Builder& b, Operand codes, const Quantizations& given)
   return carried_to(made.reals, codes);
 }
 
-inline Operand quantize(Builder& b, const Operand& x, DataType type, const Quantization& quantization) {
-  const Call<QuantizeOp> call = describe_quantize(x.desc, type, quantization);
+inline Operand quantize(Builder& b, const Operand& x, DataType type, const Quantization& quantization,
+                        Ties ties = Ties::to_even) {
+  const Call<QuantizeOp> call = describe_quantize(x.desc, type, quantization, ties);
   if (const Builder::Decoded* origin = b.decoded_of(x); origin && origin->has(type, quantization))
     return carried_to(origin->codes, x);
   // Some exporters give each reader of a tensor a quantiser of its own.
   if (const auto earlier = b.latest_codes().find(x.storage); earlier != b.latest_codes().end()) {
     const Builder::Encoded& made = b.encoded()[earlier->second];
-    if (made.codes.type() == type && are_equal(made.quantization, quantization) &&
+    if (made.codes.type() == type && are_equal(made.quantization, quantization) && made.ties == ties &&
         same_places(made.source.desc, x.desc))
       return made.codes;
   }
   const Operand codes = following(b, call, x);
-  b.encoded()[codes.storage] = {codes, quantization, x};
+  b.encoded()[codes.storage] = {codes, quantization, ties, x};
   b.latest_codes()[x.storage] = codes.storage;
   return codes;
 }

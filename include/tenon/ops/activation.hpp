@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "tenon/core/convert.hpp"
+#include "tenon/ops/ties.hpp"
 
 namespace tenon {
 namespace detail {
@@ -47,6 +48,7 @@ inline const char* name_of(Unary kind) {
 struct UnaryFunction {
   Unary kind = Unary::identity;
   double alpha = 0, beta = 0;
+  TieBreak ties = {};  ///< of snap
 
   bool is_identity() const { return kind == Unary::identity; }
   /// Whether lowest() and highest() say all about it. Kernels apply such functions in registers.
@@ -89,7 +91,8 @@ struct UnaryFunction {
       case Unary::ceil: return std::ceil(x);
       case Unary::sin: return std::sin(x);
       case Unary::cos: return std::cos(x);
-      case Unary::snap: return min_or_nan(max_or_nan(std::rint(x / alpha), -beta), 255 - beta) * alpha;
+      case Unary::snap:
+        return min_or_nan(max_or_nan(double{std::rint(ties(narrow<float>(x / alpha)))}, -beta), 255 - beta) * alpha;
     }
     return x;
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tenon/core/numeric.hpp"
+#include "tenon/ops/operation.hpp"
 
 namespace tenon::detail {
 
@@ -21,10 +22,27 @@ struct AxisFilter {
   Index most_taps = 0;
 
   void add(Index first, const std::vector<double>& tap_weights) {
-    outputs.push_back({first, to_index(tap_weights.size()), to_index(weights.size())});
-    weights.insert(weights.end(), tap_weights.begin(), tap_weights.end());
+    // Neighbours often have the same weights: all but the edges of a pooling do.
+    const Index count = to_index(tap_weights.size());
+    const bool repeats = !outputs.empty() && outputs.back().count == count &&
+                         std::equal(tap_weights.begin(), tap_weights.end(), weights.data() + outputs.back().weights);
+    if (!repeats) weights.insert(weights.end(), tap_weights.begin(), tap_weights.end());
+    outputs.push_back({first, count, to_index(weights.size()) - count});
     most_taps = std::max(most_taps, outputs.back().count);
   }
 };
+
+/// The most that a filter takes, with a copy of its weights as floats.
+constexpr Index filter_bytes(Index outputs, Index max_taps) {
+  return outputs * (to_index(sizeof(AxisFilter::Taps)) + max_taps * to_index(sizeof(double) + sizeof(float)));
+}
+
+/// The most that an operation's tables should take. All rows and channels of an image share them, so there they are
+/// small. For a long signal they would be many times the signal, and its kernel must do without.
+inline Index affordable_table_bytes(const Signature& signature) {
+  constexpr Index always_affordable = 1 << 20;
+  return std::max(always_affordable,
+                  signature.inputs[0].elements() + signature.output.elements());  // a quarter, in float
+}
 
 }  // namespace tenon::detail

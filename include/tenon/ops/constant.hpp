@@ -1,10 +1,10 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
 
+#include "tenon/core/fork_safety.hpp"
 #include "tenon/core/tensor.hpp"
 
 namespace tenon::detail {
@@ -29,17 +29,25 @@ class Constant {
   /// The form with this key. `pack` returns a shared pointer to it, and is called only if there is none yet.
   template <class Pack, class Form = typename std::invoke_result_t<Pack>::element_type>
   std::shared_ptr<Form> packed(const FormKey& key, const Pack& pack) const {
-    const std::lock_guard<std::mutex> lock(mutex_);
-    auto form = std::find_if(forms_.begin(), forms_.end(), [&](const auto& f) { return f.first == key; });
-    if (form == forms_.end()) form = forms_.insert(form, {key, {}});
-    auto known = std::static_pointer_cast<Form>(form->second.lock());
-    if (!known) form->second = known = pack();
-    return known;
+    const auto one_packer = packing_.lock();
+    if (auto known = std::static_pointer_cast<Form>(find(key))) return known;
+    const std::shared_ptr<Form> made = pack();
+    const BriefLock lock(this);
+    const auto is_unused = [](const auto& form) { return form.second.expired(); };
+    forms_.erase(std::remove_if(forms_.begin(), forms_.end(), is_unused), forms_.end());
+    forms_.emplace_back(key, made);
+    return made;
   }
 
  private:
+  std::shared_ptr<void> find(const FormKey& key) const {
+    for (const auto& form : forms_)
+      if (form.first == key) return form.second.lock();
+    return nullptr;
+  }
+
   DenseStorage elements_;
-  mutable std::mutex mutex_;
+  mutable LongMutex packing_;
   mutable std::vector<std::pair<FormKey, std::weak_ptr<void>>> forms_;
 };
 

@@ -7,11 +7,27 @@
 namespace tenon::detail {
 
 /// Comparisons give 1 or 0. `masked` gives a where b is not 0, and 0 elsewhere, even in place of a NaN.
-enum class Binary { none, add, subtract, multiply, divide, minimum, maximum, power, prelu, less, equal, masked };
+/// The remainders are exact. That of `fmod` has the sign of a, as in C, and that of `floor_mod` the sign of b.
+enum class Binary {
+  none,
+  add,
+  subtract,
+  multiply,
+  divide,
+  minimum,
+  maximum,
+  power,
+  prelu,
+  less,
+  equal,
+  masked,
+  fmod,
+  floor_mod
+};
 
 inline const char* name_of(Binary kind) {
-  constexpr const char* names[] = {"none",    "add",   "subtract", "multiply", "divide", "minimum",
-                                   "maximum", "power", "prelu",    "less",     "equal",  "masked"};
+  constexpr const char* names[] = {"none",  "add",   "subtract", "multiply", "divide", "minimum", "maximum",
+                                   "power", "prelu", "less",     "equal",    "masked", "fmod",    "floor_mod"};
   return names[static_cast<int>(kind)];
 }
 
@@ -50,6 +66,15 @@ inline Index power(Index base, Index exponent) {
   return result;
 }
 
+inline double truncated_remainder(double a, double b) { return std::fmod(a, b); }
+inline Index truncated_remainder(Index a, Index b) { return b == 0 ? a : b == -1 ? 0 : a % b; }
+
+template <class Wide>
+Wide floored_remainder(Wide a, Wide b) {
+  const Wide rest = truncated_remainder(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
 template <class Wide>
 Wide combine(Binary kind, Wide a, Wide b) {
   switch (kind) {
@@ -65,6 +90,8 @@ Wide combine(Binary kind, Wide a, Wide b) {
     case Binary::less: return a < b ? 1 : 0;
     case Binary::equal: return a == b ? 1 : 0;
     case Binary::masked: return b == 0 ? 0 : a;
+    case Binary::fmod: return truncated_remainder(a, b);
+    case Binary::floor_mod: return floored_remainder(a, b);
   }
   return a;
 }

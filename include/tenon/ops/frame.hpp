@@ -53,6 +53,7 @@ struct Placement {
 
   /// From the input's pixels to the frame's, cut to what the network saw.
   Box to_frame(const Box& box) const {
+    const detail::FloatMode mode;
     const auto along = [](float at, Index from, Index from_size, Index to, Index to_size) {
       const float share = std::clamp((at - static_cast<float>(from)) / static_cast<float>(from_size), 0.0F, 1.0F);
       return static_cast<float>(to) + share * static_cast<float>(to_size);
@@ -133,7 +134,7 @@ inline std::array<ColorRow, 3> colors_of(PixelFormat format, YuvColors yuv) {
 inline AxisFilter frame_filter(Index first, Index count, Index outputs, bool antialias, bool halved) {
   ResizeOptions options;
   options.antialias = options.exclude_outside = antialias;
-  AxisFilter by_pixel = resize_filter(options, ResizeAxis::to_size(count, outputs)), by_pair;
+  AxisFilter by_pixel = ResizeTaps(options, ResizeAxis::to_size(count, outputs)).table(), by_pair;
   for (AxisFilter::Taps& taps : by_pixel.outputs) taps.first += first;
   if (!halved) return by_pixel;
   std::vector<double> weights;

@@ -6,9 +6,10 @@
 
 namespace tenon::detail {
 
-/// Inputs: the data, and a list of int64 positions. Negative ones count from the end.
+/// Inputs: the data, and a list of int64 positions. Negative ones count from the end. With a `depth` above 1, the list
+/// is a matrix, whose rows each give a position along that many axes.
 struct GatherOp {
-  int axis = 0;
+  int axis = 0, depth = 1;
 
   /// The position counted from the front.
   Index checked(Index position, const Shape& data) const {
@@ -23,25 +24,36 @@ inline Call<GatherOp> describe_gather(const TensorDesc& x, const TensorDesc& pos
   return {{resolved}, {x, positions}, {x.type, spliced(x.shape, resolved, 1, positions.shape)}};
 }
 
+/// `positions` is [count, depth], for the first axes of x.
+inline Call<GatherOp> describe_gather_nd(const TensorDesc& x, const TensorDesc& positions) {
+  const auto depth = static_cast<int>(positions.shape[1]);
+  return {{0, depth}, {x, positions}, {x.type, spliced(x.shape, 0, depth, {positions.shape[0]})}};
+}
+
 class PlainGather final : public Kernel {
  public:
-  PlainGather(GatherOp op, const Signature& signature) : Kernel(signature), axis_(op.axis), signature_(signature) {}
+  PlainGather(GatherOp op, const Signature& signature)
+      : Kernel(signature), axis_(op.axis), depth_(op.depth), signature_(signature) {}
   std::string algorithm() const override { return "copy"; }
 
  private:
   void execute(const Arguments& arguments) const override {
     const TensorDesc &data = signature_.inputs[0], &positions = signature_.inputs[1], &output = signature_.output;
-    const TensorDesc from = without_axis(data, axis_), to = without_axis(output, axis_);
+    const TensorDesc from{data.type, spliced(data.shape, axis_, depth_, {}), spliced(data.strides, axis_, depth_, {})};
+    const TensorDesc to = without_axis(output, axis_);
     const Index size = element_size(data.type);
     for (Index i = 0; i < positions.shape[0]; ++i) {
-      const Index position = arguments.input<std::int64_t>(1)[i * positions.strides[0]];
-      const Index source = GatherOp{axis_}.checked(position, data.shape) * data.strides[axis_];
+      Index source = 0;
+      for (int j = 0; j < depth_; ++j) {
+        const Index position = arguments.input<std::int64_t>(1)[i * positions.strides[0] + j * positions.strides[1]];
+        source += GatherOp{axis_ + j}.checked(position, data.shape) * data.strides[axis_ + j];
+      }
       copy_elements(from, arguments.input<std::byte>(0) + source * size, to,
                     static_cast<std::byte*>(arguments.output) + i * output.strides[axis_] * size);
     }
   }
 
-  int axis_;
+  int axis_, depth_;
   Signature signature_;
 };
 

@@ -8,8 +8,10 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 
+#include "tenon/core/float_mode.hpp"
 #include "tenon/core/tensor_desc.hpp"
 #include "tenon/ops/constant.hpp"
 
@@ -25,6 +27,25 @@ inline bool is_present(const TensorDesc& input) {
   return std::find(input.shape.begin(), input.shape.end(), 0) == input.shape.end();
 }
 
+/// Hears of the memory that kernels will keep, before it is allocated, and raises an Error if that is too much.
+class MemoryAccount {
+ public:
+  explicit MemoryAccount(std::function<void(Index total_bytes)> check) : check_(std::move(check)) {}
+
+  /// For weights, which other plans may come to share.
+  void add_packed(Index bytes) { check_(total_bytes_ += bytes); }
+  /// For all else: positions, filter taps, and lists of kernels.
+  void add_table(Index bytes) {
+    table_bytes_ += bytes;
+    add_packed(bytes);
+  }
+  Index table_bytes() const { return table_bytes_; }
+
+ private:
+  std::function<void(Index)> check_;
+  Index total_bytes_ = 0, table_bytes_ = 0;
+};
+
 /// Everything about the tensors that is known before a run. The output overlaps no input.
 struct Signature {
   PerInput<TensorDesc> inputs;
@@ -33,8 +54,12 @@ struct Signature {
   bool runs_once = false;                 ///< so that tuning it would not pay
   /// If the output is a band of rows from a batch of images: the shape of that. All its bands then compute alike.
   Shape whole_output = {};
-  bool saves_memory = false;  ///< packed constants must not be larger than the plain ones
+  bool saves_memory = false;         ///< packed constants must not be larger than the plain ones
+  MemoryAccount* account = nullptr;  ///< in a network
 
+  void count_table(Index bytes) const {
+    if (account) account->add_table(bytes);
+  }
   const Shape& whole_shape() const { return whole_output.rank() > 0 ? whole_output : output.shape; }
 };
 

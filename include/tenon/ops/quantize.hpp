@@ -38,21 +38,24 @@ inline void check_quantization(const char* subject, DataType type, const Quantiz
 /// The codes that a result may take.
 struct CodeRange {
   int zero_point = 0, low = 0, high = 0;
+  TieBreak ties;
 
   CodeRange() = default;
-  CodeRange(DataType type, int zero) : zero_point(zero), low(lowest_code(type)), high(low + 255) {}
+  CodeRange(DataType type, int zero, Ties rule = Ties::to_even)
+      : zero_point(zero), low(lowest_code(type)), high(low + 255), ties(rule, zero) {}
   /// Narrowed to what a clamp leaves.
-  CodeRange(DataType type, const Quantization& quantization, const UnaryFunction& clamp)
-      : CodeRange(type, quantization.zero_point) {
+  CodeRange(DataType type, const Quantization& quantization, const UnaryFunction& clamp, Ties rule = Ties::to_even)
+      : CodeRange(type, quantization.zero_point, rule) {
     const auto code_of = [&](double real) { return code(std::clamp(real, -1e30, 1e30) / quantization.scale); };
     if (!clamp.is_identity()) std::tie(low, high) = std::pair(code_of(clamp.alpha), code_of(clamp.beta));
     low = std::min(low, high);
   }
 
-  /// The nearest code to so many steps from the zero point, with ties to an even number of steps. NaN gets the lowest.
+  /// The nearest code to so many steps from the zero point. NaN gets the lowest.
   int code(double steps) const {
     if (is_nan(steps)) return low;
-    return static_cast<int>(std::lrint(std::clamp<double>(steps, low - zero_point, high - zero_point))) + zero_point;
+    const double inside = std::clamp<double>(steps, low - zero_point, high - zero_point);
+    return static_cast<int>(std::lrint(ties(static_cast<float>(inside)))) + zero_point;
   }
 
   /// The rule. An operation works out an exact 32-bit sum, which becomes a float and is multiplied by one other.
@@ -68,22 +71,24 @@ struct QuantizeOp {
   Quantization from = {}, to = {};
   UnaryFunction function = {};
   DataType result = DataType::float32;
+  Ties ties = Ties::to_even;
 
   /// Of a real number or, if `from` is not the default, of a code.
   double operator()(double x) const {
     const float real = static_cast<float>(x - from.zero_point) * from.scale;
     if (!is_code(result)) return real;
-    return CodeRange(result, to.zero_point)
+    return CodeRange(result, to.zero_point, ties)
         .code(double{ratio_of(static_cast<float>(function(double{real})), to.scale)});
   }
 };
 
 inline bool works_in_place(const QuantizeOp&, std::size_t) { return true; }
 
-inline Call<QuantizeOp> describe_quantize(const TensorDesc& x, DataType type, const Quantization& quantization) {
+inline Call<QuantizeOp> describe_quantize(const TensorDesc& x, DataType type, const Quantization& quantization,
+                                          Ties ties = Ties::to_even) {
   if (x.type != DataType::float32) fail("only float32 can be quantised, not ", x.type, ": convert it with tenon::cast");
   check_quantization("the result", type, quantization);
-  return {{{}, quantization, {}, type}, {x}, {type, x.shape}};
+  return {{{}, quantization, {}, type, ties}, {x}, {type, x.shape}};
 }
 
 inline Call<QuantizeOp> describe_dequantize(const TensorDesc& x, const Quantization& quantization) {

@@ -77,33 +77,18 @@ struct QuantizedResizeOp {
 
   static constexpr Index unit = 1 << 11;
 
-  static bool suits(const ResizeOp& op) {
-    const auto blends_two = [](const AxisFilter& filter) {
-      return filter.most_taps <= 2 &&
-             std::all_of(filter.weights.begin(), filter.weights.end(), [](double w) { return w >= 0 && w <= 1; });
-    };
-    return blends_two(op.rows) && blends_two(op.columns);
-  }
-
-  QuantizedResizeOp(ResizeOp op, const Rescaling& given) : resize(std::move(op)), rescaling(given) {
-    for (AxisFilter* filter : {&resize.rows, &resize.columns})
-      for (double& weight : filter->weights) weight = std::rint(weight * unit);
-  }
+  static double whole_weight(double weight) { return std::rint(weight * unit); }
+  static bool suits(const ResizeOp& op) { return op.taps(row_axis).blends_two() && op.taps(column_axis).blends_two(); }
 };
 
 inline void reference(const QuantizedResizeOp& op, const WideTensors<double>& tensors) {
-  const AxisFilter &rows = op.resize.rows, &columns = op.resize.columns;
-  const float multiplier = op.rescaling.multiplier(QuantizedResizeOp::unit * QuantizedResizeOp::unit);
-  for_each_element(tensors.output.shape(), [&](Index n, Index c, Index out_y, Index out_x) {
-    const AxisFilter::Taps &down = rows.outputs[to_size(out_y)], &across = columns.outputs[to_size(out_x)];
-    double sum = 0;
-    for (Index i = 0; i < down.count; ++i)
-      for (Index j = 0; j < across.count; ++j)
-        sum += rows.weights[to_size(down.weights + i)] * columns.weights[to_size(across.weights + j)] *
-               (tensors.inputs[0](n, c, down.first + i * rows.step, across.first + j * columns.step) -
-                op.rescaling.input_zero);
-    tensors.output(n, c, out_y, out_x) = op.rescaling.range.code(static_cast<std::int32_t>(sum), multiplier);
+  sum_resize_taps(op.resize, tensors, [&](double down, double across, double code) {
+    return QuantizedResizeOp::whole_weight(down) * QuantizedResizeOp::whole_weight(across) *
+           (code - op.rescaling.input_zero);
   });
+  const float multiplier = op.rescaling.multiplier(QuantizedResizeOp::unit * QuantizedResizeOp::unit);
+  for (double *sum = tensors.output.data(), *end = sum + tensors.output.size(); sum != end; ++sum)
+    *sum = op.rescaling.range.code(static_cast<std::int32_t>(*sum), multiplier);
 }
 
 }  // namespace tenon::detail

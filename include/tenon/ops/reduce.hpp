@@ -15,6 +15,7 @@ inline const char* name_of(Reduction kind) {
 /// Reduces the trailing axes of the input: those that the output lacks.
 struct ReduceOp {
   Reduction kind = Reduction::sum;
+  DataType type = DataType::float32;  ///< of the input, whose ends are the extremes of no values
 };
 
 template <>
@@ -37,7 +38,7 @@ inline Call<ReduceOp> describe_reduce(Reduction kind, const TensorDesc& x, const
       result.shape.push_back(x.shape[axis]);
     }
   }
-  return {{kind}, {permuted(x, joined(kept_first, then_reduced))}, result};
+  return {{kind, x.type}, {permuted(x, joined(kept_first, then_reduced))}, result};
 }
 
 template <class Wide>
@@ -63,6 +64,11 @@ void reference(const ReduceOp& op, const WideTensors<Wide>& tensors) {
   const Index outputs = to_index(tensors.output.size()), run = to_index(tensors.inputs[0].size()) / outputs;
   for (Index i = 0; i < outputs; ++i)
     tensors.output.data()[i] = reduce_run(op.kind, tensors.inputs[0].data() + i * run, run);
+  if (run > 0 || is_floating(op.type) || op.kind <= Reduction::mean) return;
+  visit_type(op.type, [&](auto zero) {
+    const double beyond = op.kind == Reduction::max ? -1e30 : 1e30;
+    std::fill_n(tensors.output.data(), outputs, static_cast<Wide>(+narrow<decltype(zero)>(beyond)));
+  });
 }
 
 }  // namespace tenon::detail

@@ -79,13 +79,20 @@ inline Ratio simplest_ratio(double scale) {
 struct ResizeAxis {
   Index input = 1, output = 1;
   Ratio scale;
-  /// ONNX aligns the last corner to scale * input, even where that is no whole number.
-  bool unrounded_corner = false;
   /// Takes the place of the named coordinates: output x lies at `first + x * step`.
   struct Line {
     double first, step;
   };
   std::optional<Line> line = std::nullopt;
+  /// Takes the place of that in the options.
+  std::optional<Rounding> rounding = std::nullopt;
+  /// LiteRT finds the nearest pixel in float, whose rounding errors decide some: at `(x + offset) * step`.
+  struct FloatLine {
+    float offset, step;
+  };
+  std::optional<FloatLine> float_line = std::nullopt;
+
+  bool is_identity() const { return !line && !float_line && input == output && scale.top == scale.bottom; }
 
   static ResizeAxis to_size(Index input, Index output) { return {input, output, {output, input}}; }
   static ResizeAxis by_scale(Index input, double factor) {
@@ -95,6 +102,7 @@ struct ResizeAxis {
 
   Ratio source(Index x, Coordinates coordinates) const {
     if (line) return Ratio::close_to(line->first + static_cast<double>(x) * line->step);
+    if (float_line) return Ratio::close_to((static_cast<float>(x) + float_line->offset) * float_line->step);
     const Ratio half_pixel{(2 * x + 1) * scale.bottom - scale.top, 2 * scale.top};
     switch (coordinates) {
       case Coordinates::half_pixel: break;
@@ -102,11 +110,7 @@ struct ResizeAxis {
       case Coordinates::half_pixel_symmetric:
         return {half_pixel.top + input * scale.top - output * scale.bottom, half_pixel.bottom};
       case Coordinates::asymmetric: return {x * scale.bottom, scale.top};
-      case Coordinates::align_corners:
-        if (output == 1) return {0, 1};
-        if (!unrounded_corner || input * scale.top == output * scale.bottom) return {x * (input - 1), output - 1};
-        const double corner = scale.value() * static_cast<double>(input) - 1;
-        return Ratio::close_to(static_cast<double>(x * (input - 1)) / corner);
+      case Coordinates::align_corners: return output > 1 ? Ratio{x * (input - 1), output - 1} : Ratio{0, 1};
     }
     return half_pixel;
   }
@@ -130,47 +134,91 @@ inline double interpolation_weight(const ResizeOptions& options, double distance
   return d < 2 ? a * (d - 1) * (d - 2) * (d - 2) : 0;
 }
 
-inline AxisFilter resize_filter(const ResizeOptions& options, const ResizeAxis& axis) {
-  const auto inside = [&](Index position) { return std::clamp<Index>(position, 0, axis.input - 1); };
-  const double shrink = options.antialias ? std::min(axis.scale.value(), 1.0) : 1.0;
-  const auto reach = static_cast<Index>(std::ceil((options.interpolation == Interpolation::bicubic ? 2 : 1) / shrink));
-  AxisFilter filter;
-  std::vector<double> weights;
-  for (Index x = 0; x < axis.output; ++x) {
-    const Ratio source = axis.source(x, options.coordinates);
-    if (options.interpolation == Interpolation::nearest) {
-      filter.add(inside(nearest_pixel(source, options.rounding)), {1.0});
-      continue;
-    }
+/// The input positions that each output along one axis is made of, and their weights, worked out on demand.
+class ResizeTaps {
+ public:
+  ResizeTaps(const ResizeOptions& options, const ResizeAxis& axis)
+      : options_(options),
+        axis_(axis),
+        shrink_(options.antialias ? std::min(axis.scale.value(), 1.0) : 1.0),
+        reach_(axis.output == 0 ? 1
+                                : static_cast<Index>(
+                                      std::ceil((options.interpolation == Interpolation::bicubic ? 2 : 1) / shrink_))) {
+  }
+
+  const ResizeAxis& axis() const { return axis_; }
+  Index max_taps() const {
+    return options_.interpolation == Interpolation::nearest ? 1 : std::min(2 * reach_, axis_.input);
+  }
+  Index table_bytes() const { return filter_bytes(axis_.output, max_taps()); }
+  /// Whether each output lies between two inputs.
+  bool blends_two() const { return options_.interpolation == Interpolation::nearest || reach_ == 1; }
+
+  /// Calls `visit(position, weight)` for a run of neighbouring positions, all inside the input.
+  template <class Visit>
+  void for_each(Index x, const Visit& visit) const {
+    const auto inside = [&](Index position) { return std::clamp<Index>(position, 0, axis_.input - 1); };
+    const Ratio source = axis_.source(x, options_.coordinates);
+    if (options_.interpolation == Interpolation::nearest)
+      return visit(inside(nearest_pixel(source, axis_.rounding.value_or(options_.rounding))), 1.0);
     const Index below = source.floor();
     const double fraction = Ratio{source.top - below * source.bottom, source.bottom}.value();
-    Index first = 0;
-    double total = 0;
-    weights.clear();
-    for (Index tap = 1 - reach; tap <= reach; ++tap) {
-      const Index position = inside(below + tap);
-      const double weight = interpolation_weight(options, (static_cast<double>(tap) - fraction) * shrink);
-      if (weight == 0 || (options.exclude_outside && position != below + tap)) continue;
-      if (weights.empty()) first = position;
-      weights.resize(to_size(position - first + 1));
-      weights.back() += weight;
-      total += weight;
+    const auto weight_of = [&](Index tap) {
+      if (options_.exclude_outside && inside(below + tap) != below + tap) return 0.0;
+      return interpolation_weight(options_, (static_cast<double>(tap) - fraction) * shrink_);
+    };
+    Index first = 1 - reach_, last = reach_;
+    while (first <= last && weight_of(first) == 0) ++first;
+    while (first <= last && weight_of(last) == 0) --last;
+    double total = 0, gathered = 0;
+    for (Index tap = first; tap <= last; ++tap) total += weight_of(tap);
+    for (Index tap = first; tap <= last; ++tap) {  // taps outside the input add up at its edge
+      gathered += weight_of(tap);
+      if (tap == last || inside(below + tap + 1) != inside(below + tap))
+        visit(inside(below + tap), std::exchange(gathered, 0) / total);
     }
-    for (double& weight : weights) weight /= total;
-    filter.add(first, weights);
   }
-  return filter;
-}
+
+  AxisFilter table() const {
+    AxisFilter filter;
+    filter.outputs.reserve(to_size(axis_.output));
+    filter.weights.reserve(to_size(axis_.output * max_taps()));
+    std::vector<double> weights;
+    for (Index x = 0; x < axis_.output; ++x, weights.clear()) {
+      Index first = 0;
+      for_each(x, [&](Index position, double weight) {
+        if (weights.empty()) first = position;
+        weights.push_back(weight);
+      });
+      filter.add(first, weights);
+    }
+    return filter;
+  }
+
+ private:
+  ResizeOptions options_;
+  ResizeAxis axis_;
+  double shrink_;
+  Index reach_;  ///< to each side
+};
 
 struct ResizeOp {
-  AxisFilter rows, columns;
+  ResizeOptions options;
+  ResizeAxis rows, columns;
+
+  ResizeTaps taps(ImageAxis axis) const { return {options, axis == row_axis ? rows : columns}; }
+  Index table_bytes() const { return taps(row_axis).table_bytes() + taps(column_axis).table_bytes(); }
 };
+
+inline bool runs_from_tables(const ResizeOp& op, const Signature& signature) {
+  return op.table_bytes() <= affordable_table_bytes(signature);
+}
 
 inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const TensorDesc& image, const ResizeAxis& rows,
                                       const ResizeAxis& columns) {
   expect_at_least(1, "size of an image to resize", {rows.input, columns.input});
   expect_at_least(0, "size to resize to", {rows.output, columns.output});
-  return {{resize_filter(options, rows), resize_filter(options, columns)},
+  return {{options, rows, columns},
           {image},
           image_result(image, image.shape[channel_axis], {rows.output, columns.output}, options.layout)};
 }
@@ -188,16 +236,25 @@ inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const Tensor
   return describe_resize(options, image, axes.first, axes.second);
 }
 
-inline void reference(const ResizeOp& op, const WideTensors<double>& tensors) {
-  for_each_element(tensors.output.shape(), [&](Index n, Index c, Index y, Index x) {
-    const AxisFilter::Taps &down = op.rows.outputs[to_size(y)], &across = op.columns.outputs[to_size(x)];
-    double sum = 0;
-    for (Index i = 0; i < down.count; ++i)
-      for (Index j = 0; j < across.count; ++j)
-        sum += op.rows.weights[to_size(down.weights + i)] * op.columns.weights[to_size(across.weights + j)] *
-               tensors.inputs[0](n, c, down.first + i, across.first + j);
-    tensors.output(n, c, y, x) = sum;
+/// output = the sum over taps of `term(row weight, column weight, input)`. The taps of a pixel serve all its channels.
+template <class Term>
+void sum_resize_taps(const ResizeOp& op, const WideTensors<double>& tensors, const Term& term) {
+  const ResizeTaps rows = op.taps(row_axis), columns = op.taps(column_axis);
+  const Shape& shape = tensors.output.shape();
+  std::fill_n(tensors.output.data(), tensors.output.size(), 0.0);
+  for_each_element({1, 1, shape[row_axis], shape[column_axis]}, [&](Index, Index, Index out_y, Index out_x) {
+    rows.for_each(out_y, [&](Index y, double down) {
+      columns.for_each(out_x, [&](Index x, double across) {
+        for (Index n = 0; n < shape[batch_axis]; ++n)
+          for (Index c = 0; c < shape[channel_axis]; ++c)
+            tensors.output(n, c, out_y, out_x) += term(down, across, tensors.inputs[0](n, c, y, x));
+      });
+    });
   });
+}
+
+inline void reference(const ResizeOp& op, const WideTensors<double>& tensors) {
+  sum_resize_taps(op, tensors, [](double down, double across, double value) { return down * across * value; });
 }
 
 }  // namespace detail

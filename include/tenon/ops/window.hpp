@@ -75,6 +75,7 @@ struct WindowAxis {
   Index size = 1, stride = 1, dilation = 1;
   Index before = 0, after = 0;  ///< padding
 
+  bool is_identity() const { return size == 1 && stride == 1 && before == 0 && after == 0; }
   Index span() const { return (size - 1) * dilation + 1; }
   /// What this many neighbouring windows span together.
   Index reach(Index windows) const { return (windows - 1) * stride + span(); }
@@ -140,12 +141,13 @@ void for_each_element(const Shape& image, const Visit& visit) {
 /// Calls `visit(tap_y, tap_x, y, x)` for each tap of one window that falls inside the image.
 template <class Visit>
 void for_each_tap(const Window& window, Index window_y, Index window_x, const Shape& image, const Visit& visit) {
-  for (Index tap_y = 0; tap_y < window.rows.size; ++tap_y) {
-    for (Index tap_x = 0; tap_x < window.columns.size; ++tap_x) {
-      const Index y = window.rows.position(window_y, tap_y), x = window.columns.position(window_x, tap_x);
-      if (y >= 0 && y < image[row_axis] && x >= 0 && x < image[column_axis]) visit(tap_y, tap_x, y, x);
-    }
-  }
+  const WindowAxis &rows = window.rows, &columns = window.columns;
+  const Index end_y = rows.first_tap_from(window_y, image[row_axis]);
+  const Index first_x = columns.first_tap_from(window_x, 0),
+              end_x = columns.first_tap_from(window_x, image[column_axis]);
+  for (Index tap_y = rows.first_tap_from(window_y, 0); tap_y < end_y; ++tap_y)
+    for (Index tap_x = first_x; tap_x < end_x; ++tap_x)
+      visit(tap_y, tap_x, rows.position(window_y, tap_y), columns.position(window_x, tap_x));
 }
 
 }  // namespace detail

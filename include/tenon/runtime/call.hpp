@@ -12,16 +12,7 @@ namespace tenon::detail {
 inline void check_output(const Result& result, const TensorDesc& output) {
   if (output.type != result.type || output.shape != result.shape)
     fail("the output must be ", result.type, ' ', result.shape, ", but it is ", output.type, ' ', output.shape);
-  if (is_dense(output)) return;
-  Index covered = 1;  // by the faster axes
-  const Axes order = memory_order(output);
-  for (int i = order.rank() - 1; i >= 0; --i) {
-    const Index extent = output.shape[order[i]], stride = std::abs(output.strides[order[i]]);
-    if (extent > 1 && stride < covered)
-      fail("the output's strides ", output.strides, " make elements of ", output.shape,
-           " share memory: give each a place of its own");
-    covered += (extent - 1) * stride;
-  }
+  expect_distinct_elements(output);
 }
 
 /// Whether writing `output` could destroy an input before it is read.
@@ -56,6 +47,7 @@ inline bool any_is_resident(std::initializer_list<AnyInput> inputs) {
 template <class R, class Describe, class... Views>
 R compute(const Context& context, const Describe& describe, const Views&... inputs) {
   using T = Element<R>;
+  const FloatMode mode;
   const auto call = describe(PerInput<TensorDesc>{inputs.raw().desc...});
   if constexpr (is_resident<R>) {
     return DeviceTensor<T>(run_resident(context, call, {inputs...}));
@@ -71,6 +63,7 @@ R compute(const Context& context, const Describe& describe, const Views&... inpu
 template <class Describe, class... Views>
 void compute_into(const Context& context, const AnyMutableView& output, const Describe& describe,
                   const Views&... inputs) {
+  const FloatMode mode;
   const auto call = describe(PerInput<TensorDesc>{inputs.raw().desc...});
   const PerInput<const void*> memory{inputs.data()...};
   const RawView& target = output.raw();

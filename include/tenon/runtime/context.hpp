@@ -1,6 +1,7 @@
 // Where operations run.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -93,8 +94,12 @@ class Context {
  private:
   static const Context& shared() {
     // Never destroyed, since the destructors of a user's globals may still compute.
-    static const Context* const context = new Context(detail::open_cpu({}));
-    return *context;
+    // It is no static with an initialiser, whose guard a fork could leave locked.
+    static std::atomic<const Context*> context{nullptr};
+    if (const Context* known = context.load(std::memory_order_acquire)) return *known;
+    const Context *made = new Context(detail::open_cpu({})), *earlier = nullptr;
+    if (!context.compare_exchange_strong(earlier, made)) delete made;
+    return *context.load();
   }
 
   std::shared_ptr<const detail::Device> device_;

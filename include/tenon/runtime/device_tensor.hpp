@@ -68,6 +68,9 @@ class DeviceTensor {
   /// For the library's own use.
   explicit DeviceTensor(const detail::Resident& resident) : resident_(resident) {}
   const detail::Resident& resident() const { return resident_; }
+  // No move operations, so that none is ever empty. Its elements never change, so a slice cannot be assigned to.
+  DeviceTensor(const DeviceTensor&) = default;
+  DeviceTensor& operator=(const DeviceTensor&) & = default;
 
   const Context& context() const { return resident_.context; }
   const Shape& shape() const { return resident_.desc.shape; }
@@ -100,6 +103,8 @@ template <class T>
 class DeviceMatrix : public DeviceTensor<T> {
  public:
   DeviceMatrix(const DeviceTensor<T>& tensor) : DeviceTensor<T>(tensor) { detail::matrix_shape(tensor.shape()); }
+  DeviceMatrix(const DeviceMatrix&) = default;
+  DeviceMatrix& operator=(const DeviceMatrix&) & = default;
 
   Index rows() const { return this->shape()[0]; }
   Index cols() const { return this->shape()[1]; }
@@ -121,22 +126,32 @@ DeviceMatrix<T> to_device(Found, const Context& context, const MatrixView<const 
 
 }  // namespace detail
 
-/// A parameter type that takes any tensor or view, on the host or on a device. `{}` means none.
+/// A parameter type that takes any tensor or view, on the host or on a device. `{}` means none. It keeps a temporary
+/// tensor alive.
 class AnyInput {
  public:
   AnyInput() = default;
-  template <class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
-  AnyInput(const X& tensor) : raw_(AnyView(tensor).raw()) {}
+  template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
+  AnyInput(X&& tensor) : on_host_(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
   template <class T>
-  AnyInput(const DeviceTensor<T>& tensor) : raw_(tensor.resident().raw()), resident_(&tensor.resident()) {}
+  AnyInput(const DeviceTensor<T>& tensor) : on_device_(tensor.resident().raw()), resident_(&tensor.resident()) {}
+  template <class T>
+  AnyInput(const DeviceTensor<T>&& temporary)
+      : on_device_(temporary.resident().raw()),
+        owned_(std::make_shared<detail::Resident>(temporary.resident())),
+        resident_(owned_.get()) {}
+  AnyInput(const AnyInput&) = default;
+  AnyInput& operator=(const AnyInput&) = default;
 
   /// For the library's own use. On a GPU there is no data().
-  const detail::RawView& raw() const { return raw_; }
-  const void* data() const { return raw_.base; }
+  const detail::RawView& raw() const { return resident_ ? on_device_ : on_host_.raw(); }
+  const void* data() const { return raw().base; }
   const detail::Resident* resident() const { return resident_; }
 
  private:
-  detail::RawView raw_;
+  AnyView on_host_;
+  detail::RawView on_device_;
+  std::shared_ptr<const detail::Resident> owned_;
   const detail::Resident* resident_ = nullptr;
 };
 

@@ -73,25 +73,25 @@ TENON_UNARY(ceil, {detail::Unary::ceil})
 #undef TENON_UNARY
 
 /// The same four forms, for two operands.
-#define TENON_BINARY(name, kind)                                                                                      \
-  template <class A, class B>                                                                                         \
-  detail::LikeEither<A, B> name(const Context& context, const A& a, const B& b) {                                     \
-    using T = detail::PairElement<A, B>;                                                                              \
-    return detail::compute<detail::LikeEither<A, B>>(context, detail::binary_of(kind), detail::input_or_scalar<T>(a), \
-                                                     detail::input_or_scalar<T>(b));                                  \
-  }                                                                                                                   \
-  template <class A, class B>                                                                                         \
-  detail::LikeEither<A, B> name(const A& a, const B& b) {                                                             \
-    return tenon::name(detail::context_of(a, b), a, b);                                                               \
-  }                                                                                                                   \
-  template <class A, class B, class T = detail::PairElement<A, B>>                                                    \
-  void name##_into(const Context& context, const AnyMutableView& output, const A& a, const B& b) {                    \
-    detail::compute_into(context, output, detail::binary_of(kind), detail::input_or_scalar<T>(a),                     \
-                         detail::input_or_scalar<T>(b));                                                              \
-  }                                                                                                                   \
-  template <class T = float>                                                                                          \
-  PreparedOp<T> prepare_##name(const Context& context, const Shape& a, const Shape& b) {                              \
-    return PreparedOp<T>({context, detail::binary_of(kind), detail::data_type_of<T>(), {a, b}});                      \
+#define TENON_BINARY(name, kind)                                                                                     \
+  template <class A, class B>                                                                                        \
+  detail::LikeEither<A, B> name(const Context& context, const A& a, const B& b) {                                    \
+    using T = detail::PairElement<A, B>;                                                                             \
+    return detail::compute<detail::LikeEither<A, B>>(                                                                \
+        context, detail::binary_of(kind), detail::input_or_scalar<T>(kind, a), detail::input_or_scalar<T>(kind, b)); \
+  }                                                                                                                  \
+  template <class A, class B>                                                                                        \
+  detail::LikeEither<A, B> name(const A& a, const B& b) {                                                            \
+    return tenon::name(detail::context_of(a, b), a, b);                                                              \
+  }                                                                                                                  \
+  template <class A, class B, class T = detail::PairElement<A, B>>                                                   \
+  void name##_into(const Context& context, const AnyMutableView& output, const A& a, const B& b) {                   \
+    detail::compute_into(context, output, detail::binary_of(kind), detail::input_or_scalar<T>(kind, a),              \
+                         detail::input_or_scalar<T>(kind, b));                                                       \
+  }                                                                                                                  \
+  template <class T = float>                                                                                         \
+  PreparedOp<T> prepare_##name(const Context& context, const Shape& a, const Shape& b) {                             \
+    return PreparedOp<T>({context, detail::binary_of(kind), detail::data_type_of<T>(), {a, b}});                     \
   }
 
 TENON_BINARY(add, detail::Binary::add)

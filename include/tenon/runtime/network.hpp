@@ -9,9 +9,10 @@
 namespace tenon {
 
 /// One input of a run: a tensor or view, or `{"name", tensor}`. Those with no name go in the model's order.
+/// It refers to a named tensor, and keeps a temporary one alive.
 struct Input {
-  template <class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
-  Input(const X& tensor) : view(tensor) {}
+  template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
+  Input(X&& tensor) : view(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
   Input(std::string input_name, const AnyView& tensor) : name(std::move(input_name)), view(tensor) {}
 
   std::string name;
@@ -66,13 +67,24 @@ class Outputs {
   AnyTensor operator[](const Key& key) && {
     return std::move(tensors_[position_of(key)]);
   }
+  template <class Key>
+  AnyTensor operator[](const Key& key) const&& {
+    return tensors_[position_of(key)];
+  }
 
  private:
   friend class detail::Engine;
 
-  std::size_t position_of(const std::string& name) const { return detail::find_port("output", *ports_, name); }
+  void expect_results() const {
+    if (!ports_) detail::fail("these outputs are empty: they come from no run, or were moved from");
+  }
+  std::size_t position_of(const std::string& name) const {
+    expect_results();
+    return detail::find_port("output", *ports_, name);
+  }
   template <class T, detail::IfIntegers<T> = 0>
   std::size_t position_of(T position) const {
+    expect_results();
     const auto unsigned_position = static_cast<std::size_t>(position);
     if (unsigned_position >= size()) detail::fail("there is no output ", position, ": the model has ", size());
     return unsigned_position;
@@ -102,14 +114,15 @@ struct PlanSummary {
   Index weight_bytes = 0;      ///< in the CPU's memory, where packed weights lie beside the plain ones
   std::string choice = {};     ///< for "auto": where it runs, and why
   std::string precision = {};  ///< a sentence on its arithmetic, unless that is plain float
+  Index table_bytes = 0;       ///< what else its kernels keep, such as the taps of a resize
 
-  /// The weights, and for each run that goes on at once, its working memory, inputs and outputs.
+  /// The weights and tables, and for each run that goes on at once, its working memory, inputs and outputs.
   Index peak_bytes(int runs_at_once = 1) const {
     Index each = arena_bytes;
     for (const auto* ports : {&inputs, &outputs})
       for (const TensorInfo& port : *ports)
         each += detail::dense(port.type, port.shape.value_or(Shape{})).dense_bytes();
-    return weight_bytes + runs_at_once * each;
+    return weight_bytes + table_bytes + runs_at_once * each;
   }
 };
 
@@ -140,7 +153,7 @@ class Network {
   Outputs run(std::initializer_list<Input> inputs) const { return run(inputs.begin(), inputs.size()); }
   Outputs run(const std::vector<Input>& inputs) const { return run(inputs.data(), inputs.size()); }
 
-  /// Runs on a thread of its own. The inputs' memory must last until the result is there.
+  /// Runs on a thread of its own. Named tensors, and the memory of views, must last until the result is there.
   /// It is a template because GCC would otherwise compile all of a network for each program that starts a thread.
   template <class Self = Network>
   std::future<Outputs> run_async(std::vector<Input> inputs) const {

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "tenon/core/convert.hpp"
+#include "tenon/ops/elementwise.hpp"
 #include "tenon/runtime/device_tensor.hpp"
 
 namespace tenon::detail {
@@ -77,15 +78,32 @@ using PairElement = std::enable_if_t<sizeof(Element<std::conditional_t<is_scalar
 template <class A, class B>
 using LikeEither = Owning<PairElement<A, B>, is_matrix<A> || is_matrix<B>, A, B>;
 
-/// A view of a scalar, converted to T.
+/// A scalar operand in the tensor's type. One that this would turn into another number is refused.
+template <class T, class X>
+T scalar_as(Binary kind, X scalar) {
+  static_assert(!std::is_integral_v<T> || std::is_integral_v<X>,
+                "this would drop the scalar's fraction: convert the tensor with tenon::cast<float>");
+  const FloatMode mode;
+  const T converted = narrow<T>(+scalar);
+  bool fits = true;
+  if constexpr (std::is_integral_v<T>) {
+    fits = static_cast<decltype(+scalar)>(converted) == +scalar && (converted > 0) == (+scalar > 0);
+  } else {
+    const double exact = static_cast<double>(+scalar), rounded = +converted;
+    const bool only_compares = kind == Binary::minimum || kind == Binary::maximum;
+    const bool scales = kind == Binary::multiply || kind == Binary::divide;
+    fits = (only_compares || is_finite(rounded) || !is_finite(exact)) && (!scales || rounded != 0 || exact == 0);
+  }
+  if (!fits)
+    fail("the scalar ", +scalar, " does not fit ", data_type_of<T>(), ": convert the tensor with tenon::cast first");
+  return converted;
+}
+
+/// A view of one value.
 template <class T>
 class ScalarView : public AnyView {
  public:
-  template <class X>
-  explicit ScalarView(X scalar) : AnyView(TensorView<T>(&value_, {})), value_(narrow<T>(+scalar)) {
-    static_assert(!std::is_integral_v<T> || !std::is_floating_point_v<X>,
-                  "this would drop the scalar's fraction: convert the tensor with tenon::cast<float>");
-  }
+  explicit ScalarView(T value) : AnyView(TensorView<T>(&value_, {})), value_(value) {}
   ScalarView(const ScalarView&) = delete;
   ScalarView& operator=(const ScalarView&) = delete;
 
@@ -94,9 +112,9 @@ class ScalarView : public AnyView {
 };
 
 template <class T, class X>
-auto input_or_scalar(const X& x) {
+auto input_or_scalar([[maybe_unused]] Binary kind, const X& x) {
   if constexpr (is_scalar<X>) {
-    return ScalarView<T>(x);
+    return ScalarView<T>(scalar_as<T>(kind, x));
   } else {
     return input_of(x);
   }

@@ -17,6 +17,7 @@ class PreparedCall {
   PreparedCall(const Context& context, const Describe& describe, DataType type, std::initializer_list<Shape> shapes,
                std::initializer_list<AnyView> constants = {}, bool accumulates = false)
       : context_(context), varying_(shapes.size()), accumulates_(accumulates) {
+    const FloatMode mode;
     for (const Shape& shape : shapes) given_[count_++] = dense(type, shape);
     for (const AnyView& view : constants) {
       constants_[count_] = std::make_shared<const Constant>(DenseStorage(view.raw()));
@@ -55,6 +56,7 @@ class PreparedCall {
   }
 
   Resident run_resident(std::initializer_list<AnyInput> inputs) {
+    const FloatMode mode;
     PerInput<TensorDesc> given = checked(inputs);
     Accelerator* const accelerator = context_.backend().accelerator.get();
     if (!accelerator) {
@@ -74,6 +76,7 @@ class PreparedCall {
   }
 
   void run_into(const RawView& output, std::initializer_list<AnyInput> inputs) {
+    const FloatMode mode;
     PerInput<TensorDesc> given = checked(inputs);
     check_output(result_, output.desc);
     Arguments arguments;

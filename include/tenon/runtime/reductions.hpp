@@ -21,14 +21,20 @@ struct ReduceAxes {
 namespace detail {
 
 inline auto reduction_of(Reduction kind, const ReduceAxes& axes, bool keep_dims) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_reduce(kind, in[0], axes.list, keep_dims); };
+  return [=](const PerInput<TensorDesc>& in) {
+    Call<ReduceOp> call = describe_reduce(kind, in[0], axes.list, keep_dims);
+    if (kind == Reduction::sum && !is_floating(in[0].type)) call.result.type = DataType::int64;
+    return call;
+  };
 }
 inline auto softmax_along(Index axis, bool logarithm) {
   return [=](const PerInput<TensorDesc>& in) { return describe_softmax(in[0], axis, logarithm); };
 }
 
+/// As in NumPy, a sum of integers is 64 bits wide.
 template <Reduction Kind, class T>
-using Reduced = std::conditional_t<Kind == Reduction::argmax, std::int64_t, T>;
+using Reduced =
+    std::conditional_t<Kind == Reduction::argmax || (Kind == Reduction::sum && std::is_integral_v<T>), std::int64_t, T>;
 
 }  // namespace detail
 

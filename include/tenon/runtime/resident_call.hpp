@@ -66,6 +66,7 @@ template <class T>
 tenon::DeviceTensor<T> tenon::DeviceTensor<T>::reshape(const Shape& target) const {
   const Shape resolved = detail::resolve_reshape(shape(), target);
   if (const auto view = detail::reshaped(resident_.desc, resolved)) return described_by(*view);
+  const detail::FloatMode mode;
   return DeviceTensor(run_resident(context(), describe_cast(resident_.desc, resident_.desc.type), {*this}))
       .reshape(resolved);
 }

@@ -59,6 +59,26 @@ struct CodeWriter {
   Floats most_steps;
 };
 
+/// For all but convolutions, which round to even in every format, and have no time to spare.
+struct TieBreakingWriter : CodeWriter {
+  TENON_INLINE explicit TieBreakingWriter(const CodeTarget& target)
+      : CodeWriter(target),
+        pivot(Floats::broadcast(target.ties.pivot)),
+        down(Floats::broadcast(-target.ties.nudge)),
+        up(Floats::broadcast(target.ties.nudge)) {}
+
+  /// The limit goes first, which keeps a compiler from fusing the nudge with a multiplication on only some processors.
+  TENON_INLINE Ints whole_steps(Floats steps) const {
+    const Floats limited = at_most(steps, most_steps);
+    return to_nearest(limited + if_less(limited, pivot, down, up));
+  }
+  TENON_INLINE Ints whole_steps(Ints sums, Floats multipliers) const {
+    return whole_steps(to_floats(sums) * multipliers);
+  }
+
+  Floats pivot, down, up;
+};
+
 /// `length` codes. `steps_of(position, vector, count...)` gives each vector of a run.
 template <class StepsOf>
 TENON_INLINE void write_run(const CodeWriter& writer, Index length, std::uint8_t* to, const StepsOf& steps_of) {
@@ -107,7 +127,7 @@ inline void write_reals(const SumBlock& block, float* out) {
 /// Sums that share a multiplier, and can be read for a Codes past their end.
 inline void write_codes(const std::int32_t* sums, Index length, float multiplier, const CodeTarget& target,
                         std::uint8_t* out) {
-  const CodeWriter writer(target);
+  const TieBreakingWriter writer(target);
   const Floats multipliers = Floats::broadcast(multiplier);
   write_run(writer, length, out, [&](Index at, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {
     return writer.whole_steps(Ints::load(sums + at + vector * Ints::lanes), multipliers);

@@ -94,6 +94,8 @@ void apply_binary(Binary kind, const ElementRows<T>& block) {
     case Binary::less:
     case Binary::equal:
     case Binary::masked:
+    case Binary::fmod:
+    case Binary::floor_mod:
     case Binary::power: return apply_one_by_one(kind, block);
   }
 #undef TENON_OF_A_B

@@ -30,7 +30,8 @@ TENON_INLINE SplitExp split_exp(Floats x) {
 TENON_INLINE Floats exp(Floats x) {
   const SplitExp e = split_exp(clamp(x, -105, 90));
   const Floats half_power = floor(e.power * splat(0.5F)), first = pow2(half_power);
-  return fma(e.excess, first, first) * pow2(e.power - half_power);
+  // Underflow is slow on many processors, and a masked softmax is full of it. Multiplying by zero is not.
+  return fma(e.excess, first, first) * if_less(x, splat(-104), splat(0), pow2(e.power - half_power));
 }
 
 /// Cheaper, and stays between e^-80 and e^80, where even an estimated reciprocal is safe.

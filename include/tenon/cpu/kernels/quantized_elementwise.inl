@@ -2,7 +2,7 @@
 
 template <class Byte>
 void quantize_run(const float* reals, Index length, float scale, const CodeTarget& target, Byte* out) {
-  const CodeWriter writer(target);
+  const TieBreakingWriter writer(target);
   const Floats scales = Floats::broadcast(scale), lowest = Floats::broadcast(-256);
   write_run(writer, length, out, [&](Index at, int vector, auto... count) TENON_INLINE_LAMBDA {
     const int left = std::min({+Codes::lanes, count...}) - vector * Floats::lanes;
@@ -27,7 +27,7 @@ void dequantize_run(const Byte* codes, Index length, float scale, const CodeSour
 
 template <bool Multiplies, class Byte>
 void combine_codes(const CodePair& pair, const Byte* a, const Byte* b, Index length, Byte* out) {
-  const CodeWriter writer(pair.target);
+  const TieBreakingWriter writer(pair.target);
   const CodeReader of_a(pair.sources[0]), of_b(pair.sources[1]);
   const Ints a_weight = Ints::broadcast(pair.weights[0]), b_weight = Ints::broadcast(pair.weights[1]);
   const Floats multipliers = Floats::broadcast(pair.multiplier);

@@ -13,8 +13,9 @@ struct CodeSource {
 
 struct CodeTarget : CodeSource {
   CodeTarget(DataType type, const CodeRange& range)
-      : CodeSource(type, range.zero_point), low(range.low + flip), high(range.high + flip) {}
+      : CodeSource(type, range.zero_point), low(range.low + flip), high(range.high + flip), ties(range.ties) {}
   int low, high;
+  TieBreak ties;
 };
 
 /// The most that a kernel may read past the end of its own sums and multipliers.

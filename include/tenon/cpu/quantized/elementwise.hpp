@@ -96,7 +96,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeOp& op, const Signature& sig
     };
     return prepare_code_runs(cpu, op, signature, "dequantise", run);
   }
-  const auto run = [isa = cpu.isa, scale = op.to.scale, target = CodeTarget(op.result, {op.result, op.to.zero_point})](
+  const auto run = [isa = cpu.isa, scale = op.to.scale,
+                    target = CodeTarget(op.result, {op.result, op.to.zero_point, op.ties})](
                        const Byte* reals, const Byte*, Index length, Byte* out) {
     TENON_FOR_ISA(isa, quantize_run(reinterpret_cast<const float*>(reals), length, scale, target, out));
   };

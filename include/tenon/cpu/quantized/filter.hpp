@@ -110,7 +110,7 @@ class QuantizedFilter final : public Kernel {
 /// `along(axis)` gives a WholeFilter.
 template <class Sum, class Op, class Along>
 KernelPtr prepare_whole_filter(const Cpu& cpu, const Op& op, const Signature& signature, bool takes_max,
-                               const Along& along) {
+                               Index table_bytes, const Along& along) {
   if (!is_present(signature.inputs[0])) return prepare_reference(op, signature);
   const auto restage = [](const TensorDesc& image) {
     return is_contiguous_along(image, channel_axis) ? std::nullopt
@@ -118,6 +118,8 @@ KernelPtr prepare_whole_filter(const Cpu& cpu, const Op& op, const Signature& si
   };
   const Staging staging{{restage(signature.inputs[0])}, restage(signature.output)};
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  const Index divisors = signature.output.shape[row_axis] + signature.output.shape[column_axis];
+  signature.count_table(table_bytes + divisors * to_index(sizeof(Index)));
   return make_kernel<QuantizedFilter<Sum>>(cpu, signature, op.rescaling, takes_max, along(row_axis),
                                            along(column_axis));
 }
@@ -125,23 +127,26 @@ KernelPtr prepare_whole_filter(const Cpu& cpu, const Op& op, const Signature& si
 template <class Sum = std::int32_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedPoolOp& op, const Signature& signature) {
   const bool takes_max = op.pool.kind == Pooling::max;
-  return prepare_whole_filter<Sum>(cpu, op, signature, takes_max, [&](ImageAxis axis) {
+  return prepare_whole_filter<Sum>(cpu, op, signature, takes_max, op.pool.table_bytes(signature), [&](ImageAxis axis) {
     AxisFilter taps = op.pool.filter(axis, signature);
     std::fill(taps.weights.begin(), taps.weights.end(), 1);
-    const WindowAxis& window = axis == row_axis ? op.pool.window.rows : op.pool.window.columns;
     std::vector<Index> divisors(taps.outputs.size(), 1);
     for (std::size_t i = 0; i < divisors.size() && !takes_max; ++i)
-      divisors[i] = op.pool.divisor(window, to_index(i), signature.inputs[0].shape[axis]);
+      divisors[i] = op.pool.divisor(op.pool.along(axis), to_index(i), signature.inputs[0].shape[axis]);
     return WholeFilter{std::move(taps), std::move(divisors)};
   });
 }
 
 template <class Sum = std::int32_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedResizeOp& op, const Signature& signature) {
-  return prepare_whole_filter<Sum>(cpu, op, signature, /*takes_max=*/false, [&](ImageAxis axis) {
-    const AxisFilter& taps = axis == row_axis ? op.resize.rows : op.resize.columns;
-    return WholeFilter{taps, std::vector<Index>(taps.outputs.size(), QuantizedResizeOp::unit)};
-  });
+  return prepare_whole_filter<Sum>(cpu, op, signature, /*takes_max=*/false, op.resize.table_bytes(),
+                                   [&](ImageAxis axis) {
+                                     AxisFilter taps = op.resize.taps(axis).table();
+                                     for (double& weight : taps.weights)
+                                       weight = QuantizedResizeOp::whole_weight(weight);
+                                     std::vector<Index> divisors(taps.outputs.size(), QuantizedResizeOp::unit);
+                                     return WholeFilter{std::move(taps), std::move(divisors)};
+                                   });
 }
 
 }  // namespace tenon::detail

@@ -87,8 +87,7 @@ class QuantizedProduct final : public Kernel {
     const bool dots = cpu_.extensions.byte_dots && suits_bytes(op, signature);
 #if TENON_NEON == 64
     const Constant* weights = signature.constants[ConvOp::weights];
-    static const bool reorders = SystemFiles().in_order_cores().size() < std::thread::hardware_concurrency();
-    if (!dots && cpu_.isa == Isa::neon && reorders && weights && suits_bytes(op, signature)) {
+    if (!dots && cpu_.isa == Isa::neon && has_out_of_order_core() && weights && suits_bytes(op, signature)) {
       const DenseStorage& all = weights->elements();
       if (!std::memchr(all.data(), lowest_code(all.type()), to_size(all.bytes())))
         return neon_bytes::word_kernels<Word>();

@@ -75,7 +75,7 @@ struct Reading {
 inline Layer convolutional(const Reading& r) {
   const Section& s = r.section;
   r.refuse_any({"antialiasing", "binary", "xnor", "flipped", "coordconv", "sway", "rotate", "stretch", "stretch_sway",
-                "dontloadscales", "numload"});
+                "dontloadscales", "numload", "deform", "bin_output"});
   const Index filters = s.integer("filters", 1, 1), size = s.integer("size", 1, 1), groups = s.integer("groups", 1, 1);
   const Index dilation = size == 1 ? 1 : s.integer("dilation", 1, 1), channels = r.input_shape()[channel_axis];
   if (channels % groups != 0 || filters % groups != 0)
@@ -254,10 +254,20 @@ inline Layer activation(const Reading& r) {
 /// For layers that act only in training.
 inline Layer nothing(const Reading&) { return {}; }
 
+/// Despite its name, "greedynms" takes the distance between centres into account too, with a fixed power.
+inline std::optional<float> distance_power(const Section& head) {
+  constexpr double usual = 0.6;
+  const std::string kind = head.word("nms_kind", "default");
+  if (kind == "default" || kind == "cornersnms") return std::nullopt;
+  if (kind != "greedynms" && kind != "diounms")
+    head.refuse("nms_kind", "is not one of default, greedynms, diounms, cornersnms");
+  return static_cast<float>(kind == "diounms" ? head.real("beta_nms", usual) : usual);
+}
+
 /// [yolo] and [region] pass their input on as an output, for decode_yolo.
 inline Layer head(const Reading& r) {
   const Section& s = r.section;
-  r.refuse_any({"tree", "background"});
+  r.refuse_any({"tree", "background", "map", "classfix"});
   const bool is_region = s.type == "region", is_new = s.flag("new_coords");
   const Index count = s.integer("num", 1, 1), values = s.integer("classes", 20, 1) + 5;
   const std::vector<double> sizes = s.reals("anchors");
@@ -277,6 +287,7 @@ inline Layer head(const Reading& r) {
   yolo.center_scale = static_cast<float>(s.real("scale_x_y", 1));
   yolo.softmax = is_region && s.flag("softmax");
   yolo.activated = is_new;
+  r.graph.metadata.suppression.distance_power = distance_power(s);  // Darknet goes by the last head too
   Layer layer;
   layer.head = yolo;
   return layer;

@@ -53,7 +53,10 @@ inline Graph read(const std::vector<Section>& sections, Weights weights, const L
   const Shape image{1, net.integer("channels", 0, 1), net.integer("height", 0, 1), net.integer("width", 0, 1)};
   Graph graph;
   graph.format = ModelFormat::darknet;
-  graph.letterbox = net.flag("letter_box");
+  graph.metadata.pixels = PixelScaling::between(0, 1);
+  graph.metadata.pixels_source = ModelMetadata::Source::format;
+  graph.metadata.channels = PixelFormat::rgb;
+  if (net.flag("letter_box")) graph.metadata.fit = Fit::letterbox;
   graph.inputs = {{"input", DataType::float32, image}};
   graph.input_values = {graph.add_value()};
   std::vector<Earlier> earlier{{graph.input_values[0], image}};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/core/file.hpp"
+#include "tenon/formats/conventions.hpp"
 #include "tenon/formats/darknet/reader.hpp"
 #include "tenon/formats/load_model.hpp"
 
@@ -69,7 +70,9 @@ inline Graph read_darknet(const ModelFiles& files, const LoadOptions& options) {
   const Buffer file = read_file(path);
   const std::string_view weights = as_bytes(file.data(), file.size());
   blaming([&] { return "'" + path + "'"; }, [&] { refuse_lookalikes(weights); });
-  return with(weights);
+  Graph graph = with(weights);
+  graph.metadata.files.push_back(path);
+  return graph;
 }
 
 inline Graph read_graph(const ModelFiles& files, const LoadOptions& options) {
@@ -88,9 +91,7 @@ inline Graph read_graph(const ModelFiles& files, const LoadOptions& options) {
 #endif
   }
 #if TENON_HAS_ONNX
-  const auto folder =
-      files.path ? onnx::Folder(files.path->substr(0, files.path->find_last_of("/\\") + 1)) : std::nullopt;
-  return onnx::read(bytes, folder, options);
+  return onnx::read(bytes, files.path, options);
 #else
   fail(
       "this build cannot read ONNX: install protozero's headers (libprotozero-dev), and compile again with exceptions "
@@ -99,10 +100,13 @@ inline Graph read_graph(const ModelFiles& files, const LoadOptions& options) {
 }
 
 inline Model read_model(const ModelFiles& files, const LoadOptions& options) {
+  const FloatMode mode;
   return blaming([&] { return files.path ? "cannot load '" + *files.path + "'" : "cannot load the model in memory"; },
                  [&] {
                    Graph graph = read_graph(files, options);
                    graph.limits = options.limits;
+                   complete_metadata(graph);
+                   if (files.path) graph.metadata.files.insert(graph.metadata.files.begin(), *files.path);
                    return Model(std::move(graph));
                  });
 }

@@ -23,6 +23,15 @@ class WindowAttributes {
     return {flat_ ? otherwise : values[0], values.back()};
   }
 
+  /// Only one of auto_pad and pads may be given, but exporters often add pads that are zeros, or that agree.
+  void refuse_other_pads(const Window& used) const {
+    const std::vector<Index> pads = use_.list("pads");
+    const Shape actual = flat_ ? Shape{used.columns.before, used.columns.after}
+                               : Shape{used.rows.before, used.columns.before, used.rows.after, used.columns.after};
+    if (std::any_of(pads.begin(), pads.end(), [](Index pad) { return pad != 0; }) && Shape(pads) != actual)
+      fail("its pads are ", Shape(pads), ", but its auto_pad gives ", actual, ": export it with only one of them");
+  }
+
   Padding padding() const {
     switch (use_.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"})) {
       case 1: return Padding::same();
@@ -34,7 +43,12 @@ class WindowAttributes {
     }
   }
 
+  /// A convolution's weights have their own size, which the attribute can only contradict.
   ConvOptions conv_options() const {
+    const Shape weights = use_.input(1).shape();
+    const Shape stated = use_.list("kernel_shape");
+    if (stated.rank() > 0 && stated != sub_shape(weights, std::min(2, weights.rank()), weights.rank()))
+      fail("its kernel_shape is ", stated, ", but its weights are ", weights, ": the file is damaged");
     return {pair("strides", 1), padding(), pair("dilations", 1), use_.integer("group", 1), {}};
   }
 
@@ -46,8 +60,9 @@ class WindowAttributes {
 inline Operand conv(const Use& use) {
   const WindowAttributes window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
-  return window.result(lower::convolution(use.b, describe_conv(window.conv_options(), x.desc, weights.desc, bias.desc),
-                                          {x, weights, bias}));
+  const Call<ConvOp> call = describe_conv(window.conv_options(), x.desc, weights.desc, bias.desc);
+  window.refuse_other_pads(call.op.window);
+  return window.result(lower::convolution(use.b, call, {x, weights, bias}));
 }
 
 inline Operand conv_transpose(const Use& use) {
@@ -83,10 +98,7 @@ Operand global_pool(const Use& use) {
 
 /// Resizes any axes, as images of two at a time.
 inline Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options, const std::vector<ResizeAxis>& axes) {
-  const auto changes = [&](int axis) {
-    const ResizeAxis& a = axes[to_size(axis)];
-    return a.line || a.input != a.output || a.scale.top != a.scale.bottom;
-  };
+  const auto changes = [&](int axis) { return !axes[to_size(axis)].is_identity(); };
   for (int across = x.rank() - 1; across >= 0; --across) {
     if (!changes(across)) continue;
     // The pair is the image's own rows and columns where it can be, so that nothing needs to move.
@@ -160,7 +172,8 @@ class Resize {
     for (std::size_t i = 0; i < named_.size(); ++i) {
       ResizeAxis& axis = named_axis(i);
       axis = sizes.empty() ? ResizeAxis::by_scale(axis.input, scales[i]) : ResizeAxis::to_size(axis.input, sizes[i]);
-      axis.unrounded_corner = true;
+      // Opset 10 names no rounding. ONNX Runtime rounds up along an axis that shrinks.
+      if (is_old_ && axis.scale.value() < 1) axis.rounding = Rounding::ceil;
     }
     const std::size_t policy = use_.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
     if (sizes.empty() || policy == 0) return;
@@ -172,7 +185,7 @@ class Resize {
     }
     for (std::size_t i = 0; i < named_.size(); ++i) {
       ResizeAxis& axis = named_axis(i);
-      axis = {axis.input, (2 * axis.input * common.top + common.bottom) / (2 * common.bottom), common, true};
+      axis = {axis.input, (2 * axis.input * common.top + common.bottom) / (2 * common.bottom), common};
     }
   }
 

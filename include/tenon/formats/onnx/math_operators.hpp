@@ -32,7 +32,11 @@ inline Operand swish(const Use& use) {
   const Operand steeper = lower::binary(use.b, Binary::multiply, use.input(), use.real("alpha", 1));
   return lower::binary(use.b, Binary::multiply, use.input(), lower::unary(use.b, {Unary::sigmoid}, steeper));
 }
-inline Operand sign(const Use& use) { return lower::sign(use.b, use.input()); }
+/// A NaN stays.
+inline Operand sign(const Use& use) {
+  const Operand x = use.input(), y = lower::sign(use.b, x);
+  return is_floating(x.type()) ? lower::select(use.b, lower::binary(use.b, Binary::equal, x, x), y, x) : y;
+}
 inline Operand round(const Use& use) { return lower::round(use.b, use.input()); }
 inline Operand gelu(const Use& use) {
   return apply(use, {use.choice("approximate", {"none", "tanh"}) == 0 ? Unary::gelu : Unary::gelu_tanh});
@@ -77,7 +81,9 @@ Operand variadic(const Use& use) {
 inline Operand mean(const Use& use) {
   return lower::binary(use.b, Binary::divide, variadic<Binary::add>(use), static_cast<double>(use.inputs.size()));
 }
-inline Operand mod(const Use& use) { return lower::remainder(use.b, use.input(), use.input(1), !use.flag("fmod")); }
+inline Operand mod(const Use& use) {
+  return lower::binary(use.b, use.flag("fmod") ? Binary::fmod : Binary::floor_mod, use.input(), use.input(1));
+}
 
 template <lower::Relation Kind>
 Operand compare(const Use& use) {
@@ -131,7 +137,13 @@ Operand softmax(const Use& use) {
 }
 
 inline Operand batch_normalization(const Use& use) {
-  if (use.flag("training_mode")) fail("it is in training mode: export the model after calling eval()");
+  // Opset 6 says so by is_test, and 7 to 13 by having further outputs, whether or not anything reads them.
+  const auto is_named = [](const std::string& output) { return !output.empty(); };
+  const bool has_statistics = std::any_of(use.node.outputs.begin() + 1, use.node.outputs.end(), is_named);
+  if (use.opset < 7 ? !use.flag("is_test") : use.opset < 14 ? has_statistics : use.flag("training_mode"))
+    refuse_training();
+  if (!use.flag("spatial", true) && use.input(1).rank() != 1)
+    fail("its spatial must be 1: export it with opset 9 or a later one");
   return lower::batch_norm(use.b, use.input(), resolve_axis(1, use.input().rank()),
                            {use.input(1), use.input(2), use.input(3), use.input(4), use.real("epsilon", 1e-5)});
 }

@@ -21,7 +21,7 @@ inline Index integer_field(Message parent, std::uint32_t field) {
   return parent.next(field, protozero::pbf_wire_type::varint) ? parent.get_int64() : 0;
 }
 
-inline void read_attribute(Message message, const Folder& folder, Allowance& allowance, Node& node) {
+inline void read_attribute(Message message, ExternalData& external, Allowance& allowance, Node& node) {
   Attribute& attribute = node.attributes[text_field(message, 1)];
   while (message.next()) {
     switch (message.tag_and_type()) {
@@ -32,13 +32,18 @@ inline void read_attribute(Message message, const Folder& folder, Allowance& all
       case varint(8): attribute.integers.push_back(message.get_int64()); break;
       case delimited(8): append(attribute.integers, message.get_packed_int64()); break;
       case delimited(4): attribute.text = message.get_string(); break;
-      case delimited(5): attribute.tensor = TensorMessage(message.get_message()).read(folder, allowance); break;
+      case delimited(5): {
+        const TensorMessage tensor(message.get_message());
+        attribute.tensor = tensor.read(external, allowance);
+        attribute.tensor_type = tensor.type_code();
+        break;
+      }
       default: message.skip();
     }
   }
 }
 
-inline Node read_node(Message message, const Folder& folder, Allowance& allowance) {
+inline Node read_node(Message message, ExternalData& external, Allowance& allowance) {
   Node node;
   while (message.next()) {
     switch (message.tag_and_type()) {
@@ -46,7 +51,7 @@ inline Node read_node(Message message, const Folder& folder, Allowance& allowanc
       case delimited(2): node.outputs.push_back(message.get_string()); break;
       case delimited(3): node.name = message.get_string(); break;
       case delimited(4): node.type = message.get_string(); break;
-      case delimited(5): read_attribute(message.get_message(), folder, allowance, node); break;
+      case delimited(5): read_attribute(message.get_message(), external, allowance, node); break;
       case delimited(7): node.domain = message.get_string(); break;
       default: message.skip();
     }
@@ -55,9 +60,7 @@ inline Node read_node(Message message, const Folder& folder, Allowance& allowanc
   return node;
 }
 
-inline bool holds_truths(const Message& value_info) {
-  return integer_field(child(child(value_info, 2), 1), 1) == bool_code;
-}
+inline Index type_code_of(const Message& value_info) { return integer_field(child(child(value_info, 2), 1), 1); }
 
 inline TensorInfo read_port(const Message& value_info) {
   TensorInfo port{text_field(value_info, 1), DataType::float32, std::nullopt};
@@ -74,21 +77,26 @@ inline TensorInfo read_port(const Message& value_info) {
 }
 
 struct ModelMessage {
-  Index opset = 0;
+  Index opset = 0, runtime_opset = 1;  ///< of the standard domain, and of ONNX Runtime's
+  std::map<std::string, std::string> properties;
   std::vector<Node> nodes;
   std::vector<TensorMessage> initializers;
   std::vector<Message> inputs, outputs;
 
-  ModelMessage(std::string_view bytes, const Folder& folder, Allowance& allowance) {
+  ModelMessage(std::string_view bytes, ExternalData& external, Allowance& allowance) {
     const Message model(bytes.data(), bytes.size());
-    for (Message imports = model; imports.next(8, protozero::pbf_wire_type::length_delimited);)
-      if (const Message set = imports.get_message(); is_standard_domain(text_field(set, 1)))
-        opset = integer_field(set, 2);
+    for (Message imports = model; imports.next(8, protozero::pbf_wire_type::length_delimited);) {
+      const Message set = imports.get_message();
+      if (is_standard_domain(text_field(set, 1))) opset = integer_field(set, 2);
+      if (text_field(set, 1) == runtime_domain) runtime_opset = integer_field(set, 2);
+    }
+    for (Message entries = model; entries.next(14, protozero::pbf_wire_type::length_delimited);)
+      properties.insert(read_entry(entries.get_message()));
     for (Message graph = child(model, 7); graph.next();) {
       switch (graph.tag_and_type()) {
         case delimited(1):
           allowance.check_layers(nodes.size() + 1);
-          nodes.push_back(read_node(graph.get_message(), folder, allowance));
+          nodes.push_back(read_node(graph.get_message(), external, allowance));
           break;
         case delimited(5):
           allowance.spend(sizeof(TensorMessage));

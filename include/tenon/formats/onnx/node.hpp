@@ -17,6 +17,7 @@ struct Attribute {
   std::vector<double> reals;
   std::string text;
   std::shared_ptr<const Constant> tensor;
+  Index tensor_type = 0;  ///< as the file has it
 };
 
 struct Node {
@@ -25,7 +26,11 @@ struct Node {
   std::map<std::string, Attribute> attributes;
 };
 
+constexpr std::string_view runtime_domain = "com.microsoft";
+
 inline bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+
+[[noreturn]] inline void refuse_training() { fail("it is in training mode: export the model after calling eval()"); }
 
 struct Use {
   Builder& b;
@@ -46,6 +51,8 @@ struct Use {
   Index integer(const char* name, std::optional<Index> otherwise = std::nullopt) const {
     const Attribute* found = attribute(name);
     if (!found && !otherwise) fail("it lacks the attribute '", name, "': the file is damaged");
+    if (found && found->integers.empty() && (!found->reals.empty() || !found->text.empty()))
+      fail("its attribute '", name, "' must be an integer: the file is damaged");
     return !found ? *otherwise : found->integers.empty() ? 0 : found->integers[0];  // proto3 omits a zero
   }
   bool flag(const char* name, bool otherwise = false) const { return integer(name, otherwise) != 0; }
@@ -67,6 +74,7 @@ struct Use {
   std::vector<T> list(const char* name, std::size_t position = Graph::no_value) const {
     if (const Attribute* found = attribute(name)) {
       if constexpr (std::is_same_v<T, Index>) {
+        if (!found->reals.empty()) fail("its attribute '", name, "' must hold integers: the file is damaged");
         return found->integers;
       } else {
         return found->reals;

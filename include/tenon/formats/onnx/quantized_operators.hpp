@@ -61,9 +61,17 @@ inline Operand real_input(const Use& use, std::size_t position, Index axis = 1) 
   return Scaling(use, position + 1, use.input(position).type(), axis).dequantize(use.input(position));
 }
 
-inline Operand dequantize_linear(const Use& use) { return real_input(use, 0, use.integer("axis", 1)); }
+inline Operand dequantize_linear(const Use& use) {
+  const Operand reals = real_input(use, 0, use.integer("axis", 1));
+  return use.integer("output_dtype", 0) == 0
+             ? reals
+             : use.b.cast(reals, working_type(element_type(use.integer("output_dtype"))));
+}
 
 inline Operand quantize_linear(const Use& use) {
+  if (const Index precision = use.integer("precision", 0); precision != 0 && precision != float_code)
+    fail("its precision is element type ", precision,
+         ", but Tenon divides in float32: export it without that attribute");
   const DataType type =
       use.integer("output_dtype", 0) == 0 ? DataType::uint8 : element_type(use.integer("output_dtype"));
   return Scaling(use, 1, type, use.integer("axis", 1)).quantize(use.input());

@@ -10,7 +10,7 @@ inline Operand identity(const Use& use) { return use.input(); }
 
 inline Operand dropout(const Use& use) {
   const std::vector<Index> training = use.b.values_of<Index>(use.optional(2));
-  if (!training.empty() && training[0] != 0) fail("it is in training mode: export the model after calling eval()");
+  if ((!training.empty() && training[0] != 0) || (use.opset < 7 && !use.flag("is_test"))) refuse_training();
   return use.input();
 }
 
@@ -40,13 +40,19 @@ inline Operand shape(const Use& use) {
 }
 
 inline Operand size(const Use& use) { return use.b.constant({}, std::vector{use.input().desc.elements()}.data()); }
-inline Operand range(const Use& use) { return lower::range(use.b, use.input(), use.input(1), use.input(2)); }
+inline Operand range(const Use& use) {
+  return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_product);
+}
 
 inline Operand cast(const Use& use) {
   if (use.integer("to") == bool_code) return lower::as_truth(use.b, use.input());
-  return use.b.cast(use.input(), working_type(element_type(use.integer("to"))));
+  const DataType type = element_type(use.integer("to"));
+  return use.b.cast(use.b.cast(use.input(), type), working_type(type));  // which rounds, if the type is half
 }
-inline Operand cast_like(const Use& use) { return use.b.cast(use.input(), use.input(1).type()); }
+/// See DeclaredTypes for the attribute.
+inline Operand cast_like(const Use& use) {
+  return use.attribute("to") ? cast(use) : use.b.cast(use.input(), use.input(1).type());
+}
 
 inline Operand reshape(const Use& use) {
   const Operand x = use.input();
@@ -104,6 +110,8 @@ inline Operand slice(const Use& use) {
 /// With no sizes the parts are equal, but for a shorter last one.
 inline Operands split(const Use& use) {
   const int axis = resolve_axis(use.integer("axis", 0), use.input().rank());
+  if (const Index count = to_index(use.node.outputs.size()); use.integer("num_outputs", count) != count)
+    fail("its num_outputs is ", use.integer("num_outputs"), ", but it has ", count, ": the file is damaged");
   const Index extent = use.input().shape()[axis], equal = ceil_div(extent, to_index(use.node.outputs.size()));
   std::vector<Index> sizes = use.list_of(use.node.outputs.size(), equal, "split", 1);
   if (use.list("split", 1).empty())

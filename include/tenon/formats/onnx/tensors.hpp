@@ -9,14 +9,13 @@
 
 #include "tenon/core/convert.hpp"
 #include "tenon/core/file.hpp"
+#include "tenon/formats/onnx/external_data.hpp"
 #include "tenon/graph/graph.hpp"
 #include "tenon/graph/logic.hpp"
 
 namespace tenon::detail::onnx {
 
 using Message = protozero::pbf_reader;
-/// Where a model's external weights lie. A model in memory has none.
-using Folder = std::optional<std::string>;
 
 // Fields are matched by number and wire type together, so one of the wrong type is skipped, not misread.
 constexpr std::uint32_t varint(std::uint32_t field) {
@@ -42,18 +41,18 @@ void append(std::vector<T>& list, const Range& range) {
   for (const auto value : range) list.push_back(value);
 }
 
-constexpr Index bool_code = 9;
+constexpr Index float_code = 1, bool_code = 9, half_code = 10;
 
 /// Booleans are bytes outside a network.
 inline DataType element_type(Index code) {
   switch (code) {
-    case 1: return DataType::float32;
+    case float_code: return DataType::float32;
     case 2:
     case bool_code: return DataType::uint8;
     case 3: return DataType::int8;
     case 6: return DataType::int32;
     case 7: return DataType::int64;
-    case 10: return DataType::float16;
+    case half_code: return DataType::float16;
     case 11: return DataType::float64;
     default:
       fail("ONNX element type ", code,
@@ -61,33 +60,24 @@ inline DataType element_type(Index code) {
   }
 }
 
-struct ExternalPlace {
-  std::string location;
-  Index offset = 0;
-
-  void read_entry(Message entry) {
-    std::string key, value;
-    while (entry.next()) {
-      switch (entry.tag_and_type()) {
-        case delimited(1): key = entry.get_string(); break;
-        case delimited(2): value = entry.get_string(); break;
-        default: entry.skip();
-      }
+/// A StringStringEntryProto.
+inline std::pair<std::string, std::string> read_entry(Message entry) {
+  std::string key, value;
+  while (entry.next()) {
+    switch (entry.tag_and_type()) {
+      case delimited(1): key = entry.get_string(); break;
+      case delimited(2): value = entry.get_string(); break;
+      default: entry.skip();
     }
-    if (key == "location") location = value;
-    if (key == "offset") offset = std::strtoll(value.c_str(), nullptr, 10);
   }
-};
+  return {key, value};
+}
 
-/// Weights in another file. A model may not reach outside its own folder.
-inline Buffer read_external(const ExternalPlace& place, const Folder& folder, Index bytes) {
-  const std::string& location = place.location;
-  if (!folder) fail("its values are in the file '", location, "': load the model from its path, not from memory");
-  std::string path = '/' + location + '/';
-  std::replace(path.begin(), path.end(), '\\', '/');
-  if (path[1] == '/' || path.find("/../") != std::string::npos || path.find_first_of(":\0", 0, 2) != std::string::npos)
-    fail("its values are in '", location, "', which is outside the model's folder: save them beside the model");
-  return read_file(*folder + location, place.offset, bytes);
+inline void read_external_entry(const Message& entry, ExternalPlace& place) {
+  const auto [key, value] = read_entry(entry);
+  if (key == "location") place.location = value;
+  if (key == "offset") place.offset = value;
+  if (key == "length") place.length = value;
 }
 
 /// A tensor whose values have not been read yet. It points into the model's bytes.
@@ -109,7 +99,7 @@ class TensorMessage {
         case varint(7): integers_.push_back(message.get_int64()); break;
         case delimited(5):
         case delimited(7): append(integers_, message.get_packed_int64()); break;
-        case delimited(13): external_.read_entry(message.get_message()); break;
+        case delimited(13): read_external_entry(message.get_message(), external_); break;
         case varint(14): is_external_ = message.get_int64() == 1; break;
         default: message.skip();
       }
@@ -117,30 +107,34 @@ class TensorMessage {
   }
 
   const std::string& name() const { return name_; }
+  Index type_code() const { return type_code_; }
   bool holds_truths() const { return type_code_ == bool_code; }
   /// Of the file that has its values, if that is another.
   std::string location() const { return is_external_ ? external_.location : ""; }
 
-  std::shared_ptr<const Constant> read(const Folder& folder, Allowance& allowance) const {
-    DenseStorage values = stored(folder);  // no more than a file really holds, but many tensors may name that one
+  std::shared_ptr<const Constant> read(ExternalData& external, Allowance& allowance) const {
+    if (is_external_) allowance.check(blaming([&] { return "tensor '" + name_ + "'"; }, [&] { return desc(); }));
+    DenseStorage values = stored(external);  // no more than a file really holds, but many tensors may name that one
     allowance.spend(values.bytes());
     return make_constant(std::move(values), holds_truths() ? std::optional(lower::truth_type) : std::nullopt);
   }
 
   /// In the type that the file has.
-  DenseStorage stored(const Folder& folder) const {
+  DenseStorage stored(ExternalData& external) const {
     return blaming([&] { return "tensor '" + name_ + "'"; },
                    [&] {
-                     const TensorDesc desc = dense(element_type(type_code_), dims_);
+                     const TensorDesc desc = this->desc();
                      if (!reals_.empty()) return from_list(desc, reals_);
                      if (!integers_.empty()) return from_list(desc, integers_);
                      if (!is_external_) return from_bytes(desc, pieces_);
-                     const Buffer file = read_external(external_, folder, desc.dense_bytes());
+                     const Buffer file = external.read(external_, desc.dense_bytes());
                      return from_bytes(desc, {as_bytes(file.data(), file.size())});
                    });
   }
 
  private:
+  TensorDesc desc() const { return dense(element_type(type_code_), dims_); }
+
   static void expect_count(const TensorDesc& desc, Index needed, Index found, const char* unit) {
     if (found != needed)
       fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", found, ": the file is damaged");

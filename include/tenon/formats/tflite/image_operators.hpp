@@ -83,15 +83,24 @@ inline Operand l2_pool(const Use& use) {
 template <Interpolation Kind>
 Operand resize(const Use& use) {
   const std::size_t first_field = Kind == Interpolation::nearest ? 0 : 2;
-  const Coordinates coordinates = use.options.flag(first_field)       ? Coordinates::align_corners
-                                  : use.options.flag(first_field + 1) ? Coordinates::half_pixel
-                                                                      : Coordinates::asymmetric;
-  ResizeOptions options{Kind, coordinates,
-                        coordinates == Coordinates::asymmetric ? Rounding::floor : Rounding::half_up};
+  const bool aligns_corners = use.options.flag(first_field), has_half_pixels = use.options.flag(first_field + 1);
+  const Coordinates coordinates = aligns_corners    ? Coordinates::align_corners
+                                  : has_half_pixels ? Coordinates::half_pixel
+                                                    : Coordinates::asymmetric;
+  ResizeOptions options{Kind, coordinates, aligns_corners ? Rounding::half_up : Rounding::floor};
   options.layout = Layout::nhwc;
   const std::vector<Index> size = use.list_of(2, 1);
-  const TensorDesc image = as_nchw("resize", use.input().desc, Layout::nhwc);
-  return lower::resize(use.b, options, use.input(), axes_for(image, {size[0], size[1]}));
+  auto axes = axes_for(as_nchw("resize", use.input().desc, Layout::nhwc), {size[0], size[1]});
+  if (Kind == Interpolation::nearest) {
+    for (ResizeAxis* axis : {&axes.first, &axes.second}) {
+      const Index less = aligns_corners && axis->output > 1 ? 1 : 0;
+      const float step = ratio_of(static_cast<double>(axis->input - less), static_cast<double>(axis->output - less));
+      axis->float_line = {has_half_pixels ? 0.5F : 0, step};
+    }
+  } else if (aligns_corners && has_half_pixels) {
+    fail("it has both align_corners and half_pixel_centers: convert it with only one");
+  }
+  return lower::resize(use.b, options, use.input(), axes);
 }
 
 inline Operand depth_to_space(const Use& use) {

@@ -33,8 +33,8 @@ inline Operand squared_difference(const Use& use) {
   const Operand difference = binary<Binary::subtract>(use);
   return lower::binary(use.b, Binary::multiply, difference, difference);
 }
-inline Operand floor_div(const Use& use) { return lower::whole_quotient(use.b, use.input(), use.input(1), true); }
-inline Operand floor_mod(const Use& use) { return lower::remainder(use.b, use.input(), use.input(1), true); }
+inline Operand floor_div(const Use& use) { return lower::floor_quotient(use.b, use.input(), use.input(1)); }
+inline Operand floor_mod(const Use& use) { return binary<Binary::floor_mod>(use); }
 inline Operand add_n(const Use& use) {
   Operand total = use.input();
   for (std::size_t i = 1; i < use.inputs.size(); ++i) total = lower::binary(use.b, Binary::add, total, use.input(i));

@@ -3,6 +3,7 @@
 
 #include "tenon/formats/load_model.hpp"
 #include "tenon/formats/refusals.hpp"
+#include "tenon/formats/tflite/metadata.hpp"
 #include "tenon/formats/tflite/operators.hpp"
 #include "tenon/formats/tflite/tensors.hpp"
 
@@ -14,6 +15,12 @@ class GraphReader {
     const Table model = Table::root_of(bytes);
     const std::vector<Table> subgraphs = model.tables(2), buffers = model.tables(4), codes = model.tables(1);
     expect_sound(!subgraphs.empty());
+    if (const auto version = model.scalar<std::uint32_t>(0); version != schema_version)
+      fail("its schema has version ", version, ", but Tenon reads version ", schema_version, ": convert it again");
+    for (const Table& entry : model.tables(6))
+      if (const std::size_t buffer = entry.scalar<std::uint32_t>(1);
+          entry.bytes(0) == "TFLITE_METADATA" && buffer < buffers.size())
+        metadata_ = contents_of(buffers[buffer]);
     main_ = subgraphs[0];
     for (const Table& tensor : main_.tables(0)) tensors_.emplace_back(tensor, buffers);
     values_.assign(tensors_.size(), Graph::no_value);
@@ -21,7 +28,8 @@ class GraphReader {
       const std::size_t code = op.scalar<std::uint32_t>(0);
       expect_sound(code < codes.size());
       allowance_.check_layers(steps_.size() + 1);
-      steps_.push_back({op, type_of(codes[code]), tensors_in(op, 1), tensors_in(op, 2)});
+      steps_.push_back(
+          {op, type_of(codes[code]), codes[code].scalar<std::int32_t>(2, 1), tensors_in(op, 1), tensors_in(op, 2)});
     }
   }
 
@@ -41,13 +49,17 @@ class GraphReader {
       graph_.output_values.push_back(output.holds_truths() ? add_cast(graph_, output.name(), value, output.type())
                                                            : value);
     }
+    read_all_metadata(main_.file(), metadata_, graph_);
     return std::move(graph_);
   }
 
  private:
+  static constexpr std::uint32_t schema_version = 3;
+
   struct StoredStep {
     Table table;
     std::string type;
+    int version;
     std::vector<std::size_t> inputs, outputs;  ///< tensors, or no_value for an optional one that is left out
   };
 
@@ -107,6 +119,14 @@ class GraphReader {
     missing.refuse_any();
   }
 
+  /// Whatever Tenon does not know could change the result.
+  static void refuse_unknown_definition(const StoredStep& step, const Operator& op) {
+    if (step.version > op.newest_version)
+      fail("its version ", step.version, " is newer than Tenon knows: convert the model with an earlier converter");
+    if (const int field = step.table.table(4).first_field_from(op.option_fields); field >= 0)
+      fail("its option number ", field, " is unknown: convert the model with an earlier converter");
+  }
+
   void add_input(std::size_t position) {
     const StoredTensor& input = tensor(position);
     const std::size_t value = graph_.add_value();
@@ -133,40 +153,47 @@ class GraphReader {
       values_[step.outputs[0]] = value_of(step.inputs[0]);
       return;
     }
-    std::vector<lower::Quantizations> given, wanted;
+    const auto coded = [&](std::size_t position) {
+      if (position == Graph::no_value) return CodedTensor();
+      CodedTensor made{tensor(position).type(), tensor(position).quantizations()};
+      allowance_.spend(to_index(2 * made.scales.each.size() * sizeof(Quantization)));
+      return made;
+    };
+    std::vector<CodedTensor> given, wanted;
     for (const std::size_t input : step.inputs) {
       layer.inputs.push_back(value_of(input));
-      given.push_back(input == Graph::no_value ? lower::Quantizations() : tensor(input).quantizations());
+      given.push_back(coded(input));
     }
     for (const std::size_t output : step.outputs) {
-      wanted.push_back(tensor(output).quantizations());
+      expect_sound(output != Graph::no_value);
+      wanted.push_back(coded(output));
       layer.outputs.push_back(values_[output] = graph_.add_value());
     }
-    for (const auto* side : {&given, &wanted})
-      for (const lower::Quantizations& all : *side) allowance_.spend(to_index(all.each.size() * sizeof(Quantization)));
     allowance_.spend(to_index(2 * layer.name.size()));
+    const Operator* const op = find_operator(step.type);
+    const OperatorCodes codes =
+        blaming([&] { return text("layer '", layer.name, "' (", step.type, ')'); },
+                [&] {
+                  refuse_unknown_definition(step, *op);
+                  return OperatorCodes(op->on_codes, given, wanted, step.type == "TRANSPOSE_CONV" ? 2 : 0);
+                });
     const std::string_view custom = step.table.bytes(5);
     const Options options = custom.empty()
                                 ? Options(step.table.table(4), step.type == "RESHAPE" || step.type == "SQUEEZE")
                                 : Options(custom);
-    const DataType code_type = result.type();
-    const Node node{options, step.outputs.size(), result.is_quantized() ? DataType::float32 : result.type_inside(),
+    const Node node{options, step.outputs.size(), codes.quantizes_result() ? DataType::float32 : result.type_inside(),
                     result.holds_truths()};
-    // An operator on quantised tensors is its float form.
-    layer.lower = [=, op = find_operator(step.type)](Builder& b, Operands inputs) {
-      for (std::size_t i = 0; i < inputs.size(); ++i)
-        if (!given[i].each.empty()) inputs[i] = lower::dequantize(b, inputs[i], given[i]);
+    layer.lower = [op, codes, node](Builder& b, const Operands& stored) {
+      const Operands inputs = codes.dequantized(b, stored);
       const Use use{b, node, node.options, inputs};
-      Operands results = op->one_output ? Operands{op->one_output(use)} : op->several_outputs(use);
-      for (std::size_t i = 0; i < std::min(results.size(), wanted.size()); ++i)
-        if (!wanted[i].each.empty()) results[i] = lower::quantize(b, results[i], code_type, wanted[i].each[0]);
-      return results;
+      return codes.quantized(b, op->one_output ? Operands{op->one_output(use)} : op->several_outputs(use));
     };
     graph_.layers.push_back(std::move(layer));
   }
 
   Allowance allowance_;
   Table main_;
+  std::string_view metadata_;
   std::vector<StoredTensor> tensors_;
   std::vector<StoredStep> steps_;
   std::vector<std::size_t> values_;  ///< by tensor

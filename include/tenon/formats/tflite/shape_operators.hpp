@@ -17,7 +17,9 @@ inline Operand broadcast_args(const Use& use) {
   return extents_as_result(use, broadcast_shapes(use.list(0), use.list(1)));
 }
 inline Operand rank(const Use& use) { return use.b.scalar(DataType::int32, use.input().rank()); }
-inline Operand range(const Use& use) { return lower::range(use.b, use.input(), use.input(1), use.input(2)); }
+inline Operand range(const Use& use) {
+  return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_sum);
+}
 inline Operand fill(const Use& use) { return lower::broadcast(lower::reshape(use.b, use.input(1), {}), use.list(0)); }
 inline Operand zeros_like(const Use& use) {
   return lower::broadcast(use.b.scalar(use.input().type(), 0), use.input().shape());
@@ -100,8 +102,12 @@ inline Operand strided_slice(const Use& use) {
     } else {
       const Index beyond = steps[item] > 0 ? INT64_MAX / 2 : INT64_MIN / 2;
       const Index end = use.options.flag(5) ? plus(starts[item], ends[item]) : ends[item];
-      x = lower::slice(x, resolve_axis(axis++, x.rank()), is(open_start, item) ? -beyond : starts[item],
-                       is(open_end, item) ? beyond : end, steps[item]);
+      const int sliced = resolve_axis(axis++, x.rank());
+      const Index start = is(open_start, item) ? -beyond : starts[item];
+      // Backwards from before the start is nothing, as in Python. ONNX, which lower::slice follows, starts at 0.
+      x = steps[item] < 0 && start < -x.shape()[sliced]
+              ? lower::slice(x, sliced, 0, 0)
+              : lower::slice(x, sliced, start, is(open_end, item) ? beyond : end, steps[item]);
     }
   }
   return x;

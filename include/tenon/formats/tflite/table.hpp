@@ -37,6 +37,13 @@ class Table {
     return at == 0 ? std::string_view() : file_.substr(at, 4);
   }
 
+  /// The first that is present, or -1.
+  int first_field_from(int field) const {
+    for (const int count = start_ == 0 ? 0 : read<std::uint16_t>(vtable()) / 2 - 2; field < count; ++field)
+      if (position_of(field) != 0) return field;
+    return -1;
+  }
+
   Table table(int field) const {
     const std::size_t at = position_of(field);
     return at == 0 ? Table() : Table(file_, at);

@@ -81,18 +81,21 @@ class SparseTensor {
   std::vector<Level> levels_;
 };
 
+/// A large model has its buffers after the FlatBuffer, at an offset above 1.
+inline std::string_view contents_of(const Table& buffer) {
+  const auto offset = buffer.scalar<std::uint64_t>(1), size = buffer.scalar<std::uint64_t>(2);
+  if (offset <= 1) return buffer.bytes(0);
+  expect_sound(offset <= buffer.file().size() && size <= buffer.file().size() - offset);
+  return buffer.file().substr(static_cast<std::size_t>(offset), static_cast<std::size_t>(size));
+}
+
 class StoredTensor {
  public:
   StoredTensor(const Table& tensor, const std::vector<Table>& buffers) : tensor_(tensor) {
     const std::size_t position = tensor.scalar<std::uint32_t>(2);
     if (position == 0) return;
     expect_sound(position < buffers.size());
-    const Table& buffer = buffers[position];
-    const auto offset = buffer.scalar<std::uint64_t>(1), size = buffer.scalar<std::uint64_t>(2);
-    const std::string_view file = tensor.file();
-    expect_sound(offset <= 1 || (offset <= file.size() && size <= file.size() - offset));
-    data_ =
-        offset <= 1 ? buffer.bytes(0) : file.substr(static_cast<std::size_t>(offset), static_cast<std::size_t>(size));
+    data_ = contents_of(buffers[position]);
   }
 
   std::string name() const { return std::string(tensor_.bytes(3)); }
@@ -149,6 +152,8 @@ class StoredTensor {
 
   /// None unless it is quantised.
   lower::Quantizations quantizations() const {
+    if (tensor_.table(4).scalar<std::uint8_t>(4) != 0)
+      fail("tensor '", name(), "' has scales for blocks, or of a custom kind: quantise by tensor or by channel");
     if (!is_quantized()) return {};
     const Table table = tensor_.table(4);
     const std::vector<Index> zeros = table.list<std::int64_t>(3);

@@ -7,8 +7,8 @@
 
 namespace tenon::detail::gpu {
 
-enum class Source { copy, depthwise, elementwise, filter, finish, product_in_local_memory, product_in_registers, reduce, softmax, winograd_input, winograd_output };
-inline constexpr const char* source_names[] = {"copy", "depthwise", "elementwise", "filter", "finish", "product_in_local_memory", "product_in_registers", "reduce", "softmax", "winograd_input", "winograd_output"};
+enum class Source { copy, depthwise, elementwise, filter, finish, product_in_local_memory, product_in_registers, reduce, softmax, winograd_input, winograd_output, winograd_repair };
+inline constexpr const char* source_names[] = {"copy", "depthwise", "elementwise", "filter", "finish", "product_in_local_memory", "product_in_registers", "reduce", "softmax", "winograd_input", "winograd_output", "winograd_repair"};
 
 struct Int4 {
   std::int32_t x, y, z, w;
@@ -98,5 +98,14 @@ struct WinogradParameters {
   std::int32_t top, left, adds, bias_offset;
 };
 static_assert(sizeof(WinogradParameters) % 16 == 0);
+
+struct RepairParameters {
+  ImagePlace source, pixels, addend;
+  ActivationSettings activation;
+  std::int32_t side, tiles_down, images, quads;
+  std::int32_t top, left, adds, bias_offset;
+  std::int32_t input_quads, weights_offset, unused_a, unused_b;  // the weights are [3, 3, inputs, outputs]
+};
+static_assert(sizeof(RepairParameters) % 16 == 0);
 
 }  // namespace tenon::detail::gpu

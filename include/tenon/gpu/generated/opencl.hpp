@@ -36,6 +36,7 @@ CONSTANT(7, HALVES)
 enum { in0_halves = HALVES & 1, in1_halves = HALVES & 2, in2_halves = HALVES & 4, out0_halves = HALVES & 8 };
 #define LOAD(buffer, at) (buffer##_halves != 0 ? vload_half(at, (__global const half *)buffer) : buffer[at])
 #define LOAD4(buffer, at) (buffer##_halves != 0 ? vloada_half4((at) >> 2, (__global const half *)buffer) : *(__global const float4 *)(buffer + (at)))
+#define LOAD_RESULT(at) LOAD(out0, at)
 #define LOAD_INT(buffer, at) ((__global const int *)buffer)[at]
 #define LOAD_INT4(buffer, at) (*(__global const int4 *)(buffer + (at)))
 #define STORE(at, value) (out0_halves != 0 ? vstore_half(value, at, (__global half *)out0) : (void)(out0[at] = (value)))
@@ -105,6 +106,16 @@ END
 )";
 
 inline constexpr char math_h[] = R"(
+FUNCTION bool is_tiny(float x) { return (BITS_OF(x) & 0x7FFFFFFF) < 0x0D000000; }
+FUNCTION float in_least_units(float x) {
+const int magnitude = BITS_OF(x) & 0x7FFFFFFF;
+const float units = magnitude < 0x800000 ? TO_FLOAT(magnitude) : FROM_BITS(magnitude + (149 << 23));
+return BITS_OF(x) < 0 ? -units : units;
+}
+FUNCTION float from_least_units(float units) {
+const int bits = BITS_OF(units), magnitude = bits & 0x7FFFFFFF;
+return FROM_BITS(bits - magnitude + (fabs(units) < 8388608.0f ? TO_INT(fabs(units)) : magnitude - (149 << 23)));
+}
 FUNCTION float power_of_two(float n) { return FROM_BITS((TO_INT(n) + 127) << 23); }
 FUNCTION float nearest_power(float x) { return floor(x * 1.44269504f + 0.5f); }
 FUNCTION float exp_excess(float x, float power) {
@@ -126,17 +137,32 @@ const float z = s * s;
 return 2.0f * s * (1.0f + z * (1.0f / 3.0f + z * (0.2f + z * (1.0f / 7.0f + z * (1.0f / 9.0f + z * (1.0f / 11.0f + z / 13.0f))))));
 }
 FUNCTION float logarithm(float x) {
-if (x <= 0.0f) return x < 0.0f ? not_a_number() : -infinity();
+if (BITS_OF(x) <= 0) return (BITS_OF(x) & 0x7FFFFFFF) != 0 ? not_a_number() : -infinity();
 if (BITS_OF(x) >= 0x7F800000) return x;
-const int power = (BITS_OF(x) - 0x3F3504F3) >> 23;
-const float factor = FROM_BITS(BITS_OF(x) - power * 0x800000);
-return TO_FLOAT(power) * 0.693147181f + log_of_ratio((factor - 1.0f) / (factor + 1.0f));
+const int bits = BITS_OF(is_tiny(x) ? in_least_units(x) : x);
+const int power = (bits - 0x3F3504F3) >> 23;
+const float factor = FROM_BITS(bits - power * 0x800000);
+return TO_FLOAT(is_tiny(x) ? power - 149 : power) * 0.693147181f + log_of_ratio((factor - 1.0f) / (factor + 1.0f));
 }
 FUNCTION float power_of(float base, float exponent) {
 if (exponent == 0.0f || base == 1.0f) return 1.0f;
 if (is_nan(base) || is_nan(exponent) || (base < 0.0f && floor(exponent) != exponent)) return not_a_number();
 const float magnitude = exponential(exponent * logarithm(fabs(base)));
 return base < 0.0f && floor(exponent * 0.5f) * 2.0f != exponent ? -magnitude : magnitude;
+}
+FUNCTION float truncated_remainder(float a, float b) {
+const int x = BITS_OF(a) & 0x7FFFFFFF, y = BITS_OF(b) & 0x7FFFFFFF;
+if (x >= 0x7F800000 || y > 0x7F800000 || y == 0) return not_a_number();
+if (x < y) return a;
+const int x_power = max(x >> 23, 1), y_power = max(y >> 23, 1), divisor = y - ((y_power - 1) << 23);
+int rest = (x - ((x_power - 1) << 23)) % divisor;
+for (int power = x_power; power > y_power; --power) rest = 2 * rest >= divisor ? 2 * rest - divisor : 2 * rest;
+const int bits = BITS_OF(TO_FLOAT(rest)) + (y_power - 150) * 0x800000;
+return FROM_BITS(BITS_OF(a) - x + (rest == 0 ? 0 : bits >= 0x800000 ? bits : rest << (y_power - 1)));
+}
+FUNCTION float floored_remainder(float a, float b) {
+const float rest = truncated_remainder(a, b);
+return rest != 0.0f && (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
 }
 FUNCTION float times_sigmoid(float factor, float x) { return x < -80.0f ? 0.0f : factor / (1.0f + exponential(-x)); }
 FUNCTION float erfc_of_magnitude(float x) {
@@ -149,9 +175,33 @@ const float z = x * x, rest = 1.0f - erfc_of_magnitude(x);
 const float series = 1.0f - z * (1.0f / 3.0f - z * (0.1f - z * (1.0f / 42.0f - z * (1.0f / 216.0f - z / 1320.0f))));
 return fabs(x) < 0.5f ? x * 1.12837917f * series : x < 0.0f ? -rest : rest;
 }
+FUNCTION int word_of_inverse_pi(int i) {
+return i == 0 ? 0x517CC1 : i == 1 ? 0xB72722 : i == 2 ? 0x0A94FE : i == 3 ? 0x13ABE8 : i == 4 ? 0xFA9A6E : i == 5 ? 0xE06DB1 : i == 6 ? 0x4ACC9E : 0;
+}
+FUNCTION int bits_of_inverse_pi(int position) {
+const int i = (position + 24) / 24 - 1, end = position - 24 * i + 12;
+if (end <= 24) return word_of_inverse_pi(i) >> (24 - end) & 0xFFF;
+return ((word_of_inverse_pi(i) & 0xFFF) << (end - 24) | word_of_inverse_pi(i + 1) >> (48 - end)) & 0xFFF;
+}
+FUNCTION float4 far_half_turns(float x) {
+const int bits = BITS_OF(x), exponent = (bits >> 23 & 255) - 150;
+const int high = (bits >> 12 & 0x7FF) | 0x800, low = bits & 0xFFF;
+int digits[5], carry = 0, below = 0;
+FOR(i, 5) {
+const int digit = bits_of_inverse_pi(exponent - 1 + 12 * (4 - i));
+carry += low * digit + high * below;
+digits[4 - i] = carry & 0xFFF;
+carry >>= 12;
+below = digit;
+}
+return FLOAT4(TO_FLOAT(digits[0] * 4096 + digits[1]) * (1.0f / 8388608.0f), TO_FLOAT(digits[2] * 4096 + digits[3]) * (1.0f / 8388608.0f / 16777216.0f), 0.0f, 0.0f);
+}
 FUNCTION float sine(float x, bool as_cosine) {
-const float whole = floor(x * 0.318309886f + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
-EXACT float r = ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
+if ((BITS_OF(x) & 0x7FFFFFFF) >= 0x7F800000) return not_a_number();
+const bool is_far = fabs(x) > 8192.0f;
+const float4 far_turns = is_far ? far_half_turns(x) * (x < 0.0f ? -1.0f : 1.0f) : SPLAT(0.0f);
+const float whole = floor((is_far ? far_turns.x : x * 0.318309886f) + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
+EXACT float r = is_far ? ((far_turns.x - turns) + far_turns.y) * 3.14159265f : ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
 const float z = r * r, tail = 1.0f / 362880.0f - z * (1.0f / 39916800.0f);
 return (whole == 2.0f * floor(whole * 0.5f) ? r : -r) * (1.0f - z * (1.0f / 6.0f - z * (1.0f / 120.0f - z * (1.0f / 5040.0f - z * tail))));
 }
@@ -195,7 +245,10 @@ if (ACTIVATION == 17) return 1.0f / x;
 if (ACTIVATION == 18) return fabs(x);
 if (ACTIVATION == 19) return -x;
 if (ACTIVATION <= 21) return ACTIVATION == 20 ? floor(x) : ceil(x);
-if (ACTIVATION == 24) return clamp(ROUND_TO_EVEN(x / f.alpha), -f.beta, 255.0f - f.beta) * f.alpha;
+if (ACTIVATION == 24) {
+const float steps = x / f.alpha;
+return clamp(ROUND_TO_EVEN(steps + (steps < f.low ? -f.high : f.high)), -f.beta, 255.0f - f.beta) * f.alpha;
+}
 return sine(x, ACTIVATION == 23);
 }
 FUNCTION float activate(float x, ActivationSettings f) {
@@ -263,21 +316,30 @@ END
 inline constexpr char elementwise_kernel[] = R"(
 CONSTANT(2, LOOPS)
 CONSTANT(3, WIDE)
-CONSTANT(4, RAISES)
+CONSTANT(4, LONG)
 STRUCT(ElementwiseParameters) {
 int4 loops[8];
 ActivationSettings activation;
 int result_offset, a_offset, b_offset, binary;
 };
 PARAMETERS(ElementwiseParameters)
+FUNCTION int rank_of(float x) { return BITS_OF(x) < 0 ? -(BITS_OF(x) & 0x7FFFFFFF) : BITS_OF(x); }
+FUNCTION bool is_below(float a, float b) { return rank_of(a) < rank_of(b); }
+FUNCTION float finished(float x, ActivationSettings f) {
+if (ACTIVATION != 1 || is_nan(x)) return activate(x, f);
+const float raised = is_below(x, f.low) ? f.low : x;
+return is_below(f.high, raised) ? f.high : raised;
+}
 FUNCTION float combine(int kind, float a, float b) {
-if (RAISES != 0) return power_of(a, b);
+if (LONG == 7) return power_of(a, b);
+if (LONG != 0) return LONG == 12 ? truncated_remainder(a, b) : floored_remainder(a, b);
+if (kind <= 2 && is_tiny(a) && is_tiny(b)) return from_least_units(in_least_units(a) + (kind == 1 ? 1.0f : -1.0f) * in_least_units(b));
 if (kind <= 2) return kind == 1 ? a + b : a - b;
 if (kind <= 4) return kind == 3 ? a * b : a / b;
-if (kind <= 6) return kind == 5 ? min_or_nan(a, b) : max_or_nan(a, b);
+if (kind <= 6) return is_nan(a) || (!is_nan(b) && (kind == 5) == is_below(a, b)) ? a : b;
 if (kind == 8) return a < 0.0f ? a * b : a;
 if (kind == 11) return b == 0.0f ? 0.0f : a;
-return !is_nan(a) && !is_nan(b) && (kind == 9 ? a < b : a == b) ? 1.0f : 0.0f;
+return !is_nan(a) && !is_nan(b) && (kind == 9 ? is_below(a, b) : rank_of(a) == rank_of(b)) ? 1.0f : 0.0f;
 }
 KERNEL
 BEGIN
@@ -297,10 +359,10 @@ if (p.binary != 0) {
 const float4 b = p.loops[0].w == 0 ? SPLAT(LOAD(in1, b_at)) : LOAD4(in1, b_at);
 a = FLOAT4(combine(p.binary, a.x, b.x), combine(p.binary, a.y, b.y), combine(p.binary, a.z, b.z), combine(p.binary, a.w, b.w));
 }
-STORE4(to, activate4(a, p.activation));
+STORE4(to, FLOAT4(finished(a.x, p.activation), finished(a.y, p.activation), finished(a.z, p.activation), finished(a.w, p.activation)));
 } else {
 const float a = LOAD(in0, a_at);
-STORE(to, activate(p.binary == 0 ? a : combine(p.binary, a, LOAD(in1, b_at)), p.activation));
+STORE(to, finished(p.binary == 0 ? a : combine(p.binary, a, LOAD(in1, b_at)), p.activation));
 }
 END
 )";
@@ -713,8 +775,12 @@ if (tile >= p.tiles) return;
 const int n = line / p.tiles_down, top = line % p.tiles_down * SIDE, left = tile % p.tiles_across * SIDE;
 Line rows[SPAN], values;
 FOR(i, 6) values.at[i] = SPLAT(0.0f);
+int largest = 0;
 FOR(y, SPAN) {
-FOR(x, SPAN) values.at[x] = LOAD4(in0, ((y * SPAN + x) * p.tiles * p.quads + GLOBAL_ID) * 4);
+FOR(x, SPAN) {
+values.at[x] = LOAD4(in0, ((y * SPAN + x) * p.tiles * p.quads + GLOBAL_ID) * 4);
+largest = max(largest, BITS_OF(values.at[x].x) & 0x7FFFFFFF);
+}
 rows[y] = transformed(values);
 }
 const float4 bias = p.bias_offset >= 0 ? LOAD4(in1, p.bias_offset + channel) : SPLAT(0.0f);
@@ -725,9 +791,45 @@ FOR(y, SIDE) {
 if (is_inside(top + y, left + x, p.pixels)) {
 float4 sum = column.at[y] + bias;
 if (p.adds != 0) sum += LOAD4(in2, p.addend.offset + n * p.addend.image + (top + y) * p.addend.row + (left + x) * p.addend.column + channel);
-STORE4(p.pixels.offset + n * p.pixels.image + (top + y) * p.pixels.row + (left + x) * p.pixels.column + channel, activate4(sum, p.activation));
+STORE4(p.pixels.offset + n * p.pixels.image + (top + y) * p.pixels.row + (left + x) * p.pixels.column + channel,
+largest >= 0x7F800000 ? SPLAT(not_a_number()) : activate4(sum, p.activation));
 }
 }
+}
+END
+)";
+
+inline constexpr char winograd_repair_kernel[] = R"(
+STRUCT(RepairParameters) {
+ImagePlace source, pixels, addend;
+ActivationSettings activation;
+int side, tiles_down, images, quads;
+int top, left, adds, bias_offset;
+int input_quads, weights_offset, unused_a, unused_b;
+};
+PARAMETERS(RepairParameters)
+KERNEL
+BEGIN
+const int column = GLOBAL_ID / p.quads, line = column / p.pixels.width, n = line / p.tiles_down;
+if (n >= p.images) return;
+const int channel = GLOBAL_ID % p.quads * 4, x = column % p.pixels.width, top = line % p.tiles_down * p.side;
+const int start = p.pixels.offset + n * p.pixels.image + x * p.pixels.column + channel;
+if (!is_nan(LOAD_RESULT(start + top * p.pixels.row))) return;
+const int outputs = p.quads * 4;
+for (int y = top; y < min(top + p.side, p.pixels.height); ++y) {
+float4 sum = p.bias_offset >= 0 ? LOAD4(in1, p.bias_offset + channel) : SPLAT(0.0f);
+if (p.adds != 0) sum += LOAD4(in2, p.addend.offset + n * p.addend.image + y * p.addend.row + x * p.addend.column + channel);
+for (int tap = 0; tap < 9; ++tap) {
+const int in_y = y + tap / 3 - p.top, in_x = x + tap % 3 - p.left;
+if (!is_inside(in_y, in_x, p.source)) continue;
+const int pixel = p.source.offset + n * p.source.image + in_y * p.source.row + in_x * p.source.column;
+for (int quad = 0; quad < p.input_quads; ++quad) {
+const float4 v = LOAD4(in0, pixel + quad * 4);
+const int at = p.weights_offset + (tap * p.input_quads + quad) * 4 * outputs + channel;
+sum += v.x * LOAD4(in1, at) + v.y * LOAD4(in1, at + outputs) + v.z * LOAD4(in1, at + 2 * outputs) + v.w * LOAD4(in1, at + 3 * outputs);
+}
+}
+STORE4(start + y * p.pixels.row, activate4(sum, p.activation));
 }
 END
 )";
@@ -744,6 +846,7 @@ inline constexpr const char* opencl_sources[][6] = {
     {opencl_h, basics_h, math_h, runs_h, softmax_kernel},
     {opencl_h, basics_h, math_h, activation_h, winograd_h, winograd_input_kernel},
     {opencl_h, basics_h, math_h, activation_h, winograd_h, winograd_output_kernel},
+    {opencl_h, basics_h, math_h, activation_h, winograd_repair_kernel},
 };
 
 }  // namespace tenon::detail::gpu

@@ -74,6 +74,7 @@ Place packed_constants(Task& task, const std::vector<Piece>& pieces, const Tenso
     Constant::add_to_key(key, piece.place);
   }
   const MemoryPtr memory = task.constant_of(pieces[0].source)->packed(key, [&] {
+    if (MemoryAccount* account = task.signature().account) account->add_packed(whole.dense_bytes());
     std::vector<std::byte> bytes(to_size(whole.dense_bytes()));
     pack(bytes.data());
     return task.upload(bytes.data(), whole.dense_bytes());
@@ -123,6 +124,7 @@ inline void lower(Task& task, const GatherOp& op) {
   const TensorDesc &data = task.signature().inputs[0], &list = task.signature().inputs[1];
   const auto* given =
       reinterpret_cast<const std::int64_t*>(task.signature().constants[1]->elements().data()) + list.offset;
+  task.signature().count_table(4 * list.shape[0]);
   std::vector<std::int32_t> positions(to_size(list.shape[0]));
   for (std::size_t i = 0; i < positions.size(); ++i)
     positions[i] = word(op.checked(given[to_index(i) * list.strides[0]], data.shape));

@@ -7,7 +7,7 @@ namespace tenon::detail::gpu {
 
 // The kernels know these enumerations by position.
 static_assert(static_cast<int>(Unary::clamp) == 1 && static_cast<int>(Unary::snap) == 24);
-static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::masked) == 11);
+static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::floor_mod) == 13);
 
 inline std::int32_t activation_constant(const UnaryFunction& function) {
   return static_cast<std::int32_t>(function.only_clamps() ? Unary::clamp : function.kind);
@@ -15,7 +15,10 @@ inline std::int32_t activation_constant(const UnaryFunction& function) {
 
 inline ActivationSettings settings_of(const UnaryFunction& function) {
   if (function.only_clamps()) return {function.lowest<float>(), function.highest<float>(), 0, 0};
-  return {0, 0, static_cast<float>(function.alpha), static_cast<float>(function.beta)};
+  constexpr float inexact_division =
+      4;  // a GPU works in real numbers, and may divide them to 2.5 units in the last place
+  return {function.ties.pivot, function.ties.nudge * inexact_division, static_cast<float>(function.alpha),
+          static_cast<float>(function.beta)};
 }
 
 inline void launch_elementwise(Task& task, const ElementwiseOp& op, const Place& first, const Place& second,
@@ -42,8 +45,9 @@ inline void launch_elementwise(Task& task, const ElementwiseOp& op, const Place&
                       word(strides[2] * unit)};
   }
   const Index elements = output.desc.elements();
+  const bool is_long = op.binary == Binary::power || op.binary >= Binary::fmod;
   task.launch(Source::elementwise,
-              {activation_constant(op.unary), compiled_depth(nest.depth()), wide, op.binary == Binary::power}, p,
+              {activation_constant(op.unary), compiled_depth(nest.depth()), wide, is_long ? p.binary : 0}, p,
               {a, b, Place(), output}, elements / (wide ? 4 : 1), 16 * elements);
   task.note("element-wise");
 }

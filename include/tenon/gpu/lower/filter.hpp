@@ -2,14 +2,16 @@
 #pragma once
 
 #include "tenon/gpu/lower/copy.hpp"
+#include "tenon/gpu/lower/elementwise.hpp"
 #include "tenon/gpu/lower/images.hpp"
 
 namespace tenon::detail::gpu {
 
 inline void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
                           const Place& image, const Place& output) {
-  std::vector<std::int32_t> table;
   const Index first_weight = 4 * to_index(rows.outputs.size() + columns.outputs.size());
+  std::vector<std::int32_t> table;
+  table.reserve(to_size(first_weight) + rows.weights.size() + columns.weights.size());
   for (const AxisFilter* filter : {&rows, &columns})
     for (const AxisFilter::Taps& taps : filter->outputs)
       table.insert(table.end(),
@@ -51,15 +53,75 @@ inline void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, con
   if (!in_two) return launch_filter(task, takes_max, rows, columns, image, output);
   const Shape shape = spliced(image.desc.shape, row_axis, 1, {output.desc.shape[row_axis]});
   const Place between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
+  task.signature().count_table(filter_bytes(shape[row_axis] + shape[column_axis], 0));
   launch_filter(task, takes_max, rows, unchanged(shape[column_axis]), image, between);
   launch_filter(task, takes_max, unchanged(shape[row_axis]), columns, between, output);
 }
 
-inline void lower(Task& task, const ResizeOp& op) { lower_filter(task, false, op.rows, op.columns); }
+inline void lower(Task& task, const ResizeOp& op) {
+  task.signature().count_table(op.table_bytes());
+  lower_filter(task, false, op.taps(row_axis).table(), op.taps(column_axis).table());
+}
+
+/// Along one axis, as element-wise passes over a padded copy. See pool_by_doubling().
+inline void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const Place& image, const Place& output) {
+  const WindowAxis& window = op.along(axis);
+  const Index extent = image.desc.shape[axis], outputs = output.desc.shape[axis];
+  const auto part = [&](const Place& place, Index first, Index count, Index step = 1) {
+    return place.viewed_as(narrowed(place.desc, axis, first, count, step));
+  };
+  const auto of_length = [&](Index length) {
+    return task.temporary(
+        dense(DataType::float32, spliced(image.desc.shape, axis, 1, {length}), memory_order(image.desc)));
+  };
+  const auto spread = [&](const std::vector<float>& values, const Shape& shape) {  // one, or one for each position
+    const TensorDesc list = dense(DataType::float32, spliced({1, 1, 1, 1}, axis, 1, {values.size()}));
+    return task.adopt(task.upload(values.data(), list.dense_bytes()), broadcast_to(list, shape));
+  };
+
+  Index length = std::max(window.reach(outputs), window.before + extent);
+  Place blocks = of_length(length), next_blocks = of_length(length), totals = of_length(outputs),
+        next_totals = of_length(outputs);
+  launch_copy(task, spread({op.kind == Pooling::max ? -unbounded<float>() : 0}, blocks.desc.shape), blocks);
+  launch_copy(task, image, part(blocks, window.before, extent));
+  const ElementwiseOp combine{op.kind == Pooling::max ? Binary::maximum : Binary::add, {}};
+  const auto take = [&](Index skipped) {
+    const Place taken = part(blocks, skipped * window.dilation, outputs, window.stride);
+    skipped == 0 ? launch_copy(task, taken, next_totals)
+                 : launch_elementwise(task, combine, totals, taken, next_totals);
+    std::swap(totals, next_totals);
+  };
+  const auto grow = [&](Index block) {
+    length -= block * window.dilation;
+    launch_elementwise(task, combine, part(blocks, 0, length), part(blocks, block * window.dilation, length),
+                       part(next_blocks, 0, length));
+    std::swap(blocks, next_blocks);
+  };
+  pool_by_doubling(window.size, take, grow);
+  if (op.kind == Pooling::max) return launch_copy(task, totals, output);
+  task.signature().count_table(4 * outputs);
+  std::vector<float> shares(to_size(outputs));
+  for (Index x = 0; x < outputs; ++x) shares[to_size(x)] = 1 / static_cast<float>(op.divisor(window, x, extent));
+  launch_elementwise(task, {Binary::multiply, {}}, totals, spread(shares, output.desc.shape), output);
+}
 
 inline void lower(Task& task, const PoolOp& op) {
-  lower_filter(task, op.kind == Pooling::max, op.filter(row_axis, task.signature()),
-               op.filter(column_axis, task.signature()));
+  const Signature& signature = task.signature();
+  const Index max_taps = std::max(op.max_taps(row_axis, signature), op.max_taps(column_axis, signature));
+  if (runs_from_tables(op, signature) && max_taps <= longest_loop) {
+    signature.count_table(op.table_bytes(signature));
+    return lower_filter(task, op.kind == Pooling::max, op.filter(row_axis, signature),
+                        op.filter(column_axis, signature));
+  }
+  task.note("pooling by doubling");
+  Place image = uploaded(task, task.input(0));
+  if (!op.window.rows.is_identity()) {
+    const Shape shape = spliced(image.desc.shape, row_axis, 1, {signature.output.shape[row_axis]});
+    const Place between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
+    launch_doubling(task, op, row_axis, image, between);
+    image = between;
+  }
+  launch_doubling(task, op, column_axis, image, task.output());
 }
 
 }  // namespace tenon::detail::gpu

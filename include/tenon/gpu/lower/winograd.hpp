@@ -9,8 +9,9 @@ inline std::string winograd_name(Index side) { return text("Winograd F(", side, 
 
 inline bool suits_winograd(const Task& task, const Convolution& conv) {
   const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
-  return suits(conv.op.window.rows) && suits(conv.op.window.columns) && conv.groups() == 1 &&
-         std::min(conv.inputs(), conv.outputs()) >= 16 && task.constant_of(conv.weights) &&
+  constexpr Index max_inputs_to_repair = longest_loop / 3;  // a thread there takes 36 taps for each quad of them
+  return conv.inputs() <= max_inputs_to_repair && suits(conv.op.window.rows) && suits(conv.op.window.columns) &&
+         conv.groups() == 1 && std::min(conv.inputs(), conv.outputs()) >= 16 && task.constant_of(conv.weights) &&
          (!conv.bias || task.constant_of(conv.bias));
 }
 
@@ -23,7 +24,13 @@ inline std::array<float, 3> winograd_factors(Index side, Index position) {
   return {scale, scale * point, scale * point * point};
 }
 
-/// [positions, inputs, outputs], both in whole quads, followed by the bias.
+/// After the transformed weights come a bias, and the plain taps.
+inline Index plain_taps_offset(const TensorDesc& transformed) { return transformed.elements() + transformed.shape[2]; }
+inline TensorDesc all_winograd_weights(const TensorDesc& transformed) {
+  return dense(DataType::float32, {plain_taps_offset(transformed) + 9 * transformed.strides[0]});
+}
+
+/// [positions, inputs, outputs], both in whole quads.
 inline Place winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
   const Index span = side + 2, length = transformed.strides[0];
   const TensorDesc by_tap =
@@ -31,23 +38,22 @@ inline Place winograd_weights(Task& task, const Convolution& conv, Index side, c
   std::vector<Piece> pieces{{conv.weights.viewed_as(by_tap),
                              dense(DataType::float32, {1, 3, 3, transformed.shape[1], transformed.shape[2]})}};
   if (conv.bias) pieces.push_back(conv.bias_piece(transformed.elements(), 1));
-  return packed_constants(task, pieces, dense(DataType::float32, {transformed.elements() + transformed.shape[2]}), side,
-                          [&](std::byte* bytes) {
-                            std::vector<float> taps(to_size(9 * length)), rows(to_size(3 * length));
-                            write_on_host(task, pieces[0], reinterpret_cast<std::byte*>(taps.data()));
-                            if (conv.bias) write_on_host(task, pieces[1], bytes);
-                            const auto combine = [side](Index position, const float* three, Index count, float* out) {
-                              const std::array<float, 3> f = winograd_factors(side, position);
-                              for (Index i = 0; i < count; ++i)
-                                out[i] = f[0] * three[i] + f[1] * three[count + i] + f[2] * three[2 * count + i];
-                            };
-                            for (Index y = 0; y < span; ++y) {
-                              combine(y, taps.data(), 3 * length, rows.data());
-                              for (Index x = 0; x < span; ++x)
-                                combine(x, rows.data(), length,
-                                        reinterpret_cast<float*>(bytes) + (y * span + x) * length);
-                            }
-                          });
+  return packed_constants(task, pieces, all_winograd_weights(transformed), side, [&](std::byte* bytes) {
+    float* const taps = reinterpret_cast<float*>(bytes) + plain_taps_offset(transformed);
+    std::vector<float> rows(to_size(3 * length));
+    write_on_host(task, pieces[0], reinterpret_cast<std::byte*>(taps));
+    if (conv.bias) write_on_host(task, pieces[1], bytes);
+    const auto combine = [side](Index position, const float* three, Index count, float* out) {
+      const std::array<float, 3> f = winograd_factors(side, position);
+      for (Index i = 0; i < count; ++i)
+        out[i] = f[0] * three[i] + f[1] * three[count + i] + f[2] * three[2 * count + i];
+    };
+    for (Index y = 0; y < span; ++y) {
+      combine(y, taps, 3 * length, rows.data());
+      for (Index x = 0; x < span; ++x)
+        combine(x, rows.data(), length, reinterpret_cast<float*>(bytes) + (y * span + x) * length);
+    }
+  });
 }
 
 inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
@@ -64,7 +70,8 @@ inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
               residual = finishes_itself ? conv.residual : Place();
   const UnaryFunction activation = finishes_itself ? conv.op.activation : UnaryFunction();
   const TensorDesc transformed = dense(DataType::float32, {positions, inputs, outputs});
-  if (std::max(task.scratch_bytes(), transformed.dense_bytes() + 4 * outputs) > task.gpu().hardware.max_buffer_bytes)
+  if (std::max(task.scratch_bytes(), all_winograd_weights(transformed).dense_bytes()) >
+      task.gpu().hardware.max_buffer_bytes)
     return false;
   const Place weights = winograd_weights(task, conv, side, transformed).viewed_as(transformed);
 
@@ -89,6 +96,25 @@ inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
   p.quads = word(outputs / 4);
   task.launch(Source::winograd_output, {activation_constant(activation), word(side)}, p,
               {products, weights, residual, result}, tiles * outputs / 4, 16 * products.desc.elements());
+  const RepairParameters repair{place_of(image.desc),
+                                p.pixels,
+                                p.addend,
+                                p.activation,
+                                word(side),
+                                word(down),
+                                word(shape[batch_axis]),
+                                p.quads,
+                                p.top,
+                                p.left,
+                                p.adds,
+                                p.bias_offset,
+                                word(inputs / 4),
+                                word(plain_taps_offset(transformed)),
+                                0,
+                                0};
+  const Index columns = shape[batch_axis] * down * shape[column_axis] * outputs / 4;
+  task.launch(Source::winograd_repair, {activation_constant(activation)}, repair, {image, weights, residual, result},
+              columns, 16 * columns);
   if (!finishes_itself)
     launch_finish(task, {in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation}, result,
                   1);

@@ -65,6 +65,7 @@ class Instance {
 #define TENON_DECLARE(name) PFN_##name name = nullptr;
   TENON_VULKAN_FUNCTIONS(TENON_DECLARE)
 #undef TENON_DECLARE
+  PFN_vkGetPhysicalDeviceProperties2KHR get_more_properties = nullptr;  ///< if it has that extension
 
   explicit Instance(PFN_vkGetInstanceProcAddr entry) {
     const auto find = [&](const char* name) {
@@ -97,6 +98,9 @@ class Instance {
 #define TENON_FIND(name) name = reinterpret_cast<PFN_##name>(find(#name));
     TENON_VULKAN_FUNCTIONS(TENON_FIND)
 #undef TENON_FIND
+    if (!enabled.empty() && enabled[0] == std::string_view("VK_KHR_get_physical_device_properties2"))
+      get_more_properties =
+          reinterpret_cast<PFN_vkGetPhysicalDeviceProperties2KHR>(find("vkGetPhysicalDeviceProperties2KHR"));
   }
   ~Instance() {
     if (!ExitWatch::has_begun()) vkDestroyInstance(handle_, nullptr);

@@ -21,9 +21,25 @@ inline Hardware hardware_of(const VkPhysicalDeviceProperties& properties) {
   return hardware;
 }
 
+/// Before 1.3, MoltenVK gives an array that is sized by a specialisation constant one element, and so wrong results.
+inline bool is_old_moltenvk(const Instance& vk, VkPhysicalDevice physical,
+                            const VkPhysicalDeviceProperties& properties) {
+  constexpr std::uint32_t first_sound_version = 10300;  // it counts in decimal pairs
+  const auto extensions = [&](auto... rest) { vk.vkEnumerateDeviceExtensionProperties(physical, nullptr, rest...); };
+  if (properties.driverVersion >= first_sound_version || !vk.get_more_properties) return false;
+  if (!has_extension("VK_KHR_driver_properties", extensions))
+    return has_extension("VK_KHR_portability_subset", extensions);
+  auto driver = info<VkPhysicalDeviceDriverPropertiesKHR>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES_KHR);
+  auto all = info<VkPhysicalDeviceProperties2KHR>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2_KHR);
+  all.pNext = &driver;
+  vk.get_more_properties(physical, &all);
+  return driver.driverID == VK_DRIVER_ID_MOLTENVK;
+}
+
 inline std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
   const auto vk = std::make_shared<const Instance>(entry);
   std::vector<Candidate> found;
+  const char* problem = "it loads, but has no device";
   for (VkPhysicalDevice physical :
        query_list<VkPhysicalDevice>([&](auto... rest) { vk->vkEnumeratePhysicalDevices(vk->handle(), rest...); })) {
     const auto families = query_list<VkQueueFamilyProperties>(
@@ -36,6 +52,10 @@ inline std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
     if (family == families.size()) continue;
     VkPhysicalDeviceProperties properties{};
     vk->vkGetPhysicalDeviceProperties(physical, &properties);
+    if (is_old_moltenvk(*vk, physical, properties)) {
+      problem = "its MoltenVK is older than 1.3, and would give wrong results: install 1.3 or a later one";
+      continue;
+    }
     const QueueFamily queues{family, families[family].queueCount, families[family].timestampValidBits,
                              1e-9 * properties.limits.timestampPeriod};
     found.push_back({hardware_of(properties), [=](const Hardware& chosen) {
@@ -43,7 +63,7 @@ inline std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
                            std::make_shared<const LogicalDevice>(vk, physical, queues), chosen);
                      }});
   }
-  if (found.empty()) fail("it loads, but has no device");
+  if (found.empty()) fail(problem);
   return found;
 }
 

@@ -55,6 +55,23 @@ TENON_SEAM Model::Value Model::binary(detail::Binary kind, const Source& x, cons
                [=](Builder& b, const Operands& in) { return detail::lower::binary(b, kind, in[0], in[1]); });
 }
 
+TENON_SEAM PreprocessOptions Model::preprocess_options() const {
+  if (!metadata().pixels)
+    detail::fail("the model does not say how its pixels are scaled: fill in PreprocessOptions as it was trained");
+  const Shape shape = inputs().empty() ? Shape{} : inputs()[0].shape.value_or(Shape{});
+  const auto has_channels_at = [&](int axis) { return shape.rank() == 4 && (shape[axis] == 1 || shape[axis] == 3); };
+  const int channel_axis = !has_channels_at(1) && has_channels_at(3) ? 3 : 1;
+  PreprocessOptions options;
+  options.layout = channel_axis == 3 ? Layout::nhwc : Layout::nchw;
+  const bool is_gray = shape.rank() == 4 && shape[channel_axis] == 1;
+  options.channels = is_gray ? PixelFormat::gray : metadata().channels.value_or(PixelFormat::rgb);
+  options.fit = metadata().fit.value_or(Fit::stretch);
+  options.antialias = options.fit != Fit::letterbox;  // detectors are trained on OpenCV's resizing
+  if (format() != ModelFormat::darknet) options.bar_level = detail::yolo_bar_level;
+  metadata().pixels->apply_to(options);
+  return options;
+}
+
 TENON_SEAM Model::Value Model::input(const std::string& name, const Shape& shape, DataType type) {
   detail::expect_new_name("input", name, graph_.inputs);
   if (std::any_of(shape.begin(), shape.end(), [](Index extent) { return extent < TensorInfo::open; }))

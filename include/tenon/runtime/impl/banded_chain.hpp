@@ -45,6 +45,13 @@ class BandedChain {
     threads_ = static_cast<int>(std::min<Index>(cpu.pool.threads(), tasks()));
   }
 
+  /// Each band lists its pieces twice: for when it follows the band above, and for when it does not.
+  static Index table_bytes(const BandPlan& plan) {
+    const Index bands = ceil_div(plan.chain.links().back().height, plan.band_rows);
+    return bands *
+           to_index(sizeof(Band) + (plan.chain.end() - plan.chain.first()) * (2 * sizeof(Piece) + sizeof(Slide)));
+  }
+
   const Chain& chain() const { return chain_; }
   Index scratch_bytes() const { return threads_ * worker_bytes_; }
 

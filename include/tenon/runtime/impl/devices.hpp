@@ -44,6 +44,7 @@ inline std::shared_ptr<const Device> open_auto(const ContextOptions& options) { 
 namespace tenon {
 
 TENON_SEAM std::shared_ptr<const detail::Device> detail::open_device(const ContextOptions& options) {
+  const FloatMode mode;  // which the threads of a driver inherit
   const std::string& name = options.device;
   if (name == "cpu") return open_cpu(options);
   if (name == "auto") return open_auto(options);
@@ -62,6 +63,7 @@ TENON_SEAM std::shared_ptr<const detail::Device> detail::open_device(const Conte
 }
 
 TENON_SEAM std::vector<DeviceInfo> list_devices() {
+  const detail::FloatMode mode;
   std::vector<DeviceInfo> devices{{"cpu", true, "cpu", detail::describe_cpu(*detail::open_cpu({}))},
                                   {"reference", true, "cpu", "plain loops in double precision, for checking results"}};
   detail::list_gpus(devices);

@@ -35,12 +35,12 @@ class Engine {
     /// Moving a node between lists allocates nothing, and cannot fail.
     struct Loan {
       explicit Loan(Engine& lender) : engine(lender) {
-        const std::lock_guard<std::mutex> lock(engine.mutex_);
+        const BriefLock lock(&engine);
         if (engine.idle_.empty()) engine.idle_.emplace_front();
         request.splice(request.begin(), engine.idle_, engine.idle_.begin());
       }
       ~Loan() {
-        const std::lock_guard<std::mutex> lock(engine.mutex_);
+        const BriefLock lock(&engine);
         engine.idle_.splice(engine.idle_.begin(), request);
       }
       Loan(const Loan&) = delete;
@@ -72,6 +72,7 @@ class Engine {
         fail("input '", ports[port].name, "' (", ports[port].type_and_shape(), ") was not given");
     }
 
+    FloatMode mode_;
     Loan loan_;
     std::shared_ptr<const Plan> plan_;
   };
@@ -101,6 +102,7 @@ class Engine {
   /// Null if the values of an input, which `needs_values` then names, are needed too.
   std::shared_ptr<const Plan> plan_for_shapes(const std::vector<Shape>& shapes,
                                               [[maybe_unused]] std::size_t& needs_values) {
+    const FloatMode mode;
     const std::vector<TensorInfo>& ports = graph_.inputs;
     if (!shapes.empty() && shapes.size() != ports.size())
       fail("the model takes ", counted(ports.size(), "input"), ", but was given ", counted(shapes.size(), "shape"));
@@ -135,7 +137,7 @@ class Engine {
   }
 
   std::shared_ptr<const Plan> known_plan(const std::vector<RawView>& inputs) {
-    const std::lock_guard<std::mutex> lock(mutex_);
+    const BriefLock lock(this);
     const auto found =
         std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return plan->suits(inputs); });
     if (found == plans_.end()) return nullptr;
@@ -145,16 +147,17 @@ class Engine {
 
   std::shared_ptr<const Plan> plan_for(const std::vector<RawView>& inputs) {
     if (auto plan = known_plan(inputs)) return plan;
-    const std::lock_guard<std::mutex> planning(planning_mutex_);  // runs of known plans go on meanwhile
+    const auto one_planner = planning_.lock();  // runs of known plans go on meanwhile
     if (auto plan = known_plan(inputs)) return plan;
     folded_.forget_unused();
     const Device& device = context_.backend();
     const std::shared_ptr<const Plan> plan =
         device.calibration ? PlanChooser(device, graph_, inputs, folded_).choose()
                            : std::make_shared<Plan>(device, graph_, inputs, folded_, Split{device.forced_split});
-    const std::lock_guard<std::mutex> lock(mutex_);
+    std::list<std::shared_ptr<const Plan>> evicted;  // destroyed after the lock, since that can call a driver
+    const BriefLock lock(this);
     plans_.push_front(plan);
-    if (plans_.size() > most_plans) plans_.pop_back();
+    if (plans_.size() > most_plans) evicted.splice(evicted.end(), plans_, std::prev(plans_.end()));
     return plans_.front();
   }
 
@@ -163,9 +166,8 @@ class Engine {
   /// A copy, so that results which outlive the network do not keep its weights.
   std::shared_ptr<const std::vector<TensorInfo>> output_ports_ =
       std::make_shared<std::vector<TensorInfo>>(graph_.outputs);
-  std::mutex planning_mutex_;
+  LongMutex planning_;
   FoldedConstants folded_;
-  std::mutex mutex_;
   std::list<std::shared_ptr<const Plan>> plans_;  ///< the most recently used first
   std::list<Request> idle_;
 };

@@ -8,8 +8,8 @@ namespace tenon::detail {
 
 class HostKernels {
  public:
-  HostKernels(const Device& device, const Program& program, const MemoryBudget& budget)
-      : device_(device), program_(program), budget_(budget), steps_(program.steps.size()) {}
+  HostKernels(const Device& device, const Program& program, const MemoryBudget& budget, MemoryAccount& account)
+      : device_(device), program_(program), budget_(budget), account_(account), steps_(program.steps.size()) {}
 
   void add(std::size_t position) {
     const Step& step = program_.steps[position];
@@ -33,6 +33,7 @@ class HostKernels {
     };
     const ChainChooser::Machine machine{cpu.l2_bytes, vector_bytes(cpu.isa) / 4, cpu.pool.threads()};
     for (const BandPlan& plan : ChainChooser(program_, machine, std::move(packed_bytes)).choose()) {
+      account_.add_table(BandedChain::table_bytes(plan));
       steps_[plan.chain.first()].chain = std::make_unique<BandedChain>(cpu, program_, plan, prepare_piece);
       for (std::size_t position = plan.chain.first(); position < plan.chain.end(); ++position)
         steps_[position].is_in_chain = true;
@@ -88,6 +89,7 @@ class HostKernels {
 
   KernelPtr prepare_step(const Device& device, std::size_t position, const AnyOp& any, Signature signature) const {
     signature.saves_memory = budget_.must_save(program_.steps[position]);
+    signature.account = &account_;
     return std::visit([&](const auto& op) { return prepare(device, op, signature); }, any);
   }
 
@@ -95,6 +97,7 @@ class HostKernels {
   Device one_thread_;
   const Program& program_;
   MemoryBudget budget_;
+  MemoryAccount& account_;
   std::vector<Entry> steps_;
 };
 

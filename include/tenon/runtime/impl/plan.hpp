@@ -17,14 +17,16 @@ class FoldedConstants {
  public:
   std::shared_ptr<const Constant> shared(const std::shared_ptr<const Constant>& constant) {
     const std::string_view bytes = bytes_of(*constant);
-    std::weak_ptr<const Constant>& slot = by_hash_[std::hash<std::string_view>()(bytes)];
-    auto known = slot.lock();
+    const std::size_t hash = std::hash<std::string_view>()(bytes);
+    auto known = by_hash_.count(hash) > 0 ? by_hash_.at(hash).lock() : nullptr;
     if (known && known->elements().type() == constant->elements().type() && bytes_of(*known) == bytes) return known;
-    slot = constant;
+    const BriefLock lock(this);
+    by_hash_[hash] = constant;
     return constant;
   }
 
   void forget_unused() {
+    const BriefLock lock(this);
     for (auto entry = by_hash_.begin(); entry != by_hash_.end();)
       entry = entry->second.expired() ? by_hash_.erase(entry) : std::next(entry);
   }
@@ -68,7 +70,11 @@ class Plan {
         return split.wants_gpu(position) && device.accelerator->why_not(step.op, program_.signature_of(step)).empty();
       });
     const MemoryBudget budget(device.memory_budget, constant_bytes_, program_);
-    schedule_.emplace(device, program_, budget, split, [this](const Step& step) { return subject(step); });
+    account_.emplace([allowance = builder.allowance(), budget](Index bytes) {
+      allowance.check_bytes(static_cast<double>(bytes));
+      budget.check(bytes);
+    });
+    schedule_.emplace(device, program_, budget, *account_, split, [this](const Step& step) { return subject(step); });
     check_memory(builder.allowance());
     if (has_codes) precision_ = say_how_quantized(device);
     if (device.uses_half) precision_ += (precision_.empty() ? "" : " ") + say_how_halved(device);
@@ -88,9 +94,15 @@ class Plan {
   }
 
   PlanSummary summary() const {
-    PlanSummary summary{
-        graph_.inputs, graph_.outputs, {}, schedule_->working_bytes(), constant_bytes_ + schedule_->packed_bytes(),
-        choice_,       precision_};
+    const FloatMode mode;
+    PlanSummary summary{graph_.inputs,
+                        graph_.outputs,
+                        {},
+                        schedule_->working_bytes(),
+                        constant_bytes_ + schedule_->packed_bytes(),
+                        choice_,
+                        precision_,
+                        account_->table_bytes()};
     const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
       for (std::size_t i = 0; i < ports.size(); ++i)
         ports[i] = {ports[i].name, descs[i].type, descs[i].shape, ports[i].quantization};
@@ -124,7 +136,7 @@ class Plan {
  private:
   /// The constants are counted already, and the rest is allocated only by a run.
   void check_memory(const Allowance& allowance) const {
-    auto bytes = static_cast<double>(schedule_->packed_bytes() + schedule_->working_bytes());
+    auto bytes = static_cast<double>(schedule_->packed_bytes() + account_->table_bytes() + schedule_->working_bytes());
     for (const auto* ports : {&inputs_, &program_.outputs})
       for (const TensorDesc& port : *ports) bytes += static_cast<double>(port.dense_bytes());
     allowance.check_bytes(bytes);
@@ -193,6 +205,7 @@ class Plan {
   std::string choice_, precision_;
   Index constant_bytes_ = 0;
   Program program_;
+  std::optional<MemoryAccount> account_;
   std::optional<Schedule> schedule_;
 };
 

@@ -16,6 +16,7 @@ class FrameRunner {
   const FrameOp& op() const { return op_; }
 
   void run(const RawView& output, const Frame& frame) const {
+    const FloatMode mode;
     check_output({DataType::float32, op_.shape}, output.desc);
     const FramePlanes planes = op_.planes_of(frame);
     const TensorDesc desc = without_axis(as_nchw("the input", output.desc, op_.options.layout), batch_axis);
@@ -59,9 +60,10 @@ class FrameRunner {
 }  // namespace detail
 
 TENON_SEAM Preprocessor::Preprocessor(const Context& context, Size2 frame_size, PixelFormat format, Size2 input_size,
-                                      const PreprocessOptions& options)
-    : runner_(
-          std::make_shared<detail::FrameRunner>(context, detail::FrameOp(frame_size, format, input_size, options))) {}
+                                      const PreprocessOptions& options) {
+  const detail::FloatMode mode;
+  runner_ = std::make_shared<detail::FrameRunner>(context, detail::FrameOp(frame_size, format, input_size, options));
+}
 
 TENON_SEAM const Shape& Preprocessor::output_shape() const { return runner_->op().shape; }
 TENON_SEAM const Placement& Preprocessor::placement() const { return runner_->op().place; }

@@ -18,16 +18,16 @@ namespace tenon::detail {
 class Schedule {
  public:
   /// `subject` names a step in errors.
-  Schedule(const Device& device, const Program& program, const MemoryBudget& budget, const Split& split,
-           std::function<std::string(const Step&)> subject)
+  Schedule(const Device& device, const Program& program, const MemoryBudget& budget, MemoryAccount& account,
+           const Split& split, std::function<std::string(const Step&)> subject)
       : device_(device),
         accelerator_(device.accelerator.get()),
         program_(program),
         subject_(std::move(subject)),
-        on_host_(device.host(), program, budget),
+        on_host_(device.host(), program, budget, account),
         on_gpu_(program.steps.size()) {
     for (std::size_t position = 0; position < steps(); ++position)
-      blaming([&] { return subject_(program.steps[position]); }, [&] { place(position, split); });
+      blaming([&] { return subject_(program.steps[position]); }, [&] { place(position, split, account); });
     if (!accelerator_) on_host_.form_chains();
     for (Side& side : sides_) side.leases.resize(program.storages.size() + program.steps.size());
     for (std::size_t storage = 0; storage < program.storages.size(); ++storage) host_lease_.push_back(storage);
@@ -35,7 +35,7 @@ class Schedule {
     sides_[host].bytes = place_in_arena(sides_[host].leases);
     if (accelerator_)
       sides_[gpu].bytes = place_in_arena(sides_[gpu].leases, region_alignment, accelerator_->max_buffer_bytes());
-    budget.check(on_host_.packed_bytes() + sides_[host].bytes);
+    budget.check(on_host_.packed_bytes() + account.table_bytes() + sides_[host].bytes);
   }
 
   Schedule(const Schedule&) = delete;
@@ -72,10 +72,11 @@ class Schedule {
     Index bytes = 0;
   };
 
-  void place(std::size_t position, const Split& split) {
+  void place(std::size_t position, const Split& split, MemoryAccount& account) {
     const Step& step = program_.steps[position];
     if (accelerator_ && split.wants_gpu(position)) {
-      const Signature signature = program_.signature_of(step);
+      Signature signature = program_.signature_of(step);
+      signature.account = &account;
       const std::string reason = accelerator_->why_not(step.op, signature);
       if (reason.empty()) {
         on_gpu_[position] = accelerator_->prepare(step.op, signature);

@@ -8,7 +8,7 @@ namespace tenon::detail {
 template <class T>
 void multiply_small(const Device& device, const GemmOptions& options, const RawView& a, const RawView& b,
                     const RawView& c) {
-  const FlushDenormals flush;
+  const FloatMode mode(Denormals::flush);
   const ProductKernels<T> kernels = product_kernels<T>(device.cpu->isa);
   const Index rows = a.desc.shape[0], depth = a.desc.shape[1], cols = b.desc.shape[1];
   const T *left = static_cast<const T*>(a.base), *right = static_cast<const T*>(b.base);
