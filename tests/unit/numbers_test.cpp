@@ -37,6 +37,22 @@ TEST_CASE("a NaN or an infinity reaches only the outputs whose windows hold it",
   CHECK(winograd_rounds >= 3);
 }
 
+TEST_CASE("Winograd's error stays within the manual's bound", "[kernels]") {
+  Random random(162);
+  for (const Size2 kernel : {Size2(3), Size2(5), Size2(1, 7), Size2(5, 1)}) {
+    // The worst case: one weight and a few pixels dwarf the rest, so that no error averages out.
+    Tensor<float> x = random.tensor({1, 32, 28, 28}), w({32, 32, kernel.height, kernel.width});
+    for (int spike = 0; spike < 400; ++spike) x[random.between(0, x.shape().elements() - 1)] = 1e4F;
+    for (Index n = 0; n < 32; ++n) w(n, n, n % kernel.height, n / 5 % kernel.width) = 1;
+    const ConvOptions options{1, Padding::same()};
+    const Tensor<float> expected = conv2d(reference(), x, w, {}, options);
+    for (const Context& context : devices_under_test()) {
+      const Tensor<float> actual = prepare_conv2d(context, x.shape(), w, {}, options).run(x).as<float>();
+      CHECK(reduce_max(abs(actual - expected)).item() <= 1e-5F * 1e4F);
+    }
+  }
+}
+
 TEST_CASE("Winograd's repair keeps a residual that it writes over", "[kernels]") {
   Random random(161);
   Model model;

@@ -60,7 +60,7 @@ TENON_SEAM PreprocessOptions Model::preprocess_options() const {
     detail::fail("the model does not say how its pixels are scaled: fill in PreprocessOptions as it was trained");
   const Shape shape = inputs().empty() ? Shape{} : inputs()[0].shape.value_or(Shape{});
   const auto has_channels_at = [&](int axis) { return shape.rank() == 4 && (shape[axis] == 1 || shape[axis] == 3); };
-  const int channel_axis = !has_channels_at(1) && has_channels_at(3) ? 3 : 1;
+  const int channel_axis = has_channels_at(3) && (format() == ModelFormat::tflite || !has_channels_at(1)) ? 3 : 1;
   PreprocessOptions options;
   options.layout = channel_axis == 3 ? Layout::nhwc : Layout::nchw;
   const bool is_gray = shape.rank() == 4 && shape[channel_axis] == 1;
