@@ -47,7 +47,7 @@ TEST_CASE("Winograd's error stays within the manual's bound", "[kernels]") {
     const ConvOptions options{1, Padding::same()};
     const Tensor<float> expected = conv2d(reference(), x, w, {}, options);
     for (const Context& context : devices_under_test()) {
-      const Tensor<float> actual = prepare_conv2d(context, x.shape(), w, {}, options).run(x).as<float>();
+      const Tensor<float> actual = prepare_conv2d(context, x.shape(), w, {}, options).run(x);
       CHECK(reduce_max(abs(actual - expected)).item() <= 1e-5F * 1e4F);
     }
   }
