@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 
-file(STRINGS include/tenon/core/config.hpp version_lines REGEX "#define TENON_VERSION_")
+file(STRINGS include/tenon/base/config.hpp version_lines REGEX "#define TENON_VERSION_")
 string(REGEX MATCHALL "[0-9]+" version_parts "${version_lines}")
 list(JOIN version_parts . version)
 project(tenon VERSION ${version} LANGUAGES CXX DESCRIPTION "Header-only tensor math and CNN inference")
@@ -63,9 +63,16 @@ if(TENON_WITH_GPU AND TENON_LINK_GPU_LOADERS)
   target_compile_definitions(tenon INTERFACE TENON_LINK_GPU_LOADERS CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 endif()
 
+# Header-only too, but parsed once for each target that links it, rather than once for each file.
+add_library(tenon-precompiled INTERFACE)
+add_library(tenon::precompiled ALIAS tenon-precompiled)
+target_link_libraries(tenon-precompiled INTERFACE tenon)
+target_precompile_headers(tenon-precompiled INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:<tenon/tenon.hpp$<ANGLE-R>>")
+
 # Built only when something links or installs it.
 add_library(tenon-compiled STATIC EXCLUDE_FROM_ALL
-            src/products.cpp src/quantized.cpp src/devices.cpp src/streaming.cpp src/network.cpp src/formats.cpp src/timing.cpp)
+            src/products.cpp src/quantized.cpp src/devices.cpp src/streaming.cpp src/network.cpp src/formats.cpp
+            src/quantizer.cpp src/timing.cpp)
 add_library(tenon::compiled ALIAS tenon-compiled)
 target_link_libraries(tenon-compiled PUBLIC tenon)
 target_compile_definitions(tenon-compiled PUBLIC TENON_COMPILED)

@@ -3,18 +3,11 @@
 
 #include <chrono>
 #include <functional>
-#include <tenon/core/statistics.hpp>
+#include <tenon/base/statistics.hpp>
+#include <tenon/base/stopwatch.hpp>
 #include <vector>
 
 namespace bench {
-
-template <class Work>
-double seconds_for(int repeats, const Work& work) {
-  work();  // the other library has had the caches
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < repeats; ++i) work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / repeats;
-}
 
 using tenon::detail::median;
 
@@ -24,14 +17,20 @@ class Turns {
   /// Each piece first runs untimed for `warm_up`, while the last one's workers stop spinning and its own find a core.
   Turns(int turns, const std::vector<std::function<void()>>& pieces, std::chrono::milliseconds warm_up = {})
       : seconds_(pieces.size()) {
+    // Reading the clock takes as long as the smallest products, so runs are timed in groups of about 10 ms.
     std::vector<int> repeats;
     repeats.reserve(pieces.size());
-    for (const auto& work : pieces) repeats.push_back(1 + static_cast<int>(0.01 / seconds_for(2, work)));
+    for (const auto& work : pieces)
+      repeats.push_back(1 + static_cast<int>(0.01 / tenon::detail::min_seconds_for(3, work)));
     for (int turn = 0; turn < turns; ++turn) {
       for (std::size_t i = 0; i < pieces.size(); ++i) {
         const auto warm = std::chrono::steady_clock::now() + warm_up;
         while (std::chrono::steady_clock::now() < warm) pieces[i]();
-        seconds_[i].push_back(seconds_for(repeats[i], pieces[i]));
+        pieces[i]();  // the other library has had the caches
+        const double total = tenon::detail::seconds_for([&] {
+          for (int run = 0; run < repeats[i]; ++run) pieces[i]();
+        });
+        seconds_[i].push_back(total / repeats[i]);
       }
     }
   }

@@ -1,11 +1,6 @@
 tenon_add_program(tenon-cli main.cpp bench.cpp check.cpp classify.cpp detect.cpp inspect.cpp run.cpp
                   common.cpp drawing.cpp exif.cpp labels.cpp output_files.cpp photo.cpp picture_input.cpp profile_report.cpp
-                  single_op.cpp text.cpp)
-if(TENON_WITH_ONNX)
-  target_sources(tenon-cli PRIVATE quantize/document.cpp quantize/placement.cpp quantize/quantize.cpp quantize/ranges.cpp
-                                   quantize/samples.cpp quantize/tidy.cpp)
-  target_compile_definitions(tenon-cli PRIVATE TENON_CLI_QUANTIZES)
-endif()
+                  hints.cpp quantize.cpp samples.cpp single_op.cpp text.cpp)
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon UNITY_BUILD ${TENON_AS_FEW_FILES} UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp photo.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT MSVC)
@@ -16,7 +11,7 @@ endif()
 tenon_use_headers(tenon-cli PRIVATE cli11 json stb)
 
 # Not under TENON_BUILD_BENCHMARKS, since tools/pack_report.sh needs it without Google Benchmark.
-tenon_add_program(time-ops ../bench/time_ops.cpp)
+tenon_add_program(time-ops ../bench/tools/time_ops.cpp)
 
 # So that they run on a machine with an older compiler's libraries, or none.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -1,6 +1,4 @@
 // tenon bench
-#include <tenon/core/stopwatch.hpp>
-#include <tenon/cpu/cores.hpp>
 
 #include "output_files.hpp"
 #include "profile_report.hpp"
@@ -35,7 +33,8 @@ std::vector<tenon::Context> open_contexts(SharedFlags flags, const BenchArgument
   const std::vector<int> counts = thread_counts(flags, arguments);
   for (const std::string& device : arguments.devices) {
     for (const int threads : counts) {
-      std::tie(flags.device, flags.threads) = std::pair(device, threads);
+      flags.device = device;
+      flags.threads = threads;
       contexts.push_back(open_context(flags));
       if (device != "cpu" && device != "auto") break;
     }
@@ -53,7 +52,9 @@ std::vector<Entry> entries_for(const SharedFlags& flags, const BenchArguments& a
   };
   for (const std::string& path : arguments.models) {
     tenon::Model model;
-    const double seconds = tenon::detail::seconds_for([&] { model = open_model(path, flags); });
+    const auto start = std::chrono::steady_clock::now();
+    model = open_model(path, flags);
+    const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     add(path, model, 1000 * seconds, arguments.shapes);
   }
   for (const std::string& op : arguments.ops) {
@@ -66,8 +67,10 @@ std::vector<Entry> entries_for(const SharedFlags& flags, const BenchArguments& a
 /// With --seconds, an early end would miss what happens later, such as a chip that heats up.
 tenon::BenchmarkOptions options_for(const BenchArguments& arguments) {
   tenon::BenchmarkOptions options;
-  if (arguments.seconds)
-    std::tie(options.min_seconds, options.max_seconds) = std::pair(0.75 * *arguments.seconds, *arguments.seconds);
+  if (arguments.seconds) {
+    options.min_seconds = 0.75 * *arguments.seconds;
+    options.max_seconds = *arguments.seconds;
+  }
   options.on_progress = [](double share) { show_bar("timing", share); };
   return options;
 }
@@ -77,13 +80,11 @@ const char* name_of(tenon::Verdict verdict) {
   return names[static_cast<int>(verdict)];
 }
 
-std::string cores_of(const tenon::Context& context) {
-  return tenon::detail::core_list(context.cores().empty() ? tenon::detail::allowed_cpus() : context.cores());
-}
+std::string cores_of(const tenon::Context& context) { return core_list(context.usable_cores()); }
 
 /// As taskset takes it.
 std::string mask_of(const tenon::Context& context) {
-  const std::vector<int> cores = context.cores().empty() ? tenon::detail::allowed_cpus() : context.cores();
+  const std::vector<int>& cores = context.usable_cores();
   std::vector<int> digits(static_cast<std::size_t>(cores.back() / 4 + 1));
   for (const int core : cores) digits[static_cast<std::size_t>(core / 4)] |= 1 << core % 4;
   std::string mask = "0x";
@@ -209,7 +210,7 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
     if (timings[i].plan.choice.empty()) report_fallbacks(entries[i].trial.context, timings[i].plan);
     list.push_back(result_as_json(entries[i], timings[i]));
     if (!arguments.profile && arguments.trace.empty()) continue;
-    list.back()["profile"] = to_json(profiles.emplace_back(profile_of(timings[i], arguments)));
+    list.back()["profile"] = to_json(profiles.emplace_back(profile_of(timings[i], arguments)), timings[i]);
   }
   if (!arguments.trace.empty()) files.write(arguments.trace, tenon::chrome_trace(profiles[0]));
 
@@ -218,7 +219,7 @@ void bench(const SharedFlags& flags, const BenchArguments& arguments) {
   print_tables(entries, timings);
   for (std::size_t i = 0; i < profiles.size(); ++i) {
     results() << "\nProfile of " << i + 1 << ":\n";
-    print_profile(profiles[i]);
+    print_profile(profiles[i], timings[i]);
   }
 }
 

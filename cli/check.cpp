@@ -2,7 +2,6 @@
 #include <cmath>
 #include <functional>
 #include <set>
-#include <tenon/core/random.hpp>
 
 #include "common.hpp"
 
@@ -16,7 +15,8 @@ using tenon::Tensor;
 
 // Shares of the largest expected magnitude. Both leave room for Winograd's method in float.
 constexpr double kernel_tolerance = 2e-4, layer_tolerance = 2e-3;
-// For halves and codes. One that rounds the other way moves all that follows, so a model's error is a root mean square.
+// For halves and quantised values. One that rounds the other way moves all that follows, so a model's error is a root
+// mean square.
 constexpr double rounding_tolerance = 2e-2;
 
 double relative_error(const tenon::AnyView& actual, const tenon::AnyView& expected, bool on_average) {
@@ -39,7 +39,8 @@ class Checker {
   explicit Checker(const Context& context) : context_(context) {}
 
   void allow(double tolerance, bool on_average = false) {
-    std::tie(tolerance_, on_average_) = std::pair(tolerance, on_average);
+    tolerance_ = tolerance;
+    on_average_ = on_average;
   }
 
   void compare(const std::string& subject, const std::string& algorithm, const tenon::AnyView& actual,
@@ -67,7 +68,7 @@ class Checker {
 
 Tensor<float> random(const Shape& shape) {
   static std::uint32_t seed = 0;
-  return tenon::detail::random_tensor(tenon::DataType::float32, shape, ++seed).as<float>();
+  return tenon::random_tensor(tenon::DataType::float32, shape, ++seed).as<float>();
 }
 
 struct Probe {
@@ -125,9 +126,12 @@ std::vector<Probe> probes() {
       {"maximum", {7, 300}, [](const Context& on, const Shape& x) { return prepare_reduce_max(on, x, 1); }},
       {"softmax", {5, 1000}, [](const Context& on, const Shape& x) { return prepare_softmax(on, x); }},
   };
-  for (const Activation& activation :
-       {relu, Activation::swish(), Activation::hard_swish(), Activation::tanh(), Activation::gelu()})
-    all.push_back({name_of(activation.function().kind), {50, 20}, [=](const Context& on, const Shape& x) {
+  for (const auto& [name, activation] : {std::pair("relu", relu),
+                                         {"swish", Activation::swish()},
+                                         {"hard_swish", Activation::hard_swish()},
+                                         {"tanh", Activation::tanh()},
+                                         {"gelu", Activation::gelu()}})
+    all.push_back({name, {50, 20}, [activation = activation](const Context& on, const Shape& x) {
                      return prepare_activate(on, x, activation);
                    }});
   return all;
@@ -135,15 +139,15 @@ std::vector<Probe> probes() {
 
 /// They must give the reference's very bits.
 void check_integer_kernels(const Context& context, Checker& checker) {
-  const auto codes = [](const Shape& shape) {
+  const auto quantized = [](const Shape& shape) {
     return tenon::quantize<std::int8_t>({}, random(shape), {1 / 128.0F, 0});
   };
-  const Tensor<std::int8_t> image = codes({1, 9, 11, 40});
+  const Tensor<std::int8_t> image = quantized({1, 9, 11, 40});
   checker.allow(0);
   for (const auto& [name, groups, zero] : {std::tuple("int8 convolution", 1, 0),
                                            {"int8 convolution with a zero point", 1, 9},
                                            {"int8 depthwise convolution", 40, 0}}) {
-    const auto prepare = [&, weights = codes({40, 40 / groups, 3, 3}),
+    const auto prepare = [&, weights = quantized({40, 40 / groups, 3, 3}),
                           options = tenon::ConvOptions{1, 1, 1, groups, {}, tenon::Layout::nhwc},
                           quantization = tenon::ProductQuantization{
                               {0.1F, -7}, {{0.01F, zero}}, {groups == 1 ? 2.0F : 0.3F, 3}}](const Context& on) {
@@ -155,14 +159,11 @@ void check_integer_kernels(const Context& context, Checker& checker) {
 }
 
 void check_kernels(const Context& context, Checker& checker) {
-  if (!context.backend().accelerator) check_integer_kernels(context, checker);
+  if (context.gpu_name().empty()) check_integer_kernels(context, checker);
   checker.allow(context.precision() == tenon::Precision::fp16 ? rounding_tolerance : kernel_tolerance);
-  const auto& gpu = context.backend().accelerator;
   const Context reference("reference");
-  std::set<std::string> unchecked;
-  if (gpu)
-    for (const std::string& variant : gpu->variants()) unchecked.insert(variant);
-  const std::set<std::string> variants = unchecked;
+  const std::vector<std::string> variants = context.gpu_variants();
+  std::set<std::string> unchecked(variants.begin(), variants.end());
   for (const Probe& probe : probes()) {
     const Tensor<float> input = random(probe.input), expected = probe.prepare(reference, probe.input).run(input);
     const auto check_on = [&](const Context& device) {
@@ -175,8 +176,7 @@ void check_kernels(const Context& context, Checker& checker) {
     for (const std::string& variant : variants) {
       const bool is_tile = variant.rfind("local", 0) == 0 || variant.rfind("register", 0) == 0;
       if (probe.family.empty() || !(probe.family == "tile" ? is_tile : variant.rfind(probe.family, 0) == 0)) continue;
-      if (check_on(tenon::detail::with_variant(context, variant)).find(variant) != std::string::npos)
-        unchecked.erase(variant);
+      if (check_on(context.with_gpu_variant(variant)).find(variant) != std::string::npos) unchecked.erase(variant);
     }
   }
   for (const std::string& variant : unchecked)
@@ -188,31 +188,28 @@ void check_layers(const Context& context, const SharedFlags& flags, const CheckA
   const tenon::Model model = open_model(arguments.model, flags);
   const tenon::PlanSummary plan = tenon::Network(context, model).plan(input_shapes(model.inputs(), arguments.shapes));
   plan.precision.empty() ? checker.allow(layer_tolerance) : checker.allow(rounding_tolerance, /*on_average=*/true);
-  tenon::detail::Graph graph = model.graph();
-  std::vector<std::string> algorithms;
-  graph.outputs.clear();
-  graph.output_values.clear();
-  for (const tenon::detail::Graph::Layer& layer : graph.layers) {
-    const auto step = std::find_if(plan.steps.rbegin(), plan.steps.rend(),
-                                   [&](const auto& one) { return one.last_layer == layer.name; });
-    if (step == plan.steps.rend() || layer.outputs[0] == tenon::detail::Graph::no_value) continue;
-    graph.outputs.push_back({text("layer '", layer.name, '\''), tenon::DataType::float32, std::nullopt});
-    graph.output_values.push_back(layer.outputs[0]);
-    algorithms.push_back(step->algorithm);
+  SharedFlags probing = flags;
+  probing.outputs.clear();
+  std::vector<std::pair<std::string, std::string>> checks;  // the subject and the algorithm of each
+  for (auto step = plan.steps.begin(); step != plan.steps.end(); ++step) {
+    const auto has_same_result = [&](const auto& later) { return later.output_name == step->output_name; };
+    if (step->output_name.empty() || std::any_of(step + 1, plan.steps.end(), has_same_result)) continue;
+    probing.outputs.push_back(step->output_name);
+    checks.emplace_back(text("layer '", step->last_layer, '\''), step->algorithm);
   }
-  for (std::size_t i = 0; i < model.outputs().size(); ++i) {
-    graph.outputs.push_back({text("output '", model.outputs()[i].name, '\''), model.outputs()[i].type, std::nullopt});
-    graph.output_values.push_back(model.graph().output_values[i]);
-    algorithms.emplace_back("as it is returned");
+  for (const tenon::TensorInfo& output : model.outputs()) {
+    probing.outputs.push_back(output.name);
+    checks.emplace_back(text("output '", output.name, '\''), "as it is returned");
   }
+  const tenon::Model probe = open_model(arguments.model, probing);
 
   const std::vector<tenon::AnyTensor> tensors = random_inputs(plan);
   const std::vector<tenon::Input> inputs(tensors.begin(), tensors.end());
-  const tenon::Outputs actual = tenon::Network(context, tenon::Model(graph)).run(inputs);
+  const tenon::Outputs actual = tenon::Network(context, probe).run(inputs);
   show_progress("running the reference, which is slow");
-  const tenon::Outputs expected = tenon::Network(Context("reference"), tenon::Model(graph)).run(inputs);
+  const tenon::Outputs expected = tenon::Network(Context("reference"), probe).run(inputs);
   for (std::size_t i = 0; i < actual.size(); ++i)
-    checker.compare(graph.outputs[i].name, algorithms[i], actual[i], expected[i]);
+    checker.compare(checks[i].first, checks[i].second, actual[i], expected[i]);
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ bool are_finite(const Scores& scores) { return std::isfinite(tenon::sum(scores.p
   for (const auto& order : orders) {
     for (const std::string convention : pixel_conventions) {
       if (is_gray && convention == "imagenet") continue;
-      std::tie(arguments.pixels, arguments.channels) = std::pair(convention, order);
+      arguments.pixels = convention;
+      arguments.channels = order;
       const Scores scores = scores_of(PictureInput::for_classifier(model, arguments).run(network, photo)[0], model);
       labels.fit(scores.probabilities.size());
       const std::string flags = "--pixels " + convention + (order == tenon::PixelFormat::bgr ? " --bgr" : "");

@@ -3,9 +3,7 @@
 
 #include <optional>
 #include <string>
-#include <tenon/graph/model_limits.hpp>
-#include <tenon/ops/frame.hpp>
-#include <tenon/ops/yolo.hpp>
+#include <tenon/tenon.hpp>
 #include <vector>
 
 #include "photo.hpp"

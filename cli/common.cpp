@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <iostream>
 #include <optional>
-#include <tenon/core/random.hpp>
 
 namespace cli {
 namespace {
@@ -18,7 +17,22 @@ std::string csv_cell(const Json& value) {
   return cell + '"';
 }
 
+std::size_t position_of(const std::string& name, const std::vector<tenon::TensorInfo>& inputs) {
+  std::vector<std::string> names;
+  for (const tenon::TensorInfo& input : inputs) {
+    if (input.name == name) return names.size();
+    names.push_back('\'' + input.name + '\'');
+  }
+  fail("the model has no input called '", name, "': it has ", comma_separated(names));
+}
+
 }  // namespace
+
+tenon::Shape as_batch(const tenon::Shape& shape) {
+  tenon::Shape batch{1};
+  for (const tenon::Index extent : shape) batch.push_back(extent);
+  return batch;
+}
 
 tenon::Shape parse_shape(const std::string& given) {
   tenon::Shape shape;
@@ -76,9 +90,8 @@ std::vector<tenon::Shape> input_shapes(const std::vector<tenon::TensorInfo>& inp
   std::size_t unnamed = 0;
   for (const std::string& argument : given) {
     const auto [name, shape] = split_name(argument, inputs);
-    const std::size_t port = name.empty() ? unnamed++ : tenon::detail::find_port("input", inputs, name);
-    if (port >= inputs.size())
-      fail("there are more shapes than the model's ", tenon::detail::counted(inputs.size(), "input"));
+    const std::size_t port = name.empty() ? unnamed++ : position_of(name, inputs);
+    if (port >= inputs.size()) fail("there are more shapes than the model's ", counted(inputs.size(), "input"));
     chosen[port] = parse_shape(shape);
   }
   std::vector<tenon::Shape> shapes;
@@ -97,8 +110,8 @@ std::vector<tenon::AnyTensor> random_inputs(const tenon::PlanSummary& plan) {
   std::vector<tenon::AnyTensor> tensors;
   tensors.reserve(plan.inputs.size());
   for (const tenon::TensorInfo& input : plan.inputs)
-    tensors.push_back(tenon::detail::random_tensor(input.type, input.shape.value_or(tenon::Shape{}),
-                                                   static_cast<std::uint32_t>(tensors.size() + 1)));
+    tensors.push_back(tenon::random_tensor(input.type, input.shape.value_or(tenon::Shape{}),
+                                           static_cast<std::uint32_t>(tensors.size() + 1)));
   return tensors;
 }
 

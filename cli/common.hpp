@@ -7,13 +7,12 @@
 #include <vector>
 
 #include "commands.hpp"
+#include "plumbing.hpp"
 #include "text.hpp"
 
 namespace cli {
 
 using Json = nlohmann::ordered_json;
-using tenon::detail::fail;
-using tenon::detail::text;
 
 tenon::Context open_context(const SharedFlags& flags);
 
@@ -28,6 +27,9 @@ std::string describe(const tenon::Context& context);
 /// Splits `[NAME=]VALUE`. Either part may hold a '=' itself, so the model's own names are tried first.
 std::pair<std::string, std::string> split_name(const std::string& argument,
                                                const std::vector<tenon::TensorInfo>& inputs);
+
+/// With a first axis of extent 1.
+tenon::Shape as_batch(const tenon::Shape& shape);
 
 tenon::Shape parse_shape(const std::string& given);
 

@@ -1,6 +1,5 @@
 // tenon detect
 #include <filesystem>
-#include <tenon/core/sort.hpp>
 
 #include "drawing.hpp"
 #include "labels.hpp"
@@ -21,19 +20,12 @@ using tenon::YoloStyle;
 struct Head {
   const tenon::AnyTensor* output;
   YoloHead yolo;
-
-  /// Unknown for a list that gives each box's class as a number.
-  std::optional<Index> classes() const {
-    if (yolo.style == YoloStyle::final_boxes) return std::nullopt;
-    return tenon::detail::yolo_grid(tenon::AnyView(*output).raw().desc, yolo).shape[3] -
-           (yolo.style == YoloStyle::v8_boxes ? 4 : 5);
-  }
 };
 
 [[noreturn]] void refuse_outputs(const Outputs& outputs) {
   std::vector<tenon::Shape> shapes;
   for (const tenon::AnyTensor& output : outputs) shapes.push_back(output.shape());
-  fail("detect needs a YOLO model, but this gives ", tenon::detail::comma_separated(shapes),
+  fail("detect needs a YOLO model, but this gives ", comma_separated(shapes),
        ": give --anchors if those are YOLO's grids, and otherwise use 'tenon run'");
 }
 
@@ -70,11 +62,11 @@ std::vector<Head> grid_heads(const Outputs& outputs, const DetectArguments& argu
   const std::vector<tenon::Anchor> all = parse_anchors(arguments.anchors[0]);
   const bool shares = arguments.anchors.size() == 1;
   if (shares ? all.size() % heads.size() != 0 : arguments.anchors.size() != heads.size())
-    fail("the model gives ", tenon::detail::counted(heads.size(), "grid"),
+    fail("the model gives ", counted(heads.size(), "grid"),
          ": give --anchors once for each, or one list that they can share equally");
   if (shares)
-    tenon::detail::sort_stably(heads.begin(), heads.end(),
-                               [](const Head& a, const Head& b) { return a.output->size() > b.output->size(); });
+    std::sort(heads.begin(), heads.end(),
+              [](const Head& a, const Head& b) { return a.output->size() > b.output->size(); });
   const auto each = static_cast<std::ptrdiff_t>(all.size() / heads.size());
   for (std::size_t i = 0; i < heads.size(); ++i) {
     YoloHead& yolo = heads[i].yolo;
@@ -185,10 +177,12 @@ void detect(const SharedFlags& flags, const DetectArguments& arguments) {
   reading.input.report_plan(network);
 
   std::optional<Index> classes;
-  for (const Head& head : reading.heads) classes = std::max(classes, head.classes());
+  for (const Head& head : reading.heads)
+    classes = std::max(classes, tenon::count_yolo_classes(head.output->shape(), head.yolo));
   if (classes) labels.fit(static_cast<std::size_t>(*classes));
   tenon::SuppressionOptions suppression = model.metadata().suppression;
-  std::tie(suppression.max_iou, suppression.max_detections) = std::pair(arguments.iou, arguments.top);
+  suppression.max_iou = arguments.iou;
+  suppression.max_detections = arguments.top;
   const std::vector<tenon::Detection> found =
       boxes_of(reading, suppression, arguments.threshold, {photo.shape()[0], photo.shape()[1]});
 

@@ -1,7 +1,6 @@
 // tenon inspect and tenon devices
 #include <filesystem>
 #include <iostream>
-#include <tenon/formats/darknet/weights.hpp>
 
 #include "common.hpp"
 
@@ -31,8 +30,9 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
   const tenon::Context context = open_context(flags);
   SharedFlags loading = flags;  // a cfg alone has all that is shown here
   std::error_code ignored;
-  loading.random_weights |= flags.weights.empty() &&
-                            !std::filesystem::exists(tenon::detail::darknet::weights_beside(arguments.model), ignored);
+  loading.random_weights |=
+      flags.weights.empty() &&
+      !std::filesystem::exists(std::filesystem::path(arguments.model).replace_extension(".weights"), ignored);
   const tenon::Network network(context, open_model(arguments.model, loading));
   const tenon::PlanSummary plan = network.plan(input_shapes(network.inputs(), arguments.shapes));
 
@@ -78,11 +78,11 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments) {
   results() << '\n';
   table.print();
   results() << '\n'
-            << tenon::detail::counted(plan.steps.size(), "step") << " on " << describe(context) << ": "
-            << abbreviated(parameters) << " parameters, " << abbreviated(macs) << " MACs\nPeak memory "
-            << abbreviated(peak_bytes, "B") << ": " << abbreviated(plan.weight_bytes, "B") << " of weights, "
-            << abbreviated(plan.table_bytes, "B") << " of tables, " << abbreviated(plan.arena_bytes, "B")
-            << " of working memory, " << abbreviated(port_bytes, "B") << " of inputs and outputs\n";
+            << counted(plan.steps.size(), "step") << " on " << describe(context) << ": " << abbreviated(parameters)
+            << " parameters, " << abbreviated(macs) << " MACs\nPeak memory " << abbreviated(peak_bytes, "B") << ": "
+            << abbreviated(plan.weight_bytes, "B") << " of weights, " << abbreviated(plan.table_bytes, "B")
+            << " of tables, " << abbreviated(plan.arena_bytes, "B") << " of working memory, "
+            << abbreviated(port_bytes, "B") << " of inputs and outputs\n";
   for (const std::string& sentence : {plan.precision, plan.choice})
     if (!sentence.empty()) results() << printable(sentence) << '\n';
 }

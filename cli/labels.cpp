@@ -1,8 +1,5 @@
 #include "labels.hpp"
 
-#include <tenon/core/plain_text.hpp>
-#include <tenon/formats/conventions.hpp>
-
 namespace cli {
 namespace {
 
@@ -18,12 +15,11 @@ Labels::Labels(const std::string& path, const tenon::Model& model)
       are_the_models_(path.empty()),
       names_(model.metadata().labels) {
   if (!are_the_models_) {
-    const tenon::detail::Buffer file = tenon::detail::read_file(path);
-    names_ = tenon::detail::lines_of_labels(tenon::detail::as_bytes(file.data(), file.size()));
+    names_ = tenon::load_labels(path);
     if (names_.empty()) fail("'", path, "' has no labels: give the list that the model was trained with");
   }
   for (std::size_t i = 0; i < names_.size(); ++i)
-    if (!tenon::detail::is_utf8(names_[i]) || names_[i].find('\0') != std::string::npos)
+    if (!is_utf8(names_[i]) || names_[i].find('\0') != std::string::npos)
       fail("label ", i + 1, " in '", path_, "' is not UTF-8 text: save the labels as that, one on each line",
            are_the_models_ ? ", and name them with --labels" : "");
 }

@@ -5,7 +5,6 @@
 #include <new>
 
 #include "commands.hpp"
-#include "tenon/core/config.hpp"
 #include "text.hpp"
 
 namespace {
@@ -61,6 +60,7 @@ void add_limits(CLI::App* command, tenon::ModelLimits& limits) {
   const CLI::Validator positive = CLI::Range(tenon::Index{1}, tenon::Index{1} << 62).description("");
   add("--max-layers", limits.layers, "The most layers")->check(positive);
   add("--max-extent", limits.extent, "The longest axis of a tensor")->check(positive);
+  add("--max-nesting", limits.nesting, "The deepest nesting of subgraphs")->check(CLI::Range(0, 256).description(""));
   add("--max-bytes", limits.bytes, "The most memory, as in 16GB")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
       ->check(positive);
@@ -247,11 +247,7 @@ int parse_and_run(int argc, char** argv) {
   command = add_command(app, "quantize", "Make an int8 model from a float one and some samples", flags);
   add_quantization(command, quantize);
   add_limits(command, flags.limits);
-#ifdef TENON_CLI_QUANTIZES
   command->callback([&] { cli::quantize(flags, quantize); });
-#else
-  command->callback([] { throw std::runtime_error("this build cannot read ONNX: build it with TENON_WITH_ONNX"); });
-#endif
 
   add_command(app, "devices", "List what can run here, and why the rest cannot", flags)->callback([&] {
     cli::devices(flags);

@@ -5,13 +5,11 @@
 #include <cctype>
 #include <csignal>
 #include <filesystem>
-#include <tenon/formats/darknet/cfg.hpp>
-#include <tenon/formats/darknet/weights.hpp>
+
+#include "plumbing.hpp"
 
 namespace cli {
 namespace {
-
-using tenon::detail::fail;
 
 volatile std::sig_atomic_t deferred_signal = 0;
 
@@ -32,10 +30,6 @@ class DeferredSignals {
   DeferredSignals(const DeferredSignals&) = delete;
   DeferredSignals& operator=(const DeferredSignals&) = delete;
 
-  static void stop_if_any() {
-    if (deferred_signal != 0) fail("interrupted");
-  }
-
  private:
   static void remember(int number) { deferred_signal = number; }
 
@@ -55,15 +49,16 @@ class DeferredSignals {
 };
 
 bool starts_like_a_model(std::string_view start) {
-  namespace darknet = tenon::detail::darknet;
   const auto starts_with = [&](std::string_view prefix) { return start.substr(0, prefix.size()) == prefix; };
   const auto mentions = [&](std::string_view part) { return start.find(part) != std::string_view::npos; };
-  if (darknet::is_text(start)) return mentions("[net]") || mentions("[network]");
+  if (!mentions(std::string_view("\0", 1)) && !starts_with("\x08")) return mentions("[net]") || mentions("[network]");
   const bool is_tflite = start.size() >= 8 && start.substr(4, 4) == "TFL3";
   const bool is_onnx = starts_with("\x08");  // its first field, the version of the format
+  const bool is_darknet_weights =
+      starts_with({"\0\0\0\0\1\0\0\0", 8}) || starts_with({"\0\0\0\0\2\0\0\0", 8});  // its version
   const bool is_checkpoint =
       starts_with("\x89HDF") || (starts_with("PK") && (mentions("data.pkl") || mentions("keras")));
-  return is_tflite || is_onnx || is_checkpoint || darknet::looks_like_weights(start);
+  return is_tflite || is_onnx || is_checkpoint || is_darknet_weights;
 }
 
 /// External weights are bare numbers, so there the name is all that tells.
@@ -76,9 +71,8 @@ bool holds_a_model(const std::string& path) {
   for (const std::string& name : {path, std::filesystem::canonical(path, error).string()})
     if (suffixes.find(' ' + suffix_of(name) + ' ') != std::string_view::npos) return true;
   constexpr std::uintmax_t enough = 64 << 10;  // for the comments at the top of a cfg
-  const tenon::detail::Buffer start =
-      tenon::detail::read_file(path, 0, static_cast<tenon::Index>(std::min(size, enough)));
-  return starts_like_a_model(tenon::detail::as_bytes(start.data(), start.size()));
+  const Buffer start = read_file(path, 0, static_cast<tenon::Index>(std::min(size, enough)));
+  return starts_like_a_model(as_bytes(start.data(), start.size()));
 }
 
 }  // namespace
@@ -106,18 +100,13 @@ void OutputFiles::check(const std::string& path) const {
 void OutputFiles::write(const std::string& path, const std::string& contents) const {
   check(path);
   const DeferredSignals deferred;
-  tenon::detail::write_file(path, {contents});
+  write_file(path, {contents});
 }
 
 void OutputFiles::write(const std::vector<std::string>& paths, const tenon::Outputs& tensors) const {
   for (const std::string& path : paths) check(path);
   const DeferredSignals deferred;
-  tenon::detail::FileWriter writer;
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    tenon::detail::npy::add_file(writer, paths[i], tensors[i]);
-    DeferredSignals::stop_if_any();
-  }
-  writer.commit();
+  tenon::save_npy_files(paths, {tensors.begin(), tensors.end()});
 }
 
 }  // namespace cli

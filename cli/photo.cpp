@@ -21,11 +21,12 @@
 #include <stb_image.h>
 #include <stb_image_write.h>
 
+#include "plumbing.hpp"
+
 namespace cli {
 namespace {
 
 using tenon::Index;
-using tenon::detail::fail;
 
 [[noreturn]] void refuse_cut_off(const std::string& path) {
   fail("the picture '", path, "' is cut off: copy or save it again");
@@ -75,22 +76,22 @@ void check_header(const std::string& path, std::string_view file, Index max_pixe
     fail("'", path, "' has ", width, 'x', std::abs(height), " pixels, which is past the limit of ", max_pixels,
          ": scale it down, or raise --max-pixels");
   // A JPEG takes at least a bit for each block of 64 pixels, a PNG for each 1032, and the others for each one.
-  const Index most_per_bit = file[0] == '\xFF' ? 64 : file[0] == '\x89' ? 1032 : 1;
-  if (pixels / most_per_bit / 8 > static_cast<Index>(file.size())) refuse_cut_off(path);
+  const Index max_per_bit = file[0] == '\xFF' ? 64 : file[0] == '\x89' ? 1032 : 1;
+  if (pixels / max_per_bit / 8 > static_cast<Index>(file.size())) refuse_cut_off(path);
 }
 
 /// Puts RGBA on a background, so that the colour of a clear pixel counts for nothing.
 tenon::Tensor<std::uint8_t> flattened(const std::string& path, const tenon::TensorView<const std::uint8_t>& image,
                                       const std::string& given) {
-  constexpr int white = 255, least_contrast = 16;
+  constexpr int white = 255, min_contrast = 16;
   const int background = given == "black" ? 0 : white;
-  int darkest = white, least_alpha = white, most_alpha = 0;
+  int darkest = white, min_alpha = white, max_alpha = 0;
   tenon::Tensor<std::uint8_t> flat({image.shape()[0], image.shape()[1], 3});
   for (Index y = 0; y < image.shape()[0]; ++y) {
     for (Index x = 0; x < image.shape()[1]; ++x) {
       const int alpha = image(y, x, 3);
-      least_alpha = std::min(least_alpha, alpha);
-      most_alpha = std::max(most_alpha, alpha);
+      min_alpha = std::min(min_alpha, alpha);
+      max_alpha = std::max(max_alpha, alpha);
       for (int c = 0; c < 3; ++c) {
         const int level = (image(y, x, c) * alpha + background * (white - alpha) + white / 2) / white;
         darkest = std::min(darkest, level);
@@ -98,7 +99,7 @@ tenon::Tensor<std::uint8_t> flattened(const std::string& path, const tenon::Tens
       }
     }
   }
-  if (given.empty() && most_alpha - least_alpha > least_contrast && white - darkest < least_contrast)
+  if (given.empty() && max_alpha - min_alpha > min_contrast && white - darkest < min_contrast)
     fail("'", path, "' is drawn in white on nothing, and would be blank on white: give --background black");
   return flat;
 }
@@ -114,8 +115,8 @@ void check_netpbm_levels(const std::string& path, std::string_view file) {
 }  // namespace
 
 tenon::Tensor<std::uint8_t> load_photo(const std::string& path, const PhotoOptions& options) {
-  const tenon::detail::Buffer bytes = tenon::detail::read_file(path);
-  const std::string_view file = tenon::detail::as_bytes(bytes.data(), std::min<Index>(bytes.size(), INT_MAX));
+  const Buffer bytes = read_file(path);
+  const std::string_view file = as_bytes(bytes.data(), std::min<Index>(bytes.size(), INT_MAX));
   check_header(path, file, options.max_pixels);
   // A PNG can also name one colour as clear, which its header does not tell.
   const int channels = file.substr(0, 1) == "\x89" || file.substr(0, 2) == "BM" ? 4 : 3;

@@ -68,8 +68,8 @@ PictureInput PictureInput::for_detector(const tenon::Model& model, const Picture
   if (model.format() == tenon::ModelFormat::darknet) usual = {tenon::Fit::stretch, /*antialias=*/false};
   PictureInput input(model, arguments, usual, 640);
   if (input.knows_scaling()) return input;
-  // Converters often calibrate a YOLO on values that it was not trained on, so the range of its codes tells little,
-  // unless they are the pixels themselves.
+  // Converters often calibrate a YOLO on values that it was not trained on, so the range of its quantised values tells
+  // little, unless they are the pixels themselves.
   const tenon::ModelMetadata& said = model.metadata();
   if (said.pixels && (said.pixels_source != Source::quantization || said.pixels->scale[0] > 0.5F)) {
     input.use(*said.pixels, name_of(said.pixels_source));
@@ -89,8 +89,7 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
                                                          : inputs[0].shape.value_or(tenon::Shape{1, 3, -1, -1});
   if (shape.rank() != 4 || shape[0] > 1 || !(is_channels(shape[1]) || is_channels(shape[3])))
     fail("this needs a model that takes one gray or RGB picture, but it takes ",
-         inputs.size() == 1 ? inputs[0].type_and_shape() : tenon::detail::counted(inputs.size(), "input"),
-         ": use 'tenon run'");
+         inputs.size() == 1 ? inputs[0].type_and_shape() : counted(inputs.size(), "input"), ": use 'tenon run'");
   // Where a tiny picture leaves both orders open, the format's own decides.
   const bool planar = model.format() == tenon::ModelFormat::tflite ? !is_channels(shape[3]) : is_channels(shape[1]);
   const bool gray = shape[planar ? 1 : 3] == 1;
@@ -105,7 +104,8 @@ PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& ar
   options_.layout = planar ? tenon::Layout::nchw : tenon::Layout::nhwc;
   options_.channels = gray ? PixelFormat::gray : order == PixelFormat::bgr ? order : PixelFormat::rgb;
   options_.fit = arguments.fit.value_or(said.fit.value_or(usual.fit));
-  if (model.format() != tenon::ModelFormat::darknet) options_.bar_level = tenon::detail::yolo_bar_level;
+  if (model.format() != tenon::ModelFormat::darknet)
+    options_.bar_level = tenon::yolo_preprocess_options(tenon::YoloStyle::v5).bar_level;
   if (!arguments.pixels.empty()) use(by_convention(arguments.pixels, gray), "flags");
   if (!arguments.mean.empty() || !arguments.deviation.empty())
     use(by_mean_and_deviation(arguments.mean, arguments.deviation, gray), "flags");
@@ -121,9 +121,9 @@ tenon::AnyTensor PictureInput::tensor_for(const tenon::Context& context,
                                           const tenon::Tensor<std::uint8_t>& photo) const {
   const tenon::Frame frame{photo.data(), {photo.shape()[0], photo.shape()[1]}};
   tenon::Tensor<float> pixels = tenon::preprocess(context, frame, size_, options_);
-  const tenon::Quantization codes = port_.quantization.value_or(tenon::Quantization());
-  if (port_.type == tenon::DataType::int8) return tenon::quantize<std::int8_t>({}, pixels, codes);
-  if (port_.type == tenon::DataType::uint8) return tenon::quantize<std::uint8_t>({}, pixels, codes);
+  const tenon::Quantization quantized = port_.quantization.value_or(tenon::Quantization());
+  if (port_.type == tenon::DataType::int8) return tenon::quantize<std::int8_t>({}, pixels, quantized);
+  if (port_.type == tenon::DataType::uint8) return tenon::quantize<std::uint8_t>({}, pixels, quantized);
   return pixels;
 }
 

@@ -1,5 +1,7 @@
 #include "profile_report.hpp"
 
+#include "hints.hpp"
+
 namespace cli {
 namespace {
 
@@ -9,6 +11,12 @@ std::string limits_text(const char* name, const tenon::DeviceLimits& limits) {
   return text("The ", name, "'s measured limits: ", with_decimals(limits.gflops, 0), " GFLOP/s, ",
               with_decimals(limits.memory_gb_per_s, 1), " GB/s from memory", limits.transfer_gb_per_s > 0 ? link : "",
               ".\n");
+}
+
+std::vector<std::string> all_hints(const tenon::Profile& profile, const tenon::NetworkTiming& timing) {
+  std::vector<std::string> hints = hints_for(profile, timing.network.context().threads());
+  if (!timing.plan.precision.empty()) hints.insert(hints.begin(), timing.plan.precision);
+  return hints;
 }
 
 Json limits_as_json(const tenon::DeviceLimits& limits) {
@@ -21,7 +29,7 @@ Json limits_as_json(const tenon::DeviceLimits& limits) {
 
 }  // namespace
 
-void print_profile(const tenon::Profile& profile) {
+void print_profile(const tenon::Profile& profile, const tenon::NetworkTiming& timing) {
   Table table({"layer", "operations", "device", "algorithm", "ISA", ">ms", ">share", ">MACs", ">GFLOP/s", ">GB/s",
                ">of limit"});
   for (const tenon::ProfileRow& row : profile.rows)
@@ -33,10 +41,10 @@ void print_profile(const tenon::Profile& profile) {
   results() << "\nThe rows add up to " << with_decimals(profile.rows_ms, 3) << " ms, and a run without profiling takes "
             << with_decimals(profile.run_ms, 3) << ".\n"
             << limits_text("CPU", profile.cpu_limits) << limits_text("GPU", profile.gpu_limits);
-  for (const std::string& finding : profile.findings) results() << printable(finding) << '\n';
+  for (const std::string& hint : all_hints(profile, timing)) results() << printable(hint) << '\n';
 }
 
-Json to_json(const tenon::Profile& profile) {
+Json to_json(const tenon::Profile& profile, const tenon::NetworkTiming& timing) {
   const char* const kinds[] = {"step", "upload", "download"};
   Json rows = Json::array();
   for (const tenon::ProfileRow& row : profile.rows)
@@ -58,7 +66,7 @@ Json to_json(const tenon::Profile& profile) {
           {"run_ms", profile.run_ms},
           {"cpu_limits", limits_as_json(profile.cpu_limits)},
           {"gpu_limits", limits_as_json(profile.gpu_limits)},
-          {"findings", profile.findings}};
+          {"findings", all_hints(profile, timing)}};
 }
 
 }  // namespace cli

@@ -10,12 +10,7 @@ namespace {
 /// People save one image, where the model takes a batch of them.
 void add_missing_batch(tenon::AnyView& view, const tenon::TensorInfo& port) {
   if (!port.shape || port.shape->rank() != view.shape().rank() + 1) return;
-  const tenon::Shape batched = tenon::detail::joined({1}, view.shape());
-  if (!port.accepts(batched)) return;
-  view = tenon::detail::visit_type(view.type(), [&](auto zero) {
-    return tenon::AnyView(
-        tenon::TensorView<const decltype(zero)>(static_cast<const decltype(zero)*>(view.data()), batched));
-  });
+  if (port.accepts(as_batch(view.shape()))) view = view.reshape(as_batch(view.shape()));
 }
 
 /// Those with no name fill the inputs that are left, in order.

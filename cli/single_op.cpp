@@ -1,7 +1,5 @@
 #include "single_op.hpp"
 
-#include <tenon/core/random.hpp>
-
 namespace cli {
 namespace {
 
@@ -24,8 +22,9 @@ struct Built {
 
 Built on_image(const std::string& op, const OpArguments& given, Model& model, Model::Value x, const Shape& shape) {
   const tenon::Layout layout = given.nhwc ? tenon::Layout::nhwc : tenon::Layout::nchw;
-  const Index channels =
-      tenon::detail::as_nchw(op.c_str(), tenon::detail::dense(tenon::DataType::float32, shape), layout).shape[1];
+  if (shape.rank() != 4)
+    fail(op, " needs an image of shape ", given.nhwc ? "[N, H, W, C]" : "[N, C, H, W]", ", not ", shape);
+  const Index channels = shape[given.nhwc ? 3 : 1];
   if (op == "global_average_pool") return {"", model.global_average_pool(x, layout)};
   if (op == "resize") {
     if (given.size.empty()) fail("resize needs the size to resize to, as in --size 480x640");
@@ -52,7 +51,7 @@ Built on_image(const std::string& op, const OpArguments& given, Model& model, Mo
   const Index filters = given.filters > 0 ? given.filters : channels,
               groups = op == "depthwise" ? std::max<Index>(channels, 1) : given.groups;
   const tenon::AnyTensor weights =
-      tenon::detail::random_tensor(tenon::DataType::float32, {filters, channels / groups, kernel.height, kernel.width});
+      tenon::random_tensor(tenon::DataType::float32, {filters, channels / groups, kernel.height, kernel.width});
   return {text(window, " to ", filters), model.conv2d(x, weights, {}, {stride, padding, 1, groups, {}, layout})};
 }
 

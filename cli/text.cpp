@@ -4,13 +4,14 @@
 #include <iomanip>
 #include <iostream>
 #include <sstream>
-#include <tenon/core/plain_text.hpp>
 
 #ifdef _WIN32
 #include <io.h>
 #else
 #include <unistd.h>
 #endif
+
+#include "plumbing.hpp"
 
 namespace cli {
 namespace {
@@ -53,7 +54,7 @@ std::ostream& results() {
   return std::cout;
 }
 
-std::string printable(const std::string& text) { return tenon::detail::plain_text(text); }
+std::string printable(const std::string& text) { return plain_text(text); }
 
 std::string shortened(const std::string& name) {
   constexpr std::size_t longest = 44;

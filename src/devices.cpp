@@ -1,2 +1,2 @@
 // tenon::compiled: devices.
-#include "tenon/runtime/impl/devices.hpp"
+#include "tenon/device/open.ipp"

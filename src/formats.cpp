@@ -1,3 +1,3 @@
 // tenon::compiled: models, from files or built in code.
-#include "tenon/formats/impl/load_model.hpp"
-#include "tenon/graph/impl/model.hpp"
+#include "tenon/api/load_model.ipp"
+#include "tenon/api/model.ipp"

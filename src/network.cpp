@@ -1,2 +1,2 @@
 // tenon::compiled: planning and running networks.
-#include "tenon/runtime/impl/network.hpp"
+#include "tenon/api/network.ipp"

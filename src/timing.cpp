@@ -1,3 +1,3 @@
 // tenon::compiled: benchmarks and profiles.
-#include "tenon/runtime/impl/benchmark.hpp"
-#include "tenon/runtime/impl/profile.hpp"
+#include "tenon/profiling/benchmark.ipp"
+#include "tenon/profiling/profile.ipp"

@@ -6,11 +6,12 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+PUBLIC_HEADERS = ["-include", "tenon/quantizer.hpp", "-x", "c++", "include/tenon/tenon.hpp"]
 
 
 def declared() -> set[str]:
     command = ["clang++", "-std=c++17", "-w", "-DTENON_COMPILED", "-Iinclude", "-fsyntax-only", "-Xclang", "-ast-list"]
-    listing = subprocess.check_output([*command, "-x", "c++", "include/tenon/tenon.hpp"], cwd=ROOT, text=True)
+    listing = subprocess.check_output([*command, *PUBLIC_HEADERS], cwd=ROOT, text=True)
     return set(re.findall(r"^tenon::(\w+)$", listing, re.MULTILINE)) - {"detail"}
 
 

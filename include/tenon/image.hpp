@@ -1,15 +1,15 @@
 // From a camera frame to a network's input, and from its outputs to classes and boxes.
 #pragma once
 
-#include "tenon/core/hide_macros.inl"
-#include "tenon/ops/yolo_family.hpp"
+#include "tenon/base/hide_macros.inl"
 
+#include "tenon/api/preprocess.hpp"
 #include "tenon/ops.hpp"
-#include "tenon/ops/yolo.hpp"
-#include "tenon/runtime/preprocess.hpp"
+#include "tenon/vision/labels.hpp"
+#include "tenon/vision/yolo_family.hpp"
 
 #ifndef TENON_COMPILED
-#include "tenon/runtime/impl/preprocess.hpp"
+#include "tenon/api/preprocess.ipp"
 #endif
 
-#include "tenon/core/restore_macros.inl"
+#include "tenon/base/restore_macros.inl"

@@ -1,25 +1,25 @@
 // Contexts and single operations: matrix math, convolution, pooling and resizing.
 #pragma once
 
-#include "tenon/core/hide_macros.inl"
+#include "tenon/base/hide_macros.inl"
 
-#include "tenon/runtime/image_ops.hpp"
-#include "tenon/runtime/operators.hpp"
-#include "tenon/runtime/quantized_ops.hpp"
-#include "tenon/runtime/reductions.hpp"
+#include "tenon/api/image_ops.hpp"
+#include "tenon/api/operators.hpp"
+#include "tenon/api/quantized_ops.hpp"
+#include "tenon/api/reductions.hpp"
 #include "tenon/tensor.hpp"
 
 #ifndef TENON_COMPILED
-#include "tenon/cpu/conv_transpose.hpp"
-#include "tenon/cpu/gemm.hpp"
-#include "tenon/cpu/quantized/conv.hpp"
-#include "tenon/cpu/quantized/elementwise.hpp"
-#include "tenon/cpu/quantized/filter.hpp"
-#include "tenon/cpu/separable.hpp"
-#include "tenon/cpu/softmax.hpp"
-#include "tenon/runtime/impl/devices.hpp"
-#include "tenon/runtime/impl/prepare.hpp"
-#include "tenon/runtime/impl/small_product.hpp"
+#include "tenon/cpu/conv/transposed.hpp"
+#include "tenon/cpu/gemm/gemm.hpp"
+#include "tenon/cpu/int8/conv.hpp"
+#include "tenon/cpu/int8/elementwise.hpp"
+#include "tenon/cpu/int8/resample.hpp"
+#include "tenon/cpu/reduce/softmax.hpp"
+#include "tenon/cpu/resample/separable.hpp"
+#include "tenon/device/open.ipp"
+#include "tenon/device/prepare.ipp"
+#include "tenon/device/small_gemm.ipp"
 #endif
 
-#include "tenon/core/restore_macros.inl"
+#include "tenon/base/restore_macros.inl"

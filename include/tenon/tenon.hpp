@@ -1,4 +1,4 @@
-// All of Tenon. A program holds only the parts that it calls.
+// All of Tenon but the quantizer. A program holds only the parts that it calls.
 #pragma once
 
 #include "tenon/image.hpp"

@@ -1,11 +1,12 @@
 // Tensors, matrices and views, with printing and .npy files. Needs no other library.
 #pragma once
 
-#include "tenon/core/hide_macros.inl"
+#include "tenon/base/hide_macros.inl"
+#include "tenon/tensor/random.hpp"
 
-#include "tenon/core/any_tensor.hpp"
-#include "tenon/core/matrix.hpp"
-#include "tenon/core/print.hpp"
-#include "tenon/formats/npy.hpp"
+#include "tenon/tensor/any_tensor.hpp"
+#include "tenon/tensor/matrix.hpp"
+#include "tenon/tensor/npy.hpp"
+#include "tenon/tensor/print.hpp"
 
-#include "tenon/core/restore_macros.inl"
+#include "tenon/base/restore_macros.inl"

@@ -1,15 +1,15 @@
 // Benchmarks and profiles.
 #pragma once
 
-#include "tenon/core/hide_macros.inl"
+#include "tenon/base/hide_macros.inl"
 
 #include "tenon/network.hpp"
-#include "tenon/runtime/benchmark.hpp"
-#include "tenon/runtime/profile.hpp"
+#include "tenon/profiling/benchmark.hpp"
+#include "tenon/profiling/profile.hpp"
 
 #ifndef TENON_COMPILED
-#include "tenon/runtime/impl/benchmark.hpp"
-#include "tenon/runtime/impl/profile.hpp"
+#include "tenon/profiling/benchmark.ipp"
+#include "tenon/profiling/profile.ipp"
 #endif
 
-#include "tenon/core/restore_macros.inl"
+#include "tenon/base/restore_macros.inl"

@@ -6,11 +6,12 @@ import subprocess
 import pytest
 from conftest import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "bench/README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 # What the fragments take for granted: first on any page, and then on one.
 GIVEN = """
 #include <iostream>
+#include <tenon/quantizer.hpp>
 #include <tenon/tenon.hpp>
 extern tenon::Context cpu, gpu;
 extern tenon::Model model;
@@ -36,7 +37,7 @@ GIVEN_ON = {
 def test_the_code_compiles():
     source = [GIVEN]
     for page in PAGES:
-        source.append(f"namespace page_{page.stem.replace('-', '_')} {{ {GIVEN_ON.get(page.stem, '')}")
+        source.append(f"namespace page_{PAGES.index(page)} {{ {GIVEN_ON.get(page.stem, '')}")
         text = page.read_text()
         for block in re.finditer(r"```cpp\n(.*?)```", text, re.DOTALL):
             line = text.count("\n", 0, block.start(1)) + 1
@@ -50,7 +51,7 @@ def test_the_code_compiles():
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         target = page.parent / path if path else page

@@ -38,7 +38,7 @@ def cpu_only(title):
     ],
 )
 def test_the_page_lists_what_the_reader_knows(title, source):
-    table = re.findall(r'^    \{"(\w+)", ', (ROOT / "include/tenon/formats" / source).read_text(), re.MULTILINE)
+    table = re.findall(r'^ +\{"(\w+)", ', (ROOT / "include/tenon/formats" / source).read_text(), re.MULTILINE)
     listed = [*documented(title), *(documented("ONNX Runtime's own") if title == "ONNX" else [])]
     assert sorted(listed) == sorted(table)
 
@@ -89,7 +89,9 @@ def onnx_cases():
             continue
         if re.search(r"qlinearmatmul_.D_int8", path.parent.name):  # their answers wrap, where the text says saturate
             continue
-        if REFUSED.search(path.parent.name) or (len(graph.output) > 1 and graph.node[0].op_type != "Split"):
+        if REFUSED.search(path.parent.name) or (
+            len(graph.output) > 1 and graph.node[0].op_type not in ("Split", "TopK")
+        ):
             continue
         inputs, outputs = (
             [
@@ -102,11 +104,11 @@ def onnx_cases():
     return cases
 
 
-def test_onnx_operators_beyond_the_shared_suite_pass_onnxs_own_tests(tenon, tmp_path):
+def test_onnx_operators_beyond_the_conformance_suite_pass_onnxs_own_tests(tenon, tmp_path):
     more = (
         "And ArgMin CastLike Cos Einsum Equal GatherND Greater GreaterOrEqual GroupNormalization Less LessOrEqual "
         "Mean Mod Not Or ReduceL2 ReduceMin ReduceProd ReduceSumSquare Round ScatterND Selu Sign Sin Size Softsign "
-        "Swish Where Xor DequantizeLinear QLinearConv QLinearMatMul QuantizeLinear"
+        "Swish TopK Where Xor DequantizeLinear QLinearConv QLinearMatMul QuantizeLinear"
     )
     cases = [case for case in onnx_cases() if case[0] in more.split() and "bool" not in case[1].graph.name]
     assert {case[0] for case in cases} == set(more.split())
@@ -115,7 +117,7 @@ def test_onnx_operators_beyond_the_shared_suite_pass_onnxs_own_tests(tenon, tmp_
         outputs = tenon.run(
             tmp_path / "one.onnx", {port.name: x for port, x in zip(model.graph.input, inputs, strict=True)}
         )
-        assert_close(outputs, expected, names=[model.graph.name])
+        assert_close(outputs, expected, names=[model.graph.name] * len(expected))
 
 
 def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
@@ -129,6 +131,7 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
     assert set(chosen) == set(documented("ONNX"))
     whole, feed, wanted = onnx.GraphProto(name="all"), {}, []
     del chosen["Upsample"]  # it is Resize, and has left the newest opset
+    del chosen["If"]  # its subgraphs cannot be merged, and test_graph.py runs it on each device
     for name, (model, inputs, expected) in chosen.items():
         graph = onnx.compose.add_prefix_graph(model.graph, name + "/")
         whole.node.extend(graph.node)
@@ -146,4 +149,4 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
     onnx.save(onnx.helper.make_model(whole), tmp_path / "all.onnx")
     outputs, fallbacks = run_anywhere(tenon, tmp_path / "all.onnx", feed, gpu)
     assert_close(outputs, wanted, names=[port.name for port in whole.output])
-    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX")  # codes that leave a model are made on the CPU
+    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX")  # quantised outputs are made on the CPU

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from tflite_writer import Writer, filled
+from tflite_writer import Writer, filled, schema
 
 SAME, VALID = 0, 1
 random = np.random.default_rng(5)
@@ -105,6 +105,8 @@ def add_movement(w, x):
     w.output("CONCATENATION", x, floats(2, 6, 1, 4), options="Concatenation", axis=-2)
     w.output("PACK", x, floats(2, 6, 8, 4), options="Pack", valuesCount=2, axis=-1)
     w.output("UNPACK", x, options="Unpack", num=4, axis=3, count=4)
+    _, positions = w.output("TOPK_V2", x, np.int32(2), count=2)
+    w.graph.tensors[positions].type = schema.TensorType.INT32
     w.output("SPLIT", np.int32(1), x, options="Split", numSplits=3, count=3)
     w.output("SPLIT_V", x, [1, -1, 2], np.int32(2), options="SplitV", numSplits=3, count=3)
     w.output("SLICE", x, [1, 2, 0, 1], [1, -1, 3, 2])

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Gets Tenon in one of the ways that users do, and runs a model with it, outside the checkout. Needs build/.
-# Usage: check.sh install|cpack|pkg-config|fetch|subdirectory|bundle [compiled|tenon]
+# Usage: check.sh install|cpack|pkg-config|fetch|subdirectory|bundle [compiled|tenon|precompiled]
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 way=$1 form=${2:-compiled}
@@ -11,7 +11,7 @@ cd "$work"
 
 with_cmake() {
   cmake -S . -B build -G Ninja --log-level=WARNING -DFORM="$form" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@" >/dev/null
-  if grep -E '"command": .* -(W|O|m|f).* -c [^ ]*/main\.cpp' build/compile_commands.json; then
+  if sed 's/-Winvalid-pch//' build/compile_commands.json | grep -E '"command": .* -(W|O|m|f).* -c [^ ]*/main\.cpp'; then
     echo "Tenon's flags have leaked into the program's" >&2
     exit 1
   fi

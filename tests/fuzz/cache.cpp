@@ -6,7 +6,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string folder = gpu::default_cache_folder(), key = "a kernel";
   const std::string path = folder + '/' + gpu::fingerprint(key) + ".tenon";
   const std::string bytes(reinterpret_cast<const char*>(data), size), value = "its binary" + bytes;
-  const gpu::DiskCache cache(folder);
+  const gpu::DiskCache<> cache(folder);
   cache.store(key, value);
   if (cache.load(key) != value) std::abort();
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the header-only programs with no build system, as a user would, and runs them.
-# Usage: check.sh O0|O2|Ofast|mixed|linked-loaders|xsimd-only|no-exceptions|alone|size|costs. CXX names the compiler.
+# Usage: check.sh CASE, where the cases are below. CXX names the compiler.
 set -euo pipefail
 cd "$(dirname "$0")"
 work=$(mktemp -d)
@@ -12,14 +12,37 @@ build_and_run() {
   "$work/program" ../../examples/digits/digits.onnx
 }
 
-# Takes a name for the build, the most bytes that it may have, and the compiler's arguments. Only the size is checked,
-# since the rest depends on the machine.
+# Takes a name for the build, the most MB of the compiler's memory and the most kB of the program, and the compiler's
+# arguments. Time is shown but not checked, since it depends on the machine. Peak memory follows it, and does not.
 measure() {
-  local cost bytes
-  command time -o "$work/cost" -f '%e s, %M KB of memory' "${compile[@]}" -O2 "${@:3}" -o "$work/program"
-  cost=$(cat "$work/cost") bytes=$(stat -c %s "$work/program")
-  echo "$1: $cost, $bytes bytes"
-  ((bytes < $2))
+  local seconds memory bytes
+  command time -o "$work/cost" -f '%e %M' "${compile[@]}" -O2 "${@:4}" -o "$work/program"
+  read -r seconds memory <"$work/cost"
+  bytes=$(stat -c %s "$work/program")
+  echo "$1: $seconds s, $((memory / 1024)) MB of at most $2 to compile, $((bytes / 1000)) kB of at most $3"
+  ((memory / 1024 <= $2 && bytes / 1000 <= $3))
+}
+
+# Takes a setting, and the compiler's arguments that change it for one of two files.
+must_not_link() {
+  "${compile[@]}" -DTENON_ALLOW_UNOPTIMIZED "${@:2}" -c include_only.cpp -o "$work/changed.o"
+  if "${compile[@]}" -shared "$work/plain.o" "$work/changed.o" -o "$work/library" 2>"$work/said"; then return 1; fi
+  grep -q "tenon_files_disagree_on_$1" "$work/said"
+}
+
+# Prints the compiler's own search path, with every dependency but xsimd taken out of it.
+without_optional_dependencies() {
+  local folder flags=(-nostdinc)
+  while read -r folder; do
+    if [[ -d $folder/protozero ]]; then
+      mkdir "$work/include"
+      find "$folder" -mindepth 1 -maxdepth 1 ! -name protozero ! -name CL ! -name vulkan ! -name flatbuffers \
+        -exec ln -s -t "$work/include" {} +
+      folder=$work/include
+    fi
+    flags+=(-isystem "$folder")
+  done < <("${compile[@]}" -E -v -x c++ /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')
+  echo "${flags[@]}"
 }
 
 case $1 in
@@ -43,17 +66,7 @@ case $1 in
     "$work/program" | grep -c "through the program's own loader" | grep -x 2
     ;;
   xsimd-only)
-    # The compiler's own search path, with every other dependency taken out of it.
-    flags=(-nostdinc)
-    while read -r folder; do
-      if [[ -d $folder/protozero ]]; then
-        mkdir "$work/include"
-        find "$folder" -mindepth 1 -maxdepth 1 ! -name protozero ! -name CL ! -name vulkan ! -name flatbuffers \
-          -exec ln -s -t "$work/include" {} +
-        folder=$work/include
-      fi
-      flags+=(-isystem "$folder")
-    done < <("${compile[@]}" -E -v -x c++ /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')
+    read -ra flags < <(without_optional_dependencies)
     build_and_run -O0 -DTENON_ALLOW_UNOPTIMIZED -DTENON_MAX_RANK=12 "${flags[@]}" | tee "$work/said"
     grep -q 'without ONNX' "$work/said"
     grep -q 'vulkan: this build leaves it out' "$work/said"
@@ -70,17 +83,39 @@ case $1 in
       done
     done
     ;;
-  size)
-    measure "a matrix product" 600000 multiply.cpp -s -ldl
+  implementation)
+    "${compile[@]}" -O2 -DTENON_COMPILED -c -x c++ - -o "$work/tenon.o" <<<'#include <tenon/implementation.hpp>'
+    build_and_run -O0 -DTENON_COMPILED "$work/tenon.o"
+    ;;
+  one-reader)
+    "${compile[@]}" -DTENON_ALLOW_UNOPTIMIZED run_onnx.cpp -o "$work/program" -ldl
+    "$work/program" ../../examples/digits/digits.onnx | grep -Fqx '[1, 10]'
+    nm -C "$work/program" >"$work/symbols"
+    grep -q 'detail::onnx::' "$work/symbols"
+    if grep -E 'detail::(tflite|darknet)::' "$work/symbols"; then exit 1; fi
+    ;;
+  disagreeing)
+    "${compile[@]}" -DTENON_ALLOW_UNOPTIMIZED -c include_only.cpp -o "$work/plain.o"
+    cp "$work/plain.o" "$work/same.o"
+    "${compile[@]}" -shared "$work/plain.o" "$work/same.o" -o "$work/library"
+    must_not_link TENON_COMPILED -DTENON_COMPILED
+    must_not_link TENON_MAX_RANK -DTENON_MAX_RANK=12
+    must_not_link TENON_NO_GPU -DTENON_NO_GPU
+    read -ra flags < <(without_optional_dependencies)
+    must_not_link having_protozero "${flags[@]}"
+    ;;
+  budgets) # The figures are for Debian 12's GCC, with a twentieth to spare.
+    measure "no call" 540 100 include_only.cpp -c
+    measure "a matrix product" 900 600 multiply.cpp -s -ldl
     "$work/program"
+    measure "any model" 1900 3000 run_model.cpp -s -ldl
+    "$work/program" ../../examples/digits/digits.onnx cpu | grep -Fqx '[1, 10]'
     ;;
   costs)
-    ./check.sh size
-    measure "a matrix product, no GPU" 600000 multiply.cpp -s -ldl -DTENON_NO_GPU
-    measure "any model" 3000000 run_model.cpp -s -ldl
-    "$work/program" ../../examples/digits/digits.onnx cpu | grep -Fqx '[1, 10]'
-    measure "any model, no GPU" 3000000 run_model.cpp -s -ldl -DTENON_NO_GPU
-    measure "any model, the user's file against tenon::compiled" 100000 run_model.cpp -c -DTENON_COMPILED
+    measure "a matrix product, no GPU" 900 600 multiply.cpp -s -ldl -DTENON_NO_GPU
+    measure "any model, no GPU" 1900 3000 run_model.cpp -s -ldl -DTENON_NO_GPU
+    measure "any ONNX model" 1900 3000 run_onnx.cpp -s -ldl
+    measure "any model, the user's file with TENON_COMPILED" 400 100 run_model.cpp -c -DTENON_COMPILED
     ;;
   *)
     echo "unknown check '$1'" >&2

@@ -5,7 +5,7 @@
 #endif
 
 #include <cfloat>
-#include <tenon/cpu/cpu.hpp>
+#include <tenon/cpu/platform/cpu.hpp>
 
 #include "support.hpp"
 

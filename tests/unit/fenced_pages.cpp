@@ -9,13 +9,13 @@
 #include <unistd.h>
 #endif
 
-test::FencedPages::FencedPages(std::size_t least_bytes) {
+test::FencedPages::FencedPages(std::size_t min_bytes) {
 #ifdef _WIN32
   const std::size_t page = 4096;
 #else
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
 #endif
-  bytes = (least_bytes / page + 1) * page;
+  bytes = (min_bytes / page + 1) * page;
   const std::size_t total = bytes + 2 * page;
 #ifdef _WIN32
   auto* const all = static_cast<std::byte*>(VirtualAlloc(nullptr, total, MEM_RESERVE, PAGE_NOACCESS));

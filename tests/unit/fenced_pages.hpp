@@ -7,7 +7,7 @@ namespace test {
 
 /// Whole pages, between two that fault when they are touched.
 struct FencedPages {
-  explicit FencedPages(std::size_t least_bytes);
+  explicit FencedPages(std::size_t min_bytes);
 
   std::shared_ptr<std::byte> first;
   std::size_t bytes;

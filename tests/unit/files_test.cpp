@@ -18,7 +18,7 @@ TEST_CASE("files appear together, or not at all") {
   const std::string old = folder.write("old", "before"), fresh = folder.path() + "/fresh",
                     last = folder.path() + "/last";
   const auto write_all = [&](const std::function<void()>& meanwhile) {
-    detail::FileWriter writer;
+    detail::FileWriter<> writer;
     for (const std::string& path : {old, fresh, last}) writer.add(path, {"af", "ter"});
     CHECK(contents_of(old) == "before");
     meanwhile();
@@ -28,7 +28,7 @@ TEST_CASE("files appear together, or not at all") {
   CHECK(contents_of(old) == "before");
   CHECK(!detail::is_regular_file(fresh));
 
-  detail::FileWriter writer;
+  detail::FileWriter<> writer;
   for (int i = 0; i < 1500; ++i) writer.add(text(folder.path(), '/', i), {text(i)});  // more than may be open at once
   writer.add(old, {"after"});
   writer.commit();
@@ -73,7 +73,7 @@ TEST_CASE("writing keeps a file's mode, a link and a pipe") {
 TEST_CASE("a cache that others can write to is neither read nor written") {
   const TemporaryFolder folder;
   const std::string path = folder.path() + "/cache", entry = path + '/' + detail::gpu::fingerprint("key") + ".tenon";
-  const detail::gpu::DiskCache cache(path);
+  const detail::gpu::DiskCache<> cache(path);
   cache.store("key", "code");
   CHECK((mode_of(entry) & 0077) == 0);
   for (const auto& [open, mode] :

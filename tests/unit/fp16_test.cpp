@@ -1,5 +1,5 @@
 // Precision::fp16, on an ARMv8.2 CPU or on the GPU under test.
-#include <tenon/cpu/extensions.hpp>
+#include <tenon/cpu/platform/extensions.hpp>
 
 #include "conv_cases.hpp"
 

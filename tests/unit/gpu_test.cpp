@@ -307,21 +307,6 @@ Model branching_network() {
   return model;
 }
 
-TEST_CASE("a network gives the same results however it is split", "[.gpu][large]") {
-  const Model model = branching_network();
-  const auto image = Random(102).tensor({1, 3, 8, 8});
-  const Outputs expected = Network(reference(), model).run({image});
-  for (const std::string sides : {"c", "gc", "cg", "ggc", "cgg", "gcc", "ccggg", "gggcc"}) {
-    CAPTURE(sides);
-    const Network network(detail::with_split(gpu(), sides), model);
-    const PlanSummary plan = network.plan();
-    for (std::size_t step = 0; step < plan.steps.size(); ++step)
-      CHECK((plan.steps[step].device == "cpu") == (sides[step % sides.size()] == 'c'));
-    const Outputs actual = network.run({image});
-    for (const int port : {0, 1}) CHECK(relative_error(actual[port], expected[port]) < 1e-5);
-  }
-}
-
 /// Stands in for the measurements of "auto", and for its cache.
 struct FixedCalibration final : detail::Calibration {
   const detail::Rates& rates() const override { return fixed; }
@@ -331,6 +316,32 @@ struct FixedCalibration final : detail::Calibration {
   detail::Rates fixed{{1, 1}, {1000, 100, 10, 0.1}};
   std::string choice = "ccggg As the test says.";
 };
+
+/// "auto" on the GPU under test, which remembers a 'c' or a 'g' for each step.
+Context with_partition(const std::string& sides) {
+  const auto calibration = std::make_shared<FixedCalibration>();
+  calibration->choice = sides + " As the test says.";
+  auto device = std::make_shared<detail::Device>(gpu().backend());
+  device->kind = detail::Device::Kind::automatic;
+  device->gpu = gpu().shared_backend();
+  device->calibration = calibration;
+  return Context(std::shared_ptr<const detail::Device>(device));
+}
+
+TEST_CASE("a network gives the same results however it is split", "[.gpu][large]") {
+  const Model model = branching_network();
+  const auto image = Random(102).tensor({1, 3, 8, 8});
+  const Outputs expected = Network(reference(), model).run({image});
+  for (const std::string sides : {"c", "gc", "cg", "ggc", "cgg", "gcc", "ccggg", "gggcc"}) {
+    CAPTURE(sides);
+    const Network network(with_partition(sides), model);
+    const PlanSummary plan = network.plan();
+    for (std::size_t step = 0; step < plan.steps.size(); ++step)
+      CHECK((plan.steps[step].device == "cpu") == (sides[step % sides.size()] == 'c'));
+    const Outputs actual = network.run({image});
+    for (const int port : {0, 1}) CHECK(relative_error(actual[port], expected[port]) < 1e-5);
+  }
+}
 
 TEST_CASE("'auto' measures a network once, and sends single operations where they pay", "[.gpu][fake][large]") {
   const FakeDriver driver;
@@ -395,7 +406,7 @@ TEST_CASE("a vendor library with no symlink is found in its own folder", "[.gpu]
   const TemporaryFolder root;
   root.write("usr/lib/aarch64-linux-gnu/libOpenCL.so.1", "not a library");
   root.write("usr/lib64/libOpenCL.so.9", "not one either");
-  detail::gpu::Search search{
+  detail::gpu::Search<> search{
       "TENON_UNSET", {"libabsent.so.1"}, {"libOpenCL.so"}, "Install it", [](const detail::gpu::Library&) {
         return std::vector<detail::gpu::Candidate>(1);
       }};

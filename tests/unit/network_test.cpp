@@ -1,5 +1,5 @@
 // Models built in code, against the same operations called one by one.
-#include <tenon/graph/arena.hpp>
+#include <tenon/graph/plan/arena.hpp>
 #include <thread>
 
 #include "support.hpp"
@@ -164,22 +164,22 @@ TEST_CASE("a chain of layers reuses its memory") {
   CHECK(Network(model).plan().arena_bytes == 2 * 1000 * 64 * 4);
 }
 
-TEST_CASE("the arena never overlaps leases that live at once") {
+TEST_CASE("the arena never overlaps ranges that live at once") {
   Random random(72);
-  std::vector<detail::Lease> leases(GENERATE(200U, 4200U));  // each has an algorithm of its own
-  for (detail::Lease& lease : leases) {
-    const Index first = random.between(0, detail::to_index(leases.size() / 3));
-    lease = {random.between(1, 5000), detail::to_size(first), detail::to_size(first + random.between(0, 8))};
+  std::vector<detail::LiveRange> ranges(GENERATE(200U, 4200U));  // each has an algorithm of its own
+  for (detail::LiveRange& range : ranges) {
+    const Index first = random.between(0, detail::to_index(ranges.size() / 3));
+    range = {random.between(1, 5000), detail::to_size(first), detail::to_size(first + random.between(0, 8))};
   }
-  const Index total = detail::place_in_arena(leases);
+  const Index total = detail::place_in_arena(ranges);
   CHECK(total < 300'000);
-  for (const detail::Lease& a : leases) {
+  for (const detail::LiveRange& a : ranges) {
     REQUIRE((a.offset % 64 == 0 && a.offset + a.bytes <= total));
-    const auto meets = [&](const detail::Lease& b) {
+    const auto meets = [&](const detail::LiveRange& b) {
       return a.first_step <= b.last_step && b.first_step <= a.last_step && a.offset < b.offset + b.bytes &&
              b.offset < a.offset + a.bytes;
     };
-    REQUIRE(std::count_if(leases.begin(), leases.end(), meets) == 1);
+    REQUIRE(std::count_if(ranges.begin(), ranges.end(), meets) == 1);
   }
 }
 

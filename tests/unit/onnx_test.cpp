@@ -22,6 +22,15 @@ TEST_CASE("a model loads from a path or from memory") {
   CHECK_ERROR(load_model(folder.path()), "cannot read");
 }
 
+TEST_CASE("the reader of one format refuses the others") {
+  const TemporaryFolder folder;
+  const std::string path = folder.write("model.onnx", file(scaling(weights("w", Tensor<float>({2}, {2, 3})))));
+  CHECK(run_on_ones(load_onnx(path)) == Floats{2, 3});
+  CHECK_ERROR(load_tflite(path), "ONNX");
+  CHECK_ERROR(load_darknet(path), "ONNX");
+  CHECK_ERROR(load_onnx(folder.write("net.cfg", "[net]\nwidth=1\n")), "Darknet");
+}
+
 TEST_CASE("every missing operator is listed at load") {
   const Fields graph = input("x", {2}) + node("Det", {"x"}, "a") + node("Relu", {"a"}, "b") + node("LSTM", {"b"}, "c") +
                        node("Det", {"c"}, "d") + node("Relu", {"d"}, "y", field(7, "com.example")) + output("y");

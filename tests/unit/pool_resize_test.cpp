@@ -6,9 +6,9 @@ namespace {
 using Views = std::vector<AnyView>;
 
 template <class T = float>
-Tensor<T> random_image(Random& random, Layout layout, Index least_side, double low = -2, double high = 1) {
+Tensor<T> random_image(Random& random, Layout layout, Index min_side, double low = -2, double high = 1) {
   const Index n = random.between(1, 2), c = random.one_in(2) ? random.between(1, 4) : random.near_tile_edge(70);
-  const Index h = least_side + random.between(0, 8), w = least_side + random.between(0, c > 8 ? 8 : 140);
+  const Index h = min_side + random.between(0, 8), w = min_side + random.between(0, c > 8 ? 8 : 140);
   return random.tensor<T>(layout == Layout::nchw ? Shape{n, c, h, w} : Shape{n, h, w, c}, low, high);
 }
 

@@ -53,10 +53,10 @@ TEST_CASE("the application's threads can do the work") {
   const auto x = Random(142).tensor({4, 8, 24, 24});
   const Tensor<float> expected = network_from(Context("cpu", 1), small_cnn()).run(x);
   const std::string manner = GENERATE("at once", "in turn", "never");
-  int most_tasks = 0;
+  int max_tasks = 0;
   ContextOptions options{"cpu", 3};
   options.parallel_for = [&](int count, const std::function<void(int)>& task) {
-    most_tasks = std::max(most_tasks, count);
+    max_tasks = std::max(max_tasks, count);
     std::vector<std::thread> threads;
     for (int i = count - 1; i >= 0; --i) {
       if (manner == "at once") threads.emplace_back(task, i);
@@ -65,7 +65,7 @@ TEST_CASE("the application's threads can do the work") {
     for (std::thread& thread : threads) thread.join();
   };
   CHECK(same_bits(network_from(Context(options), small_cnn()).run(x), expected));
-  CHECK(most_tasks == 3);
+  CHECK(max_tasks == 3);
   options.cores = "all";
   CHECK_ERROR(Context(options), "not both");
 }

@@ -1,6 +1,6 @@
 // Every instruction set must give the reference's very bits, and the reference must be within a step of real
 // arithmetic.
-#include <tenon/cpu/topology.hpp>
+#include <tenon/cpu/platform/topology.hpp>
 
 #include "conv_cases.hpp"
 
@@ -15,7 +15,7 @@ AnyTensor random_codes(Random& random, DataType type, const Shape& shape, float 
   const bool extreme = random.one_in(3);
   for (float& value : values)
     value =
-        (extreme ? (value < 128 ? lowest : 255) : std::floor(value)) + static_cast<float>(detail::lowest_code(type));
+        (extreme ? (value < 128 ? lowest : 255) : std::floor(value)) + static_cast<float>(detail::quantized_min(type));
   AnyTensor codes(type, shape);
   copy_into(reference(), codes, values);
   return codes;
@@ -24,7 +24,7 @@ AnyTensor random_codes(Random& random, DataType type, const Shape& shape, float 
 Quantization any_quantization(Random& random, DataType type, double scale) {
   const Index zero = random.among<Index>({0, 128, 255, random.between(0, 255), random.between(0, 255)});
   return {static_cast<float>(scale * static_cast<double>(random.between(50, 150)) / 100),
-          static_cast<int>(zero) + detail::lowest_code(type)};
+          static_cast<int>(zero) + detail::quantized_min(type)};
 }
 
 /// Symmetric by channel as converters make them now, with one zero point as they once did, or with anything.
@@ -33,14 +33,14 @@ std::vector<Quantization> weight_quantizations(Random& random, DataType type, In
   std::vector<Quantization> all;
   for (Index i = 0; i < (kind == 2 ? 1 : channels); ++i) {
     all.push_back(any_quantization(random, type, 0.01));
-    if (kind < 2) all.back().zero_point = detail::lowest_code(type) + 128;
+    if (kind < 2) all.back().zero_point = detail::quantized_min(type) + 128;
   }
   return all;
 }
 
 /// In steps of the output.
 double distance_from_reals(const AnyView& codes, const Quantization& quantization, const Tensor<float>& reals) {
-  const auto low = static_cast<float>(detail::lowest_code(codes.type()));
+  const auto low = static_cast<float>(detail::quantized_min(codes.type()));
   const Tensor<float> got = cast<float>(reference(), codes);
   double worst = 0;
   for (std::size_t i = 0; i < got.size(); ++i)
@@ -65,7 +65,7 @@ std::string check_quantized_conv(Random& random, ConvCase layer) {
   const ProductQuantization quantization{
       any_quantization(random, x.type(), 0.02), weight_quantizations(random, weights.type(), channels),
       any_quantization(random, result, random.one_in(10) ? 1e-9 : 0.03 * std::sqrt(depth))};
-  if (detail::is_code(result))
+  if (detail::is_quantized_type(result))
     options.activation = random.among<Activation>({{}, Activation::relu(), Activation::relu6()});
   CAPTURE(options.groups, options.stride.height, options.stride.width, options.dilation.width, x.type(), weights.type(),
           result);
@@ -74,7 +74,7 @@ std::string check_quantized_conv(Random& random, ConvCase layer) {
                           reference(), x, weights, bias, quantization,
                           {options.stride, options.padding, options.dilation, options.groups, {}, options.layout})
                           .shape();
-  const bool prepared = x.type() == DataType::int8 && detail::is_code(result);
+  const bool prepared = x.type() == DataType::int8 && detail::is_quantized_type(result);
   std::string algorithms;
   check_against_reference(
       random, {x, weights, bias}, result, shape, 0,
@@ -211,7 +211,7 @@ TEST_CASE("quantised operations say what is wrong with their arguments") {
 /// For the layers that only a network reaches. `call` is that of the float form, which gives `reals`.
 template <class FloatOp, class Op>
 void check_layer(Random& random, const detail::Call<FloatOp>& call, const Op& op, const std::vector<AnyView>& inputs,
-                 DataType type, const Quantization& quantization, const Tensor<float>& reals, double most_steps) {
+                 DataType type, const Quantization& quantization, const Tensor<float>& reals, double max_steps) {
   const auto run = [&](const Context& context, const AnyMutableView& out, const std::vector<AnyView>& in) {
     const auto describe = [&](const auto& given) {
       const auto arranged = [&](std::size_t i) {
@@ -224,7 +224,7 @@ void check_layer(Random& random, const detail::Call<FloatOp>& call, const Op& op
   check_against_reference(random, inputs, type, reals.shape(), 0, run);
   AnyTensor codes(type, reals.shape());
   run(reference(), codes, inputs);
-  CHECK(distance_from_reals(codes, quantization, reals) <= most_steps);
+  CHECK(distance_from_reals(codes, quantization, reals) <= max_steps);
 }
 
 TEST_CASE("quantised pooling, resizing and element-wise layers give the reference's bits", "[narrow]") {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 #include <fstream>
-#include <tenon/core/environment.hpp>
+#include <tenon/base/environment.hpp>
 
 #include "fenced_pages.hpp"
 
@@ -55,7 +55,7 @@ void check_on_gpu(const Context& gpu, const std::vector<AnyView>& inputs, const 
   for (const std::string& variant : variants) {
     CAPTURE(gpu.device(), variant);
     output.poison();
-    const std::string error = error_from([&] { operation(detail::with_variant(gpu, variant), output.view(), inputs); });
+    const std::string error = error_from([&] { operation(gpu.with_gpu_variant(variant), output.view(), inputs); });
     if (contains(error, "to int64")) return;
     REQUIRE(error == "(no error)");
     REQUIRE(relative_error(output.view(), expected) <= tolerance);
@@ -206,8 +206,8 @@ void check_against_reference(Random& random, const std::vector<AnyView>& inputs,
   const Guarded output(output_type, output_shape, random);
   INFO(strides << "to " << output_shape << " by " << output.view().strides());
   if (gpu_under_test()) return check_on_gpu(*gpu_under_test(), views, output, expected, tolerance, operation);
-  const bool has_codes = detail::is_code(inputs[0].type()) || detail::is_code(output_type);
-  for (const auto& [serial, threaded] : has_codes ? integer_contexts() : cpu_contexts()) {
+  const bool has_quantized = detail::is_quantized_type(inputs[0].type()) || detail::is_quantized_type(output_type);
+  for (const auto& [serial, threaded] : has_quantized ? integer_contexts() : cpu_contexts()) {
     INFO(name_of(serial));
     output.poison();
     operation(serial, output.view(), views);

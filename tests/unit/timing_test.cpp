@@ -1,10 +1,11 @@
 // Benchmarks, profiles and cores. What depends on the clock is tested on recorded numbers.
-#include <tenon/core/plain_text.hpp>
-#include <tenon/cpu/thread_pool.hpp>
-#include <tenon/graph/split.hpp>
-#include <tenon/runtime/impl/findings.hpp>
-#include <tenon/runtime/impl/verdicts.hpp>
+#include <tenon/base/plain_text.hpp>
+#include <tenon/cpu/platform/thread_pool.hpp>
+#include <tenon/executor/partition.hpp>
+#include <tenon/profiling/machine_watch.hpp>
+#include <tenon/profiling/verdicts.hpp>
 
+#include "../../cli/hints.hpp"
 #include "support.hpp"
 
 namespace test {
@@ -66,7 +67,7 @@ TEST_CASE("other load, steal and a saving governor are noticed") {
   const TemporaryFolder root;
   // Each second, the benchmark has core 0, and others have these hundredths of core 1. Core 2 is not the process's.
   const auto doubts = [&](const std::vector<int>& others, int stolen = 0, const std::vector<int>& cpus = {0, 1}) {
-    detail::MachineWatch watch(cpus, detail::SystemFiles(root.path()));
+    detail::MachineWatch<> watch(cpus, detail::SystemFiles(root.path()));
     int second = 0, total = 0;
     for (const int other : others) {
       ++second;
@@ -201,18 +202,18 @@ TEST_CASE("a profile's sentences follow from its numbers") {
     std::tie(made.kind, made.isa, made.ms, made.limited_by_memory) = std::tuple(kind, isa, ms, by_memory);
     return made;
   };
-  const auto findings = [](const std::vector<ProfileRow>& rows, double gpu_gflops) {
-    return one_line(detail::findings_of({rows, 10, 10, {}, {gpu_gflops}, {}}, 4));
+  const auto hints = [](const std::vector<ProfileRow>& rows, double gpu_gflops) {
+    return one_line(cli::hints_for({rows, 10, 10, {}, {gpu_gflops}}, 4));
   };
   using Kind = ProfileRow::Kind;
   const std::string on_gpu =
-      findings({row(Kind::upload, "", 8, true), row(Kind::step, "", 1, false), row(Kind::download, "", 1, true)}, 99);
+      hints({row(Kind::upload, "", 8, true), row(Kind::step, "", 1, false), row(Kind::download, "", 1, true)}, 99);
   CHECK((contains(on_gpu, "transfers take 90%") && contains(on_gpu, "Most of the time is transfer") &&
          !contains(on_gpu, "threads")));
-  CHECK(contains(findings({row(Kind::step, "neon", 7, true), row(Kind::step, "neon", 3, false)}, 0),
+  CHECK(contains(hints({row(Kind::step, "neon", 7, true), row(Kind::step, "neon", 3, false)}, 0),
                  "70% of the time is in steps that memory"));
-  CHECK(contains(findings(std::vector(1000, row(Kind::step, "neon", 0.01, false)), 0), "among 4 threads"));
-  CHECK(contains(findings({row(Kind::step, "neon", 10, false)}, 0), "more cores should help"));
+  CHECK(contains(hints(std::vector(1000, row(Kind::step, "neon", 0.01, false)), 0), "among 4 threads"));
+  CHECK(contains(hints({row(Kind::step, "neon", 10, false)}, 0), "more cores should help"));
 }
 
 TEST_CASE("a name keeps its letters, and loses what could steer a terminal") {
@@ -229,7 +230,10 @@ std::string split_for(const std::vector<std::optional<double>>& gpu_ms, const st
   for (const std::optional<double>& ms : gpu_ms) costs.push_back({10, ms});
   std::vector<Index> live = live_megabytes;
   for (Index& bytes : live) bytes *= 1'000'000;
-  return detail::cheapest_split(costs, live, {0, 0, link, 0.2}).sides;
+  const detail::Partition partition = detail::cheapest_partition(costs, live, {0, 0, link, 0.2});
+  std::string sides;
+  for (const bool on_gpu : partition.on_gpu) sides += on_gpu ? 'g' : 'c';
+  return sides;
 }
 
 TEST_CASE("a network is split where that pays") {

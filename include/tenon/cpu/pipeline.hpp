@@ -4,31 +4,24 @@
 
 #include <vector>
 
-#include "tenon/cpu/copy.hpp"
+#include "tenon/cpu/pointwise/copy.hpp"
 #include "tenon/ops/reference.hpp"
 
 namespace tenon::detail {
 
-class Pipeline final : public Kernel {
+/// Its operands' storages are slots: its own inputs and output, its scratch, and two constants.
+TENON_LAZY class Pipeline final : public Kernel {
  public:
-  /// A tensor in one of the pipeline's own arguments, or in its scratch.
-  struct Operand {
-    std::size_t slot = zero_slot;
-    TensorDesc desc;
-
-    Operand viewed_as(const TensorDesc& view) const { return {slot, view}; }
-  };
-
   Pipeline(const Cpu& cpu, const Signature& signature) : cpu_(cpu), signature_(signature) {}
 
   Operand input(std::size_t position) const { return {position, signature_.inputs[position]}; }
   PerInput<Operand> inputs() const { return {input(0), input(1), input(2), input(3)}; }
   Operand output() const { return {output_slot, signature_.output}; }
   static Operand zeros(DataType type, const Shape& shape) { return {zero_slot, broadcast_to(dense(type, {}), shape)}; }
-  /// All that a pipeline takes from here have the same code.
-  Operand codes(DataType type, const Shape& shape, int code) {
-    code_ = static_cast<std::uint8_t>(code);
-    return {code_slot, zeros(type, shape).desc};
+  /// All that a pipeline takes from here have the same quantised value.
+  Operand zero_points(DataType type, const Shape& shape, int value) {
+    zero_point_ = static_cast<std::uint8_t>(value);
+    return {zero_point_slot, zeros(type, shape).desc};
   }
 
   /// New memory for a gapless tensor.
@@ -46,11 +39,11 @@ class Pipeline final : public Kernel {
     signature.saves_memory = signature_.saves_memory;
     signature.account = signature_.account;
     signature.count_table(stage_overhead);
-    Stage stage{nullptr, {}, output.slot};
-    for (std::size_t i = 0; i < max_inputs; ++i) {
+    Stage stage{nullptr, {}, output.storage};
+    for (std::size_t i = 0; i < fixed_inputs; ++i) {
       signature.inputs[i] = inputs[i].desc;
-      if (inputs[i].slot < max_inputs) signature.constants[i] = signature_.constants[inputs[i].slot];
-      stage.inputs[i] = inputs[i].slot;
+      if (inputs[i].storage < fixed_inputs) signature.constants[i] = signature_.constants[inputs[i].storage];
+      stage.inputs[i] = inputs[i] ? inputs[i].storage : zero_slot;
     }
     stage.kernel = prepare_cpu(cpu_, op, signature);
     stage_bytes_ = std::max(stage_bytes_, stage.kernel->scratch_bytes());
@@ -70,6 +63,10 @@ class Pipeline final : public Kernel {
       if (const ByteRange found = stage.kernel->weights(); found.first) return found;
     return {};
   }
+  bool uses_half() const override {
+    return std::any_of(stages_.begin(), stages_.end(), [](const Stage& stage) { return stage.kernel->uses_half(); });
+  }
+
   std::string algorithm() const override {
     std::string all;
     for (const Stage& stage : stages_)
@@ -79,8 +76,8 @@ class Pipeline final : public Kernel {
   }
 
  private:
-  static constexpr std::size_t output_slot = max_inputs, scratch_slot = max_inputs + 1, zero_slot = max_inputs + 2,
-                               code_slot = max_inputs + 3;
+  static constexpr std::size_t output_slot = fixed_inputs, scratch_slot = fixed_inputs + 1,
+                               zero_slot = fixed_inputs + 2, zero_point_slot = fixed_inputs + 3;
 
   /// About the size of a kernel. A transposed convolution has one for each phase, of which there can be millions.
   static constexpr Index stage_overhead = 1024;
@@ -94,13 +91,13 @@ class Pipeline final : public Kernel {
   void execute(const Arguments& outer) const override {
     static constexpr std::int64_t zero = 0;  // of every type
     const void* slots[] = {outer.inputs[0], outer.inputs[1], outer.inputs[2], outer.inputs[3],
-                           outer.output,    outer.scratch,   &zero,           &code_};
+                           outer.output,    outer.scratch,   &zero,           &zero_point_};
     for (const Stage& stage : stages_) {
       Arguments inner{{},
                       stage.output == output_slot ? outer.output : outer.scratch,
                       outer.scratch + temporary_bytes_,
                       outer.upcoming};
-      for (std::size_t i = 0; i < max_inputs; ++i) inner.inputs[i] = slots[stage.inputs[i]];
+      for (std::size_t i = 0; i < fixed_inputs; ++i) inner.inputs[i] = slots[stage.inputs[i]];
       stage.kernel->run(inner);
     }
   }
@@ -109,7 +106,7 @@ class Pipeline final : public Kernel {
   Signature signature_;
   std::vector<Stage> stages_;
   Index temporary_bytes_ = 0, stage_bytes_ = 0;
-  std::uint8_t code_ = 0;
+  std::uint8_t zero_point_ = 0;
 };
 
 /// The gapless arrangements that a kernel wants, for just those tensors that do not suit it as they are.
@@ -123,11 +120,11 @@ struct Staging {
 /// Prepares `op` between copies to and from the wanted arrangements.
 template <class Op>
 KernelPtr prepare_staged(const Cpu& cpu, const Op& op, const Signature& signature, const Staging& staging) {
-  auto pipeline = std::make_unique<Pipeline>(cpu, signature);
+  auto pipeline = std::make_unique<Pipeline<>>(cpu, signature);
   auto inputs = pipeline->inputs();
-  for (std::size_t i = 0; i < max_inputs; ++i)
+  for (std::size_t i = 0; i < fixed_inputs; ++i)
     if (const auto& wanted = staging.inputs[i]) inputs[i] = pipeline->copy_of(inputs[i], *wanted);
-  const Pipeline::Operand output = staging.output ? pipeline->temporary(*staging.output) : pipeline->output();
+  const Operand output = staging.output ? pipeline->temporary(*staging.output) : pipeline->output();
   pipeline->add(op, inputs, output);
   if (staging.output) pipeline->add(CopyOp{Fraction::round}, {output}, pipeline->output());
   return pipeline;
@@ -141,7 +138,7 @@ KernelPtr prepare_other_type(const Cpu& cpu, const Op& op, const Signature& sign
   if (element_size(type) > 2 || (has_integer_form<Op> && !is_floating(type))) return prepare_reference(op, signature);
   const auto as_float = [](const TensorDesc& desc) { return dense(DataType::float32, desc.shape, memory_order(desc)); };
   Staging staging{{}, as_float(signature.output)};
-  for (std::size_t i = 0; i < max_inputs; ++i)
+  for (std::size_t i = 0; i < fixed_inputs; ++i)
     if (is_present(signature.inputs[i])) staging.inputs[i] = as_float(signature.inputs[i]);
   return prepare_staged(cpu, op, signature, staging);
 }

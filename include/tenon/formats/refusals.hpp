@@ -6,17 +6,17 @@
 #include <string>
 #include <vector>
 
-#include "tenon/core/error.hpp"
+#include "tenon/base/error.hpp"
 
 namespace tenon::detail {
 
-inline std::string quoted_list(std::vector<std::string> names) {
+TENON_LAZY std::string quoted_list(std::vector<std::string> names) {
   for (std::string& name : names) name = text('\'', name, '\'');
   return comma_separated(names);
 }
 
 /// Suggests the names that share the longest start or end with the wanted one.
-[[noreturn]] inline void refuse_unknown_tensor(const std::string& wanted, std::vector<std::string> names) {
+TENON_LAZY [[noreturn]] void refuse_unknown_tensor(const std::string& wanted, std::vector<std::string> names) {
   const auto likeness = [&](const std::string& name) {
     return std::max(std::mismatch(name.begin(), name.end(), wanted.begin(), wanted.end()).first - name.begin(),
                     std::mismatch(name.rbegin(), name.rend(), wanted.rbegin(), wanted.rend()).first - name.rbegin());
@@ -36,12 +36,12 @@ inline std::string quoted_list(std::vector<std::string> names) {
 class MissingOperators {
  public:
   /// `inputs` are the computed tensors that it reads.
-  void add(const std::string& type, std::vector<std::string> inputs) {
+  TENON_LAZY void add(const std::string& type, std::vector<std::string> inputs) {
     if (types_.empty()) first_inputs_ = std::move(inputs);
     types_.insert(type);
   }
 
-  void refuse_any() const {
+  TENON_LAZY void refuse_any() const {
     if (types_.empty()) return;
     const std::string cut = ", or stop before them: the first reads " + quoted_list(first_inputs_) +
                             ", which LoadOptions::outputs or --output can ask for";

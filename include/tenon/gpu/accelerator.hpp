@@ -1,120 +1,119 @@
-// The GPU back end, as the runtime sees it.
+// A device with memory of its own, as the runtime sees it. Describe and prepare are as on the CPU. Then kernels
+// are bound to memory and recorded, and the recording is submitted any number of times.
 #pragma once
 
-#include "tenon/gpu/lower/conv.hpp"
-#include "tenon/gpu/lower/filter.hpp"
-#include "tenon/gpu/lower/gemm.hpp"
-#include "tenon/gpu/lower/reduce.hpp"
-#include "tenon/gpu/stream.hpp"
+#include <memory>
+#include <string>
+#include <vector>
 
-namespace tenon::detail::gpu {
+#include "tenon/ops/any_op.hpp"
 
-class GpuAccelerator final : public Accelerator {
- public:
-  explicit GpuAccelerator(std::shared_ptr<Gpu> gpu, std::string forced = "")
-      : gpu_(std::move(gpu)), forced_(std::move(forced)) {}
+namespace tenon {
 
-  std::string identity() const override { return gpu_->identity(); }
-  Index max_buffer_bytes() const override { return gpu_->hardware.max_buffer_bytes; }
-  GpuActivity activity() const override {
-    const Lock lock(gpu_->mutex);
-    return gpu_->activity;
-  }
-
-  MemoryPtr allocate(Index bytes) override {
-    const Lock lock(gpu_->mutex);
-    return gpu_->allocate(bytes);
-  }
-  void upload(const void* from, const Region& to) override { shared_.upload(from, to); }
-  void download(const Region& from, void* to) override { shared_.download(from, to); }
-  void submit(const RecordingPtr& recording) override { shared_.submit(recording); }
-  void wait() override { shared_.wait(); }
-
-  std::shared_ptr<Stream> make_stream() override {
-    const Lock lock(gpu_->mutex);
-    return std::make_shared<GpuStream>(gpu_, gpu_->driver->make_queue());
-  }
-
-  std::string why_not(const AnyOp& op, const Signature& signature) const override {
-    if (is_quantized(op)) return "a GPU has no kernels for 8-bit codes";
-    const auto is_real = [](DataType type) { return type == DataType::float32 || type == DataType::float16; };
-    const TensorDesc& first = signature.inputs[0];
-    const bool gathers = std::holds_alternative<GatherOp>(op);
-    if (gathers && !signature.constants[1])
-      return "a GPU takes only constant indices, since it could not report a bad one";
-    if (!is_present(first) || (std::holds_alternative<ConvOp>(op) && !is_present(signature.inputs[1])))
-      return "a GPU cannot compute from an empty tensor";
-    // Its kernels have 8 loops, and take one of them for the two words of a wide element.
-    if (const int most = element_size(first.type) > 4 ? 7 : 8; std::max(first.rank(), signature.output.rank()) > most)
-      return text("a GPU takes at most ", most, " axes of ", first.type);
-    if (gathers || std::holds_alternative<CopyOp>(op)) {
-      if (is_real(first.type) && is_real(signature.output.type)) return "";
-      if (first.type != signature.output.type)
-        return text("a GPU does not convert ", first.type, " to ", signature.output.type);
-      return element_size(first.type) < 4 ? text("a GPU holds no ", first.type) : "";
-    }
-    for (const TensorDesc& input : signature.inputs)
-      if (is_present(input) && !is_real(input.type))
-        return text("a GPU computes only on float32 and float16, not ", input.type);
-    return "";
-  }
-
-  DeviceKernelPtr prepare(const AnyOp& any, const Signature& signature) override {
-    if (const std::string reason = why_not(any, signature); !reason.empty())
-      fail(reason, ": use a cpu context for this");
-    const Lock lock(gpu_->mutex);
-    auto kernel = std::make_shared<GpuKernel>(Task(*gpu_, signature, forced_));
-    std::visit(
-        [&](const auto& op) {
-          if constexpr (!is_quantized_op<std::decay_t<decltype(op)>>) lower(kernel->task, op);
-        },
-        any);
-    kernel->scratch_bytes = kernel->task.scratch_bytes();
-    kernel->algorithm = kernel->task.algorithm();
-    return kernel;
-  }
-
-  RecordingPtr record(const std::vector<BoundKernel>& kernels) override {
-    const Lock lock(gpu_->mutex);
-    ++gpu_->activity.recordings;
-    return gpu_->driver->record(dispatches_of(kernels, task_of));
-  }
-
-  std::vector<double> time(const std::vector<BoundKernel>& kernels) override {
-    const Lock lock(gpu_->mutex);
-    ++gpu_->activity.submissions;
-    std::vector<std::size_t> ends;
-    const std::vector<double> by_dispatch = gpu_->driver->time(dispatches_of(kernels, task_of, &ends));
-    std::vector<double> seconds(kernels.size());
-    for (std::size_t kernel = 0, next = 0; kernel < kernels.size(); ++kernel)
-      while (next < ends[kernel]) seconds[kernel] += by_dispatch[next++];
-    return seconds;
-  }
-
-  std::vector<std::string> variants() const override {
-    std::vector<std::string> names{winograd_name(2), winograd_name(4)};
-    for (const Index pixels : depthwise_widths) names.push_back(depthwise_name(pixels));
-    for (const Tile& tile : all_tiles)
-      if (tile.fits(gpu_->hardware)) names.insert(names.end(), {Tiling{tile, 1}.name(), Tiling{tile, 4}.name()});
-    return names;
-  }
-  std::shared_ptr<Accelerator> forcing(const std::string& variant) const override {
-    return std::make_shared<GpuAccelerator>(gpu_, variant);
-  }
-
- private:
-  using Lock = std::lock_guard<std::recursive_mutex>;
-
-  struct GpuKernel : DeviceKernel {
-    explicit GpuKernel(Task empty) : task(std::move(empty)) {}
-    Task task;
-  };
-
-  static const Task& task_of(const BoundKernel& bound) { return static_cast<const GpuKernel&>(*bound.kernel).task; }
-
-  std::shared_ptr<Gpu> gpu_;
-  std::string forced_;
-  GpuStream shared_{gpu_, nullptr};
+/// What a context has asked of its GPU so far.
+struct GpuActivity {
+  Index kernels_compiled = 0, kernels_from_cache = 0, layers_tuned = 0;
+  Index uploads = 0, downloads = 0;  ///< of tensors, not counting weights
+  Index recordings = 0, submissions = 0;
 };
 
-}  // namespace tenon::detail::gpu
+namespace detail {
+
+/// Things that only their own back end can look into.
+struct DeviceObject {
+  DeviceObject() = default;
+  DeviceObject(const DeviceObject&) = delete;
+  DeviceObject& operator=(const DeviceObject&) = delete;
+  virtual ~DeviceObject() = default;
+};
+
+struct DeviceMemory : DeviceObject {
+  Index bytes = 0;
+};
+using MemoryPtr = std::shared_ptr<DeviceMemory>;
+
+/// The most that any driver asks of the start of a Region.
+constexpr Index region_alignment = 256;
+
+struct Region {
+  MemoryPtr memory;
+  Index offset = 0, bytes = 0;
+};
+
+TENON_LAZY Region all_of(const MemoryPtr& memory) { return {memory, 0, memory ? memory->bytes : 0}; }
+
+struct DeviceKernel : DeviceObject {
+  Index scratch_bytes = 0;
+  std::string algorithm;
+  bool uses_half = false;  ///< for some of its tensors
+};
+using DeviceKernelPtr = std::shared_ptr<const DeviceKernel>;
+
+/// A kernel with its memory. It has its own copy of each constant input, so those need none.
+struct BoundKernel {
+  DeviceKernelPtr kernel;
+  PerInput<Region> inputs;
+  Region output, scratch;
+};
+
+/// It keeps all that it refers to alive.
+using RecordingPtr = std::shared_ptr<DeviceObject>;
+
+/// Work runs in the order of the calls.
+class Stream : public DeviceObject {
+ public:
+  virtual void upload(const void* from, const Region& to) = 0;
+  virtual void download(const Region& from, void* to) = 0;
+  /// May return before the work is done.
+  virtual void submit(const RecordingPtr& recording) = 0;
+  virtual void wait() = 0;
+};
+
+/// Any threads may call it, and they share its own stream.
+class Accelerator : public Stream {
+ public:
+  /// Differs between any two devices or drivers.
+  virtual std::string identity() const = 0;
+  virtual Index max_buffer_bytes() const = 0;
+  virtual GpuActivity activity() const = 0;
+
+  /// With any contents.
+  virtual MemoryPtr allocate(Index bytes) = 0;
+  /// For one thread at a time. Its work overlaps that of other streams, so memory passes between them only after a
+  /// wait.
+  virtual std::shared_ptr<Stream> make_stream() = 0;
+
+  /// Why it cannot run this, or nothing if it can.
+  virtual std::string why_not(const AnyOp& op, const Signature& signature) const = 0;
+  virtual DeviceKernelPtr prepare(const AnyOp& op, const Signature& signature) = 0;
+  virtual RecordingPtr record(const std::vector<BoundKernel>& kernels) = 0;
+  /// Runs them, as a stream of their own, and gives the seconds that each took by the device's clock.
+  virtual std::vector<double> time(const std::vector<BoundKernel>& kernels) = 0;
+
+  /// For checking a device: the names of its kernel variants, and the same device taking one wherever it applies.
+  virtual std::vector<std::string> variants() const = 0;
+  virtual std::shared_ptr<Accelerator> forcing(const std::string& variant) const = 0;
+};
+
+/// How the elements of a view travel to a device: each once, with no gaps, in the order in which they lie.
+struct StagingLayout {
+  explicit StagingLayout(const TensorDesc& view) : distinct(view) {
+    for (int axis = 0; axis < view.rank(); ++axis)
+      if (view.strides[axis] == 0) distinct.shape[axis] = std::min<Index>(view.shape[axis], 1);
+    packed = dense(view.type, distinct.shape, memory_order(view));
+  }
+
+  /// Whether the view's own memory already is the staging.
+  bool is_in_place() const { return same_places({distinct.type, distinct.shape, distinct.strides}, packed); }
+  /// The staging's bytes, for a view whose first element is at `first`. `spare` is used unless it is in place.
+  const void* pack(const void* first, void* spare) const {
+    if (is_in_place()) return first;
+    copy_elements(distinct, first, packed, spare);
+    return spare;
+  }
+
+  TensorDesc distinct, packed;
+};
+
+}  // namespace detail
+}  // namespace tenon

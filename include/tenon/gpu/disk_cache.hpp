@@ -4,9 +4,9 @@
 
 #include <sys/stat.h>
 
-#include "tenon/core/environment.hpp"
-#include "tenon/core/file.hpp"
-#include "tenon/core/file_writer.hpp"
+#include "tenon/base/environment.hpp"
+#include "tenon/base/file.hpp"
+#include "tenon/base/file_writer.hpp"
 
 #ifdef _WIN32
 #include <direct.h>
@@ -15,7 +15,7 @@
 namespace tenon::detail::gpu {
 
 /// FNV-1a, which is the same in every process and with every compiler.
-inline std::string fingerprint(std::string_view bytes) {
+TENON_LAZY std::string fingerprint(std::string_view bytes) {
   std::uint64_t hash = 0xCBF29CE484222325U;
   for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3U;
   std::string digits(16, '0');
@@ -24,7 +24,7 @@ inline std::string fingerprint(std::string_view bytes) {
 }
 
 /// Empty where there is no usual place, as in a phone app.
-inline std::string default_cache_folder() {
+TENON_LAZY std::string default_cache_folder() {
   const std::pair<const char*, const char*> places[] = {
     {"TENON_CACHE_DIR", ""},
     {"XDG_CACHE_HOME", "/tenon"},
@@ -43,7 +43,7 @@ inline std::string default_cache_folder() {
 
 /// Whether another user could change this file or folder. A cache's entries are code that will run, and its checksums
 /// stop accidents only. Windows keeps each user's folders private by access lists, which this does not read.
-inline bool is_open_to_others([[maybe_unused]] const std::string& path) {
+TENON_LAZY bool is_open_to_others([[maybe_unused]] const std::string& path) {
 #ifdef _WIN32
   return false;
 #else
@@ -59,7 +59,7 @@ inline bool is_open_to_others([[maybe_unused]] const std::string& path) {
 }
 
 /// A file holds its key, a line break, the value's fingerprint, and the value.
-class DiskCache {
+TENON_LAZY class DiskCache {
  public:
   explicit DiskCache(std::string folder) : folder_(std::move(folder)) {}
 

@@ -4,15 +4,15 @@
 #include <cstring>
 #include <functional>
 
+#include "tenon/gpu/accelerator.hpp"
 #include "tenon/gpu/generated/interface.hpp"
-#include "tenon/ops/accelerator.hpp"
 
 namespace tenon::detail::gpu {
 
 /// From the most to the least wanted.
 enum class Kind { discrete, integrated, software };
 
-inline const char* name_of(Kind kind) {
+TENON_LAZY const char* name_of(Kind kind) {
   return kind == Kind::discrete ? "discrete" : kind == Kind::integrated ? "integrated" : "software";
 }
 
@@ -81,7 +81,7 @@ class Queue : public DeviceObject {
 class Driver : public DeviceObject {
  public:
   virtual MemoryPtr allocate(Index bytes) = 0;
-  virtual std::unique_ptr<Queue> make_queue() = 0;
+  virtual std::shared_ptr<Queue> make_queue() = 0;
 
   /// What a cached binary was made from, besides the constants and the hardware.
   virtual std::string source_text(Source source) const = 0;
@@ -95,11 +95,11 @@ class Driver : public DeviceObject {
 
 struct Candidate {
   Hardware hardware;
-  std::function<std::unique_ptr<Driver>(const Hardware&)> open;
+  std::function<std::shared_ptr<Driver>(const Hardware&)> open;
 };
 
 /// The devices of one API.
-struct Survey {
+struct Enumeration {
   std::vector<Candidate> devices;
   std::string library;  ///< that they were found through
   std::string problem;  ///< if there are none: what was tried, and what to do

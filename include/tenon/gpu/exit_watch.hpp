@@ -1,3 +1,4 @@
+// Stops all calls to a GPU's driver before that tears itself down at exit.
 #pragma once
 
 #include <atomic>
@@ -5,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "tenon/ops/accelerator.hpp"
+#include "tenon/gpu/accelerator.hpp"
 
 namespace tenon::detail::gpu {
 
@@ -16,7 +17,7 @@ class ExitWatch {
   static bool has_begun() { return state().has_begun; }
 
   /// `driver` names the driver, since each needs a handler that is younger than its own.
-  static void add(const std::shared_ptr<Accelerator>& accelerator, const std::string& driver) {
+  TENON_LAZY static void add(const std::shared_ptr<Accelerator>& accelerator, const std::string& driver) {
     const std::lock_guard<std::mutex> lock(state().mutex);
     auto& all = state().accelerators;
     all.erase(std::remove_if(all.begin(), all.end(), [](const auto& one) { return one.expired(); }), all.end());
@@ -32,12 +33,12 @@ class ExitWatch {
     std::set<std::string> drivers;
   };
 
-  static State& state() {
+  TENON_LAZY static State& state() {
     static auto* const never_destroyed = new State();
     return *never_destroyed;
   }
 
-  static void begin() {
+  TENON_LAZY static void begin() {
     const std::lock_guard<std::mutex> lock(state().mutex);
     for (const auto& weak : std::exchange(state().accelerators, {})) {
       try {

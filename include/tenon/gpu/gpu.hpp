@@ -20,7 +20,7 @@ struct Settings {
 };
 
 struct Gpu {
-  Gpu(const Hardware& chosen, std::unique_ptr<Driver> opened, Settings given)
+  TENON_LAZY Gpu(const Hardware& chosen, std::shared_ptr<Driver> opened, Settings given)
       : hardware(chosen), settings(std::move(given)), cache(settings.cache_folder), driver(std::move(opened)) {
     // Positions within a buffer, and the ids of threads, must fit an int with room to spare.
     hardware.max_buffer_bytes =
@@ -30,15 +30,15 @@ struct Gpu {
   }
 
   /// The start of every cache key.
-  std::string identity() const {
+  TENON_LAZY std::string identity() const {
     return text("Tenon 1|", hardware.name, '|', hardware.driver, '|', fingerprint(hardware.build), '|');
   }
 
-  void report(const std::string& progress) const {
+  TENON_LAZY void report(const std::string& progress) const {
     if (settings.on_progress) settings.on_progress(progress);
   }
 
-  ShaderPtr shader(Source source, const Constants& constants) {
+  TENON_LAZY ShaderPtr shader(Source source, const Constants& constants) {
     ShaderPtr& known = shaders_[{source, constants}];
     if (known) return known;
     const char* const name = source_names[static_cast<int>(source)];
@@ -53,35 +53,35 @@ struct Gpu {
   }
 
   /// A power of two that any simple kernel may try.
-  std::int32_t usual_group_size() const {
+  TENON_LAZY std::int32_t usual_group_size() const {
     std::int32_t size = hardware.kind == Kind::discrete ? 128 : 64;
     while (size > hardware.max_group_size) size /= 2;
     return size;
   }
 
   /// For good, as for weights.
-  MemoryPtr allocate_exactly(Index bytes) const {
+  TENON_LAZY MemoryPtr allocate_exactly(Index bytes) const {
     if (bytes > hardware.max_buffer_bytes)
       fail("a tensor of ", bytes, " bytes is too large for ", hardware.name, ", whose buffers hold ",
            hardware.max_buffer_bytes, ": use smaller tensors, or the CPU");
     return driver->allocate(round_up(std::max<Index>(bytes, 1), 16));
   }
-  MemoryPtr allocate(Index bytes) {
+  TENON_LAZY MemoryPtr allocate(Index bytes) {
     return pool_.take(round_up(std::max<Index>(bytes, 1), region_alignment),
                       [&](Index rounded) { return allocate_exactly(rounded); });
   }
 
   /// What a kernel is given for a buffer that it does not use.
-  Region placeholder() {
+  TENON_LAZY Region placeholder() {
     if (!placeholder_) placeholder_ = allocate_exactly(16);
     return all_of(placeholder_);
   }
 
   Hardware hardware;
   Settings settings;
-  DiskCache cache;
-  std::unique_ptr<Driver> driver;
-  std::unique_ptr<Queue> queue = driver->make_queue();
+  DiskCache<> cache;
+  std::shared_ptr<Driver> driver;
+  std::shared_ptr<Queue> queue = driver->make_queue();
   GpuActivity activity;
   const Index serial = next_serial();  ///< unlike an address, never used again
 
@@ -91,13 +91,13 @@ struct Gpu {
   std::recursive_mutex mutex;  ///< for all of the above; a progress callback may call back in
 
  private:
-  static Index next_serial() {
+  TENON_LAZY static Index next_serial() {
     static std::atomic<int> count{0};
     return ++count;
   }
 
   std::map<std::pair<Source, Constants>, ShaderPtr> shaders_;
-  MemoryPool pool_;
+  MemoryPool<> pool_;
   MemoryPtr placeholder_;
 };
 

@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
-#include "tenon/core/environment.hpp"
-#include "tenon/core/windows.hpp"
+#include "tenon/base/environment.hpp"
+#include "tenon/base/windows.hpp"
 #include "tenon/gpu/driver.hpp"
 
 #ifndef _WIN32
@@ -19,14 +19,14 @@ class Library {
  public:
 #ifdef _WIN32
   explicit Library(const std::string& path) : handle_(LoadLibraryA(path.c_str())) {}
-  void* find(const char* name) const {
+  TENON_LAZY void* find(const char* name) const {
     return reinterpret_cast<void*>(GetProcAddress(static_cast<HINSTANCE__*>(handle_), name));
   }
   static std::string last_error() { return "cannot be loaded"; }
 #else
   explicit Library(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
   void* find(const char* name) const { return dlsym(handle_, name); }
-  static std::string last_error() {
+  TENON_LAZY static std::string last_error() {
     const char* error = dlerror();  // NOLINT(concurrency-mt-unsafe): it is per thread wherever Tenon runs
     return error ? error : "cannot be loaded";
   }
@@ -38,7 +38,7 @@ class Library {
 };
 
 /// The names in a folder, sorted. Empty if there is none.
-inline std::vector<std::string> list_folder([[maybe_unused]] const std::string& path) {
+TENON_LAZY std::vector<std::string> list_folder([[maybe_unused]] const std::string& path) {
   std::vector<std::string> names;
 #ifndef _WIN32
   if (DIR* folder = opendir(path.c_str())) {
@@ -57,8 +57,8 @@ inline std::vector<std::string> list_folder([[maybe_unused]] const std::string& 
 }
 
 /// The files that start with one of `prefixes`, in Linux's library folders below `root`, and one level down.
-inline std::vector<std::string> find_vendor_libraries(const std::vector<std::string>& prefixes,
-                                                      const std::string& root = "") {
+TENON_LAZY std::vector<std::string> find_vendor_libraries(const std::vector<std::string>& prefixes,
+                                                          const std::string& root = "") {
   std::vector<std::string> folders{"/usr/lib64", "/usr/lib", "/usr/local/lib", "/opt/rocm/lib"}, found;
   for (const std::string& name : list_folder(root + "/usr/lib"))
     if (name.find("-linux-") != std::string::npos) folders.push_back("/usr/lib/" + name);
@@ -81,7 +81,7 @@ inline std::vector<std::string> find_vendor_libraries(const std::vector<std::str
 
 /// For a loader that is part of the program.
 template <class Devices>
-Survey survey_linked(const Devices& devices) {
+Enumeration enumerate_linked(const Devices& devices) {
   try {
     return {devices(), "the program's own loader", ""};
   } catch (const Error& error) {
@@ -89,7 +89,7 @@ Survey survey_linked(const Devices& devices) {
   }
 }
 
-struct Search {
+TENON_LAZY struct Search {
   const char* variable;                      ///< names the one library to use
   std::vector<std::string> names;            ///< and paths, to try in order
   std::vector<std::string> vendor_prefixes;  ///< to look for on Linux, if none of those has a device
@@ -97,37 +97,37 @@ struct Search {
   /// Throws an Error that says why there are none.
   std::function<std::vector<Candidate>(const Library&)> devices_in;
 
-  Survey run(const std::string& root = "") const {
-    Survey survey;
+  Enumeration run(const std::string& root = "") const {
+    Enumeration found;
     std::vector<std::string> tried;
     const auto succeeds = [&](const std::string& path) {
       try {
         const Library library(path);
         if (!library) fail(Library::last_error());
-        survey.devices = devices_in(library);
-        survey.library = path;
+        found.devices = devices_in(library);
+        found.library = path;
       } catch (const Error& error) {
         const std::string reason = error.what();
         const bool is_absent =
             reason.rfind(path + ": cannot open", 0) == 0 && reason.find("No such file") != std::string::npos;
         tried.push_back(text(path, " (", is_absent ? "not found" : reason, ')'));
       }
-      return !survey.devices.empty();
+      return !found.devices.empty();
     };
     if (const std::string chosen = environment(variable); !chosen.empty()) {
       if (!succeeds(chosen))
-        survey.problem = text("tried only ", tried[0], ", as ", variable, " asks. Correct or unset that");
-      return survey;
+        found.problem = text("tried only ", tried[0], ", as ", variable, " asks. Correct or unset that");
+      return found;
     }
-    if (std::any_of(names.begin(), names.end(), succeeds)) return survey;
+    if (std::any_of(names.begin(), names.end(), succeeds)) return found;
     const std::vector<std::string> vendors = find_vendor_libraries(vendor_prefixes, root);
-    if (std::any_of(vendors.begin(), vendors.end(), succeeds)) return survey;
-    survey.problem = text("tried ", comma_separated(tried));
+    if (std::any_of(vendors.begin(), vendors.end(), succeeds)) return found;
+    found.problem = text("tried ", comma_separated(tried));
     if (!vendor_prefixes.empty())
-      survey.problem += text(", and looked for ", vendor_prefixes[0],
-                             "* in /usr/lib64, /usr/lib, /usr/local/lib and their subfolders");
-    survey.problem += text(". ", remedy, ", or name the library in ", variable);
-    return survey;
+      found.problem += text(", and looked for ", vendor_prefixes[0],
+                            "* in /usr/lib64, /usr/lib, /usr/local/lib and their subfolders");
+    found.problem += text(". ", remedy, ", or name the library in ", variable);
+    return found;
   }
 };
 

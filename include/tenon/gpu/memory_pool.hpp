@@ -1,13 +1,14 @@
+// Reuses a GPU's buffers, since allocating one is slow.
 #pragma once
 
 #include <algorithm>
 
-#include "tenon/ops/accelerator.hpp"
+#include "tenon/gpu/accelerator.hpp"
 
 namespace tenon::detail::gpu {
 
 /// Hands memory out again once nothing else holds it, since drivers allocate slowly.
-class MemoryPool {
+TENON_LAZY class MemoryPool {
  public:
   template <class Allocate>
   MemoryPtr take(Index bytes, const Allocate& allocate) {
@@ -21,18 +22,18 @@ class MemoryPool {
     // Forgetting memory that is in use only means that it is freed with its last user.
     Index total = bytes;
     for (const MemoryPtr& kept : kept_) total += kept->bytes;
-    while (!kept_.empty() && (total > most_bytes || kept_.size() >= most_pieces)) {
+    while (!kept_.empty() && (total > max_bytes || kept_.size() >= max_pieces)) {
       total -= kept_.front()->bytes;
       kept_.erase(kept_.begin());
     }
     MemoryPtr memory = allocate(bytes);
-    if (bytes <= most_bytes) kept_.push_back(memory);
+    if (bytes <= max_bytes) kept_.push_back(memory);
     return memory;
   }
 
  private:
-  static constexpr Index most_bytes = 256 << 20;
-  static constexpr std::size_t most_pieces = 64;
+  static constexpr Index max_bytes = 256 << 20;
+  static constexpr std::size_t max_pieces = 64;
 
   static bool is_free(const MemoryPtr& memory) { return memory.use_count() == 1; }
 

@@ -1,3 +1,4 @@
+// A stream of work on one of a GPU's queues.
 #pragma once
 
 #include "tenon/gpu/gpu.hpp"
@@ -5,9 +6,9 @@
 namespace tenon::detail::gpu {
 
 /// A queue of its own or, given none, the GPU's shared one. Only on that do threads take turns.
-class GpuStream final : public Stream {
+TENON_LAZY class GpuStream final : public Stream {
  public:
-  GpuStream(std::shared_ptr<Gpu> gpu, std::unique_ptr<Queue> own) : gpu_(std::move(gpu)), own_(std::move(own)) {}
+  GpuStream(std::shared_ptr<Gpu> gpu, std::shared_ptr<Queue> own) : gpu_(std::move(gpu)), own_(std::move(own)) {}
 
   void upload(const void* from, const Region& to) override {
     const Turn turn = take_turn(&GpuActivity::uploads);
@@ -39,7 +40,7 @@ class GpuStream final : public Stream {
   }
 
   std::shared_ptr<Gpu> gpu_;
-  std::unique_ptr<Queue> own_;
+  std::shared_ptr<Queue> own_;
 };
 
 }  // namespace tenon::detail::gpu

@@ -1,6 +1,7 @@
 // Picks among the ways to run a layer by timing them on the user's device, and remembers the winner.
 #pragma once
 
+#include "tenon/base/stopwatch.hpp"
 #include "tenon/gpu/task.hpp"
 
 namespace tenon::detail::gpu {
@@ -11,7 +12,7 @@ struct Variant {
   std::function<bool(Task&)> add_to;
 };
 
-class Tuner {
+TENON_LAZY class Tuner {
  public:
   /// `layer` holds all that the choice depends on. The variants come with the likeliest winners first.
   Tuner(Task& task, std::string layer, const std::vector<Variant>& variants)
@@ -22,7 +23,7 @@ class Tuner {
 
   /// Adds the best variant to the task. `work` is the layer's multiply-adds.
   void choose(Index work) {
-    const bool pays = work >= least_work && gpu_.settings.tuning_seconds > 0;
+    const bool pays = work >= min_work && gpu_.settings.tuning_seconds > 0;
     const std::string wanted = !task_.forced().empty() ? task_.forced() : pays ? best_known() : "";
     for (const bool any : {false, true})
       for (const Variant& variant : variants_)
@@ -33,13 +34,8 @@ class Tuner {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-  static constexpr Index least_work = 4'000'000;  // below this, starting a kernel takes longer than running it
-  static constexpr std::size_t most_timed = 7;
-
-  static double seconds_since(Clock::time_point start) {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-  }
+  static constexpr Index min_work = 4'000'000;  // below this, starting a kernel takes longer than running it
+  static constexpr std::size_t max_timed = 7;
 
   std::string best_known() {
     const std::string key = text(gpu_.identity(), "tuning ", layer_);
@@ -59,25 +55,27 @@ class Tuner {
                      gpu_.settings.tuning_seconds, " s)"));
     ++gpu_.activity.layers_tuned;
     const BoundKernel memory = trial_memory();
-    const Clock::time_point start = Clock::now();
+    const double start = seconds_now();
     const double spent_before = gpu_.seconds_tuned;  // a variant may tune its own parts, which is part of this time
     std::string best;
     double best_seconds = 0;
     for (std::size_t i = 0;
-         i < std::min(variants_.size(), most_timed) && gpu_.seconds_tuned < gpu_.settings.tuning_seconds; ++i) {
+         i < std::min(variants_.size(), max_timed) && gpu_.seconds_tuned < gpu_.settings.tuning_seconds; ++i) {
       if (Task trial = task_; variants_[i].add_to(trial)) {
         const double seconds = time(trial, memory);
-        if (best.empty() || seconds < 0.97 * best_seconds)
-          std::tie(best, best_seconds) = std::pair(variants_[i].name, seconds);
+        if (best.empty() || seconds < 0.97 * best_seconds) {
+          best = variants_[i].name;
+          best_seconds = seconds;
+        }
       }
-      gpu_.seconds_tuned = spent_before + seconds_since(start);
+      gpu_.seconds_tuned = spent_before + seconds_now() - start;
     }
     return best;
   }
 
   BoundKernel trial_memory() const {
     BoundKernel memory;
-    for (std::size_t i = 0; i < max_inputs; ++i) {
+    for (std::size_t i = 0; i < fixed_inputs; ++i) {
       const Index bytes = span_bytes(task_.signature().inputs[i]);
       if (bytes == 0 || task_.signature().constants[i]) continue;
       memory.inputs[i] = {gpu_.allocate(bytes), 0, bytes};
@@ -89,21 +87,18 @@ class Tuner {
 
   double time(const Task& trial, BoundKernel memory) const {
     memory.scratch = all_of(gpu_.allocate(trial.scratch_bytes()));
-    const auto least_time = [&](std::size_t repeats, int turns) {
+    const auto min_time = [&](std::size_t repeats, int turns) {
       const RecordingPtr recording = gpu_.driver->record(
           dispatches_of(std::vector(repeats, memory), [&](const auto&) -> const Task& { return trial; }));
-      double least = unbounded<double>();
-      for (int turn = 0; turn < turns; ++turn) {
-        const Clock::time_point start = Clock::now();
+      const auto run = [&] {
         gpu_.queue->submit(recording);
         gpu_.queue->wait();
-        least = std::min(least, seconds_since(start) / static_cast<double>(repeats));
-      }
-      return least;
+      };
+      return min_seconds_for(turns, run) / static_cast<double>(repeats);
     };
-    const double rough = least_time(1, 2);  // the first run may compile
+    const double rough = min_time(1, 2);  // the first run may compile
     // A short kernel is repeated, or the wait for it would be most of what is measured.
-    return rough > 0.02 ? rough : least_time(rough < 0.001 ? 8 : 1, 3);
+    return rough > 0.02 ? rough : min_time(rough < 0.001 ? 8 : 1, 3);
   }
 
   Task& task_;

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
-#include "tenon/core/convert.hpp"
 #include "tenon/ops/ties.hpp"
+#include "tenon/tensor/convert.hpp"
 
 namespace tenon {
 namespace detail {
@@ -37,7 +37,7 @@ enum class Unary {
   snap,  ///< to the nearest of 256 multiples of alpha, of which beta are below zero
 };
 
-inline const char* name_of(Unary kind) {
+TENON_LAZY const char* name_of(Unary kind) {
   constexpr const char* names[] = {
       "identity", "clamp",     "leaky_relu", "elu",      "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh",
       "gelu",     "gelu_tanh", "mish",       "softplus", "erf",     "exp",          "log",   "sqrt",       "reciprocal",

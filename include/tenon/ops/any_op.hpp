@@ -1,6 +1,7 @@
+// The closed set of operations that a network's steps are made of.
 #pragma once
 
-#include <variant>
+#include <any>
 
 #include "tenon/ops/conv_transpose.hpp"
 #include "tenon/ops/copy.hpp"
@@ -10,22 +11,75 @@
 #include "tenon/ops/quantized_conv.hpp"
 #include "tenon/ops/quantized_layers.hpp"
 #include "tenon/ops/resize.hpp"
+#include "tenon/ops/scatter.hpp"
 #include "tenon/ops/softmax.hpp"
+#include "tenon/ops/top_k.hpp"
 
 namespace tenon::detail {
 
-using AnyOp =
-    std::variant<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp,
-                 GatherOp, QuantizeOp, QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
+/// Holds one of the `Ops`. It does the job of std::variant, which with so many alternatives takes seconds to compile.
+template <class... Ops>
+class OneOf {
+ public:
+  /// Holds none.
+  OneOf() = default;
+  template <class Op, std::enable_if_t<(std::is_same_v<Op, Ops> || ...), int> = 0>
+  OneOf(Op op) : op_(std::move(op)), tag_(tag_of<Op>()) {}
+  /// Only the CPU tells a product of floats from any other.
+  template <class T>
+  OneOf(const GemmOf<T>& op) : OneOf(GemmOp(op)) {}
 
-/// Whether it reads or writes 8-bit codes as such.
+  template <class Op>
+  bool is() const {
+    return tag_ == tag_of<Op>();
+  }
+  /// Null if it holds another.
+  template <class Op>
+  const Op* as() const {
+    return is<Op>() ? std::any_cast<Op>(&op_) : nullptr;
+  }
+  template <class Op>
+  Op* as() {
+    return is<Op>() ? std::any_cast<Op>(&op_) : nullptr;
+  }
+
+  /// Returns `visitor(op)`.
+  template <class Result, class Visitor>
+  Result visit(const Visitor& visitor) const {
+    Result result{};
+    static_cast<void>(((is<Ops>() && (result = visitor(*as<Ops>()), true)) || ...));
+    return result;
+  }
+
+ private:
+  /// Its position in the list, from 1.
+  template <class Op>
+  static constexpr int tag_of() {
+    int position = 0;
+    static_cast<void>(((++position, std::is_same_v<Op, Ops>) || ...));
+    return position;
+  }
+
+  std::any op_;
+  int tag_ = 0;
+};
+
+using AnyOp =
+    OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp, GatherOp,
+          ScatterOp, TopKOp, QuantizeOp, QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
+
+/// Whether it reads or writes 8-bit quantised values as such.
 template <class Op>
 constexpr bool is_quantized_op =
     std::is_same_v<Op, QuantizeOp> || std::is_same_v<Op, QuantizedConvOp> || std::is_same_v<Op, QuantizedBinaryOp> ||
     std::is_same_v<Op, QuantizedPoolOp> || std::is_same_v<Op, QuantizedResizeOp>;
 
-inline bool is_quantized(const AnyOp& any) {
-  return std::visit([](const auto& op) { return is_quantized_op<std::decay_t<decltype(op)>>; }, any);
+/// Whether a GPU has no kernel for it.
+template <class Op>
+constexpr bool is_host_op = is_quantized_op<Op> || std::is_same_v<Op, ScatterOp> || std::is_same_v<Op, TopKOp>;
+
+TENON_LAZY bool is_quantized(const AnyOp& any) {
+  return any.visit<bool>([](const auto& op) { return is_quantized_op<std::decay_t<decltype(op)>>; });
 }
 
 }  // namespace tenon::detail

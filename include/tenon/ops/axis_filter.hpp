@@ -1,9 +1,10 @@
+// The taps of a separable filter along one axis, for pooling and resizing.
 #pragma once
 
 #include <algorithm>
 #include <vector>
 
-#include "tenon/core/numeric.hpp"
+#include "tenon/base/numeric.hpp"
 #include "tenon/ops/operation.hpp"
 
 namespace tenon::detail {
@@ -19,16 +20,16 @@ struct AxisFilter {
   std::vector<Taps> outputs;
   std::vector<double> weights;
   Index step = 1;
-  Index most_taps = 0;
+  Index max_taps = 0;
 
-  void add(Index first, const std::vector<double>& tap_weights) {
+  TENON_LAZY void add(Index first, const std::vector<double>& tap_weights) {
     // Neighbours often have the same weights: all but the edges of a pooling do.
     const Index count = to_index(tap_weights.size());
     const bool repeats = !outputs.empty() && outputs.back().count == count &&
                          std::equal(tap_weights.begin(), tap_weights.end(), weights.data() + outputs.back().weights);
     if (!repeats) weights.insert(weights.end(), tap_weights.begin(), tap_weights.end());
     outputs.push_back({first, count, to_index(weights.size()) - count});
-    most_taps = std::max(most_taps, outputs.back().count);
+    max_taps = std::max(max_taps, outputs.back().count);
   }
 };
 
@@ -39,7 +40,7 @@ constexpr Index filter_bytes(Index outputs, Index max_taps) {
 
 /// The most that an operation's tables should take. All rows and channels of an image share them, so there they are
 /// small. For a long signal they would be many times the signal, and its kernel must do without.
-inline Index affordable_table_bytes(const Signature& signature) {
+TENON_LAZY Index affordable_table_bytes(const Signature& signature) {
   constexpr Index always_affordable = 1 << 20;
   return std::max(always_affordable,
                   signature.inputs[0].elements() + signature.output.elements());  // a quarter, in float

@@ -1,11 +1,12 @@
+// Weights, and the cache of their packed forms.
 #pragma once
 
 #include <memory>
 #include <utility>
 #include <vector>
 
-#include "tenon/core/fork_safety.hpp"
-#include "tenon/core/tensor.hpp"
+#include "tenon/base/fork_safety.hpp"
+#include "tenon/tensor/tensor.hpp"
 
 namespace tenon::detail {
 
@@ -16,15 +17,28 @@ class Constant {
   /// Whatever tells one packed form from another. Those for a GPU start with a negative number of its own.
   using FormKey = std::vector<Index>;
 
-  static void add_to_key(FormKey& key, const TensorDesc& desc) {
+  TENON_LAZY static void add_to_key(FormKey& key, const TensorDesc& desc) {
     key.insert(key.end(), {desc.rank(), desc.offset});
     key.insert(key.end(), desc.shape.begin(), desc.shape.end());
     key.insert(key.end(), desc.strides.begin(), desc.strides.end());
   }
 
-  explicit Constant(DenseStorage elements) : elements_(std::move(elements)) {}
+  TENON_LAZY explicit Constant(DenseStorage elements) {
+    const auto owner = std::make_shared<DenseStorage>(std::move(elements));
+    view_ = owner->raw();
+    owner_ = owner;
+  }
+  /// Borrows dense elements, aligned to their type, from an `owner` that keeps them alive and unchanged.
+  TENON_LAZY Constant(DataType type, const Shape& shape, const void* elements, std::shared_ptr<const void> owner)
+      : view_{const_cast<void*>(elements), dense(type, shape)}, owner_(std::move(owner)) {}
 
-  const DenseStorage& elements() const { return elements_; }
+  DataType type() const { return view_.desc.type; }
+  const Shape& shape() const { return view_.desc.shape; }
+  Index bytes() const { return view_.desc.dense_bytes(); }
+  const RawView& raw() const { return view_; }
+  /// Only the Builder writes here, while it computes a constant that nothing else has seen.
+  std::byte* data() const { return static_cast<std::byte*>(view_.base); }
+  bool borrows_from(const void* owner) const { return owner_.get() == owner; }
 
   /// The form with this key. `pack` returns a shared pointer to it, and is called only if there is none yet.
   template <class Pack, class Form = typename std::invoke_result_t<Pack>::element_type>
@@ -46,7 +60,8 @@ class Constant {
     return nullptr;
   }
 
-  DenseStorage elements_;
+  RawView view_;
+  std::shared_ptr<const void> owner_;
   mutable LongMutex packing_;
   mutable std::vector<std::pair<FormKey, std::weak_ptr<void>>> forms_;
 };

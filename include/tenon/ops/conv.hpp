@@ -30,10 +30,10 @@ struct ConvOp {
   enum Input : std::size_t { image, weights, bias, residual };
 };
 
-inline bool works_in_place(const ConvOp&, std::size_t input) { return input == ConvOp::residual; }
+TENON_LAZY bool works_in_place(const ConvOp&, std::size_t input) { return input == ConvOp::residual; }
 
 /// Splits the first axis of four-dimensional weights into groups.
-inline TensorDesc grouped(const TensorDesc& weights, Index groups, const char* expected_axes) {
+TENON_LAZY TensorDesc grouped(const TensorDesc& weights, Index groups, const char* expected_axes) {
   if (weights.rank() != 4) fail("the weights must be ", expected_axes, ", not ", weights.shape);
   if (groups < 1 || weights.shape[0] % groups != 0)
     fail("the weights ", weights.shape, " cannot be split into ", groups, " groups: they must be ", expected_axes);
@@ -43,12 +43,14 @@ inline TensorDesc grouped(const TensorDesc& weights, Index groups, const char* e
 }
 
 /// The rows of a matrix as the pixels of an image.
-inline TensorDesc as_pixels(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 1), 0); }
+TENON_LAZY TensorDesc as_pixels(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 1), 0); }
 /// [inputs, outputs] as the weights of a 1x1 convolution.
-inline TensorDesc as_pixel_weights(const TensorDesc& matrix) { return with_axis(with_axis(transposed(matrix), 2), 3); }
+TENON_LAZY TensorDesc as_pixel_weights(const TensorDesc& matrix) {
+  return with_axis(with_axis(transposed(matrix), 2), 3);
+}
 
 /// Checks the image and the bias against grouped weights, and returns the number of output channels.
-inline Index check_channels(const TensorDesc& image, const TensorDesc& weights, const TensorDesc& bias) {
+TENON_LAZY Index check_channels(const TensorDesc& image, const TensorDesc& weights, const TensorDesc& bias) {
   expect_floating("a convolution", image);
   expect_same_type("a convolution", image, weights);
   const Index groups = weights.shape[group_axis], outputs = groups * weights.shape[output_axis];
@@ -62,8 +64,8 @@ inline Index check_channels(const TensorDesc& image, const TensorDesc& weights, 
   return outputs;
 }
 
-inline Call<ConvOp> describe_conv(const ConvOptions& options, const TensorDesc& x, const TensorDesc& w,
-                                  const TensorDesc& bias) {
+TENON_LAZY Call<ConvOp> describe_conv(const ConvOptions& options, const TensorDesc& x, const TensorDesc& w,
+                                      const TensorDesc& bias) {
   const TensorDesc image = as_nchw("a convolution", x, options.layout);
   const TensorDesc weights = grouped(w, options.groups, "[outputs, inputs / groups, height, width]");
   const Index channels = check_channels(image, weights, bias);
@@ -74,11 +76,11 @@ inline Call<ConvOp> describe_conv(const ConvOptions& options, const TensorDesc& 
           image_result(image, channels, size, options.layout)};
 }
 
-inline Index macs(const ConvOp& op, const Signature& signature) {
+TENON_LAZY Index macs(const ConvOp& op, const Signature& signature) {
   return signature.output.elements() * signature.inputs[ConvOp::weights].shape[input_axis] * op.window.taps();
 }
 
-inline void reference(const ConvOp& op, const WideTensors<double>& tensors) {
+TENON_LAZY void reference(const ConvOp& op, const WideTensors<double>& tensors) {
   const auto &image = tensors.inputs[ConvOp::image], &weights = tensors.inputs[ConvOp::weights];
   const auto &bias = tensors.inputs[ConvOp::bias], &residual = tensors.inputs[ConvOp::residual];
   const Index outputs = weights.shape()[output_axis], inputs = weights.shape()[input_axis];

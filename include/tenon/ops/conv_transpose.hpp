@@ -23,9 +23,9 @@ struct ConvTransposeOp {
 };
 
 /// A `wanted` output size takes the place of the amounts of padding.
-inline Call<ConvTransposeOp> describe_conv_transpose(const ConvTransposeOptions& options, const TensorDesc& x,
-                                                     const TensorDesc& w, const TensorDesc& bias,
-                                                     std::optional<Size2> wanted = std::nullopt) {
+TENON_LAZY Call<ConvTransposeOp> describe_conv_transpose(const ConvTransposeOptions& options, const TensorDesc& x,
+                                                         const TensorDesc& w, const TensorDesc& bias,
+                                                         std::optional<Size2> wanted = std::nullopt) {
   const TensorDesc image = as_nchw("a transposed convolution", x, options.layout);
   const TensorDesc weights =
       permuted(grouped(w, options.groups, "[inputs, outputs / groups, height, width]"), {0, 2, 1, 3, 4});
@@ -100,12 +100,12 @@ void for_each_phase(const ConvTransposeOp& op, const TensorDesc& image, const Te
   }
 }
 
-inline Index macs(const ConvTransposeOp& op, const Signature& signature) {
+TENON_LAZY Index macs(const ConvTransposeOp& op, const Signature& signature) {
   const Index outputs_per_group = signature.inputs[ConvOp::weights].shape[output_axis];
   return signature.inputs[ConvOp::image].elements() * outputs_per_group * op.window.taps();
 }
 
-inline void reference(const ConvTransposeOp& op, const WideTensors<double>& tensors) {
+TENON_LAZY void reference(const ConvTransposeOp& op, const WideTensors<double>& tensors) {
   const auto &image = tensors.inputs[ConvOp::image], &weights = tensors.inputs[ConvOp::weights];
   const auto& bias = tensors.inputs[ConvOp::bias];
   const auto& output = tensors.output;

@@ -2,8 +2,8 @@
 // descriptions covers all of those, and concatenation and padding too.
 #pragma once
 
-#include "tenon/core/convert.hpp"
 #include "tenon/ops/operation.hpp"
+#include "tenon/tensor/convert.hpp"
 
 namespace tenon::detail {
 
@@ -12,9 +12,9 @@ struct CopyOp {
   Fraction fraction = Fraction::truncate;
 };
 
-inline Call<CopyOp> describe_cast(const TensorDesc& x, DataType type) { return {{}, {x}, {type, x.shape}}; }
+TENON_LAZY Call<CopyOp> describe_cast(const TensorDesc& x, DataType type) { return {{}, {x}, {type, x.shape}}; }
 
-class PlainCopy final : public Kernel {
+TENON_LAZY class PlainCopy final : public Kernel {
  public:
   PlainCopy(CopyOp op, const Signature& signature)
       : Kernel(signature), op_(op), from_(signature.inputs[0]), to_(signature.output) {}
@@ -29,8 +29,8 @@ class PlainCopy final : public Kernel {
   TensorDesc from_, to_;
 };
 
-inline KernelPtr prepare_reference(const CopyOp& op, const Signature& signature) {
-  return make_kernel<PlainCopy>(op, signature);
+TENON_LAZY KernelPtr prepare_reference(const CopyOp& op, const Signature& signature) {
+  return make_kernel<PlainCopy<>>(op, signature);
 }
 
 }  // namespace tenon::detail

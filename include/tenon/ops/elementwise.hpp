@@ -25,11 +25,13 @@ enum class Binary {
   floor_mod
 };
 
-inline const char* name_of(Binary kind) {
+TENON_LAZY const char* name_of(Binary kind) {
   constexpr const char* names[] = {"none",  "add",   "subtract", "multiply", "divide", "minimum", "maximum",
                                    "power", "prelu", "less",     "equal",    "masked", "fmod",    "floor_mod"};
   return names[static_cast<int>(kind)];
 }
+
+constexpr bool commutes(Binary kind) { return kind == Binary::add || kind == Binary::multiply; }
 
 /// output = unary(binary(a, b)), or unary(a). The inputs have the output's shape.
 /// On the host, a multiplication can take a third input, which it adds.
@@ -41,24 +43,24 @@ struct ElementwiseOp {
 template <>
 inline constexpr bool has_integer_form<ElementwiseOp> = true;
 
-inline bool works_in_place(const ElementwiseOp&, std::size_t) { return true; }
+TENON_LAZY bool works_in_place(const ElementwiseOp&, std::size_t) { return true; }
 
-inline Call<ElementwiseOp> describe_unary(const UnaryFunction& function, const TensorDesc& x) {
+TENON_LAZY Call<ElementwiseOp> describe_unary(const UnaryFunction& function, const TensorDesc& x) {
   return {{Binary::none, function}, {x}, {x.type, x.shape}};
 }
 
-inline Call<ElementwiseOp> describe_binary(Binary kind, const TensorDesc& a, const TensorDesc& b) {
+TENON_LAZY Call<ElementwiseOp> describe_binary(Binary kind, const TensorDesc& a, const TensorDesc& b) {
   if (kind != Binary::power) expect_same_type(name_of(kind), a, b);
   const Shape shape = broadcast_shapes(a.shape, b.shape);
   return {{kind, {}}, {broadcast_to(a, shape), broadcast_to(b, shape)}, {a.type, shape}};
 }
 
-inline double quotient(double a, double b) { return a / b; }
+TENON_LAZY double quotient(double a, double b) { return a / b; }
 /// Truncates. The two cases that would trap are defined: x / 0 is 0, and the lowest / -1 wraps.
-inline Index quotient(Index a, Index b) { return b == 0 ? 0 : b == -1 ? times(a, b) : a / b; }
+TENON_LAZY Index quotient(Index a, Index b) { return b == 0 ? 0 : b == -1 ? times(a, b) : a / b; }
 
-inline double power(double base, double exponent) { return std::pow(base, exponent); }
-inline Index power(Index base, Index exponent) {
+TENON_LAZY double power(double base, double exponent) { return std::pow(base, exponent); }
+TENON_LAZY Index power(Index base, Index exponent) {
   if (exponent < 0) base = quotient(Index{1}, base);
   Index result = 1;
   for (; exponent != 0; exponent /= 2, base = times(base, base))
@@ -66,8 +68,8 @@ inline Index power(Index base, Index exponent) {
   return result;
 }
 
-inline double truncated_remainder(double a, double b) { return std::fmod(a, b); }
-inline Index truncated_remainder(Index a, Index b) { return b == 0 ? a : b == -1 ? 0 : a % b; }
+TENON_LAZY double truncated_remainder(double a, double b) { return std::fmod(a, b); }
+TENON_LAZY Index truncated_remainder(Index a, Index b) { return b == 0 ? a : b == -1 ? 0 : a % b; }
 
 template <class Wide>
 Wide floored_remainder(Wide a, Wide b) {

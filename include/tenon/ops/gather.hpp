@@ -1,8 +1,8 @@
 // Picks positions along an axis.
 #pragma once
 
-#include "tenon/core/loop_nest.hpp"
 #include "tenon/ops/operation.hpp"
+#include "tenon/tensor/loop_nest.hpp"
 
 namespace tenon::detail {
 
@@ -19,18 +19,18 @@ struct GatherOp {
   }
 };
 
-inline Call<GatherOp> describe_gather(const TensorDesc& x, const TensorDesc& positions, Index axis) {
+TENON_LAZY Call<GatherOp> describe_gather(const TensorDesc& x, const TensorDesc& positions, Index axis) {
   const int resolved = resolve_axis(axis, x.rank());
   return {{resolved}, {x, positions}, {x.type, spliced(x.shape, resolved, 1, positions.shape)}};
 }
 
 /// `positions` is [count, depth], for the first axes of x.
-inline Call<GatherOp> describe_gather_nd(const TensorDesc& x, const TensorDesc& positions) {
+TENON_LAZY Call<GatherOp> describe_gather_nd(const TensorDesc& x, const TensorDesc& positions) {
   const auto depth = static_cast<int>(positions.shape[1]);
   return {{0, depth}, {x, positions}, {x.type, spliced(x.shape, 0, depth, {positions.shape[0]})}};
 }
 
-class PlainGather final : public Kernel {
+TENON_LAZY class PlainGather final : public Kernel {
  public:
   PlainGather(GatherOp op, const Signature& signature)
       : Kernel(signature), axis_(op.axis), depth_(op.depth), signature_(signature) {}
@@ -57,8 +57,8 @@ class PlainGather final : public Kernel {
   Signature signature_;
 };
 
-inline KernelPtr prepare_reference(const GatherOp& op, const Signature& signature) {
-  return make_kernel<PlainGather>(op, signature);
+TENON_LAZY KernelPtr prepare_reference(const GatherOp& op, const Signature& signature) {
+  return make_kernel<PlainGather<>>(op, signature);
 }
 
 }  // namespace tenon::detail

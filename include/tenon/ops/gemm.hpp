@@ -28,7 +28,7 @@ struct GemmOp {
 template <>
 inline constexpr bool has_integer_form<GemmOp> = true;
 
-inline bool works_in_place(const GemmOp&, std::size_t input) { return input == GemmOp::addend; }
+TENON_LAZY bool works_in_place(const GemmOp&, std::size_t input) { return input == GemmOp::addend; }
 
 /// A GemmOp on float or double, known at compile time. A program then holds the tiles of just that type.
 template <class T>
@@ -40,8 +40,8 @@ bool works_in_place(const GemmOf<T>&, std::size_t input) {
 }
 
 /// NumPy's matmul: batch axes broadcast, and a vector is a row on the left and a column on the right.
-inline Call<GemmOp> describe_gemm(const GemmOptions& options, TensorDesc a, TensorDesc b,
-                                  const TensorDesc& addend = {}) {
+TENON_LAZY Call<GemmOp> describe_gemm(const GemmOptions& options, TensorDesc a, TensorDesc b,
+                                      const TensorDesc& addend = {}) {
   expect_same_type("a matrix product", a, b);
   if (options.transpose_a) a = transposed(a);
   if (options.transpose_b) b = transposed(b);
@@ -70,7 +70,7 @@ inline Call<GemmOp> describe_gemm(const GemmOptions& options, TensorDesc a, Tens
   return call;
 }
 
-inline Index macs(const GemmOp&, const Signature& signature) {
+TENON_LAZY Index macs(const GemmOp&, const Signature& signature) {
   const TensorDesc& a = signature.inputs[GemmOp::a];
   return signature.output.elements() * a.shape[a.rank() - 1];
 }

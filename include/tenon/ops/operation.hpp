@@ -11,16 +11,12 @@
 #include <functional>
 #include <memory>
 
-#include "tenon/core/float_mode.hpp"
-#include "tenon/core/tensor_desc.hpp"
+#include "tenon/base/float_mode.hpp"
 #include "tenon/ops/constant.hpp"
+#include "tenon/ops/operand.hpp"
+#include "tenon/tensor/tensor_desc.hpp"
 
 namespace tenon::detail {
-
-constexpr std::size_t max_inputs = 4;
-
-template <class T>
-using PerInput = std::array<T, max_inputs>;
 
 /// An optional input is left out by giving a tensor with no elements.
 inline bool is_present(const TensorDesc& input) {
@@ -52,10 +48,11 @@ struct Signature {
   TensorDesc output;
   PerInput<const Constant*> constants{};  ///< the memory of those inputs that are the same in every run
   bool runs_once = false;                 ///< so that tuning it would not pay
-  /// If the output is a band of rows from a batch of images: the shape of that. All its bands then compute alike.
+  /// If the output is a tile of rows from a batch of images: the shape of that. All its tiles then compute alike.
   Shape whole_output = {};
-  bool saves_memory = false;         ///< packed constants must not be larger than the plain ones
-  MemoryAccount* account = nullptr;  ///< in a network
+  bool saves_memory = false;                     ///< packed constants must not be larger than the plain ones
+  MemoryAccount* account = nullptr;              ///< in a network
+  std::vector<TensorDesc> further_outputs = {};  ///< after `output`, such as the indices of a top-k
 
   void count_table(Index bytes) const {
     if (account) account->add_table(bytes);
@@ -72,8 +69,9 @@ struct ByteRange {
 struct Arguments {
   PerInput<const void*> inputs{};
   void* output = nullptr;
-  std::byte* scratch = nullptr;    ///< Kernel::scratch_bytes(), aligned, with any contents
-  const void* upcoming = nullptr;  ///< the weights of a kernel that runs soon, which this one may prefetch
+  std::byte* scratch = nullptr;            ///< Kernel::scratch_bytes(), aligned, with any contents
+  const void* upcoming = nullptr;          ///< the weights of a kernel that runs soon, which this one may prefetch
+  void* const* further_outputs = nullptr;  ///< as many as the Signature has, without their offsets
 
   template <class T>
   const T* input(std::size_t position) const {
@@ -87,9 +85,9 @@ class Kernel {
   Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
 
-  /// Allocates nothing.
-  void run(Arguments arguments) const {
-    for (std::size_t i = 0; i < max_inputs; ++i)
+  /// Allocates nothing. It uses up the arguments, by moving each pointer on to its tensor's first element.
+  void run(Arguments& arguments) const {
+    for (std::size_t i = 0; i < input_offsets_.size(); ++i)
       if (arguments.inputs[i]) arguments.inputs[i] = arguments.input<std::byte>(i) + input_offsets_[i];
     arguments.output = static_cast<std::byte*>(arguments.output) + output_offset_;
     (this->*&Kernel::execute)(arguments);  // see KernelDeleter
@@ -98,6 +96,8 @@ class Kernel {
   virtual Index scratch_bytes() const { return 0; }
   /// Its packed constants, if it has any.
   virtual ByteRange weights() const { return {}; }
+  /// Whether it multiplies in half precision.
+  virtual bool uses_half() const { return false; }
   /// How it computes, in a few words for the user.
   virtual std::string algorithm() const = 0;
 
@@ -106,7 +106,8 @@ class Kernel {
   ~Kernel() = default;
   /// Makes execute() receive pointers to the first elements.
   explicit Kernel(const Signature& signature) : output_offset_(signature.output.byte_offset()) {
-    for (std::size_t i = 0; i < max_inputs; ++i) input_offsets_[i] = signature.inputs[i].byte_offset();
+    input_offsets_.resize(signature.inputs.size());
+    for (std::size_t i = 0; i < input_offsets_.size(); ++i) input_offsets_[i] = signature.inputs[i].byte_offset();
   }
 
  private:
@@ -146,7 +147,7 @@ struct Result {
   static constexpr Index new_axis = -1;
 
   /// Gapless, with the axes of the Op's output nested in `op_order`, outermost first.
-  TensorDesc arranged(const Axes& op_order) const {
+  TENON_LAZY TensorDesc arranged(const Axes& op_order) const {
     Axes order;
     for (int axis = 0; axis < shape.rank(); ++axis)
       if (std::find(axes.begin(), axes.end(), axis) == axes.end()) order.push_back(axis);
@@ -155,7 +156,7 @@ struct Result {
     return dense(type, shape, order);
   }
 
-  TensorDesc as_output(const TensorDesc& desc) const {
+  TENON_LAZY TensorDesc as_output(const TensorDesc& desc) const {
     TensorDesc output{desc.type, {}, {}, desc.offset};
     for (const Index axis : axes) {
       output.shape.push_back(axis == new_axis ? 1 : desc.shape[axis]);

@@ -30,7 +30,7 @@ struct PoolOp {
   bool count_padding = false;
 
   /// How many values along one axis an average divides by.
-  Index divisor(const WindowAxis& axis, Index output, Index extent) const {
+  TENON_LAZY Index divisor(const WindowAxis& axis, Index output, Index extent) const {
     const Index end = axis.first_tap_from(output, count_padding ? extent + axis.after : extent);
     return std::max<Index>(end - (count_padding ? 0 : axis.first_tap_from(output, 0)), 1);
   }
@@ -38,12 +38,12 @@ struct PoolOp {
   const WindowAxis& along(ImageAxis axis) const { return axis == row_axis ? window.rows : window.columns; }
 
   /// Of one window, inside the input.
-  Index max_taps(ImageAxis axis, const Signature& signature) const {
+  TENON_LAZY Index max_taps(ImageAxis axis, const Signature& signature) const {
     return std::min(along(axis).size, ceil_div(signature.inputs[0].shape[axis], along(axis).dilation));
   }
 
   /// Whether its windows overlap so much that doubling beats visiting each tap. See pool_by_doubling().
-  bool is_wide(const Signature& signature) const {
+  TENON_LAZY bool is_wide(const Signature& signature) const {
     const auto is_wide_along = [&](ImageAxis axis) {
       constexpr double pass_cost = 3;  // two loads and a store, where a tap is one load
       const Index outputs = signature.output.shape[axis];
@@ -55,7 +55,7 @@ struct PoolOp {
   }
 
   /// Of both filter()s.
-  Index table_bytes(const Signature& signature) const {
+  TENON_LAZY Index table_bytes(const Signature& signature) const {
     const auto bytes_along = [&](ImageAxis axis) {
       const Index outputs = signature.output.shape[axis];
       const Index at_edges = ceil_div(2 * along(axis).span(), along(axis).stride);  // the rest share their weights
@@ -65,7 +65,7 @@ struct PoolOp {
   }
 
   /// The pooling along the rows or the columns alone. The weights are those of an average.
-  AxisFilter filter(ImageAxis axis, const Signature& signature) const {
+  TENON_LAZY AxisFilter filter(ImageAxis axis, const Signature& signature) const {
     const WindowAxis& sliding = along(axis);
     const Index extent = signature.inputs[0].shape[axis];
     AxisFilter result;
@@ -82,7 +82,7 @@ struct PoolOp {
 };
 
 /// A band of rows takes the way that its whole image does, and only those with tables are cut into bands.
-inline bool runs_from_tables(const PoolOp& op, const Signature& signature) {
+TENON_LAZY bool runs_from_tables(const PoolOp& op, const Signature& signature) {
   if (signature.whole_output.rank() > 0) return true;
   return !op.is_wide(signature) && op.table_bytes(signature) <= affordable_table_bytes(signature);
 }
@@ -100,7 +100,7 @@ void pool_by_doubling(Index size, const Take& take, const Grow& grow) {
   }
 }
 
-inline Call<PoolOp> describe_pool(Pooling kind, const PoolOptions& options, const TensorDesc& x) {
+TENON_LAZY Call<PoolOp> describe_pool(Pooling kind, const PoolOptions& options, const TensorDesc& x) {
   const TensorDesc image = as_nchw("pooling", x, options.layout);
   Window window(options.kernel, options.stride.value_or(options.kernel), options.dilation, options.padding);
   const Size2 size = window.fit(image, options.padding.mode, options.ceil_mode);
@@ -109,13 +109,13 @@ inline Call<PoolOp> describe_pool(Pooling kind, const PoolOptions& options, cons
           image_result(image, image.shape[channel_axis], size, options.layout)};
 }
 
-inline Call<ReduceOp> describe_global_pool(Pooling kind, Layout layout, const TensorDesc& x) {
+TENON_LAZY Call<ReduceOp> describe_global_pool(Pooling kind, Layout layout, const TensorDesc& x) {
   as_nchw("global pooling", x, layout);
   return describe_reduce(kind == Pooling::max ? Reduction::max : Reduction::mean, x,
                          layout == Layout::nchw ? Axes{2, 3} : Axes{1, 2}, /*keep_dims=*/true);
 }
 
-inline void reference(const PoolOp& op, const WideTensors<double>& tensors) {
+TENON_LAZY void reference(const PoolOp& op, const WideTensors<double>& tensors) {
   const auto& image = tensors.inputs[0];
   const bool averages = op.kind == Pooling::average;
   for_each_element(tensors.output.shape(), [&](Index n, Index c, Index out_y, Index out_x) {

@@ -7,7 +7,7 @@ namespace tenon::detail {
 
 enum class Reduction { sum, mean, max, min, argmax, last_argmax };
 
-inline const char* name_of(Reduction kind) {
+TENON_LAZY const char* name_of(Reduction kind) {
   constexpr const char* names[] = {"sum", "mean", "max", "min", "argmax", "argmax"};
   return names[static_cast<int>(kind)];
 }
@@ -22,7 +22,7 @@ template <>
 inline constexpr bool has_integer_form<ReduceOp> = true;
 
 /// No axes means all of them.
-inline Call<ReduceOp> describe_reduce(Reduction kind, const TensorDesc& x, const Axes& axes, bool keep_dims) {
+TENON_LAZY Call<ReduceOp> describe_reduce(Reduction kind, const TensorDesc& x, const Axes& axes, bool keep_dims) {
   unsigned reduced = axes.rank() == 0 ? ~0U : 0U;
   for (const Index axis : axes) reduced |= 1U << resolve_axis(axis, x.rank());
   Result result{kind >= Reduction::argmax ? DataType::int64 : x.type, {}};

@@ -1,9 +1,9 @@
 // Runs an Op's plain loop on tensors of any type and arrangement.
 #pragma once
 
-#include "tenon/core/convert.hpp"
-#include "tenon/core/view.hpp"
 #include "tenon/ops/operation.hpp"
+#include "tenon/tensor/convert.hpp"
+#include "tenon/tensor/view.hpp"
 
 namespace tenon::detail {
 
@@ -36,7 +36,7 @@ class ReferenceKernel final : public Kernel {
   void execute(const Arguments& arguments) const override {
     auto* next = reinterpret_cast<Wide*>(arguments.scratch);
     WideTensors<Wide> wide;
-    for (std::size_t i = 0; i < max_inputs; ++i) {
+    for (std::size_t i = 0; i < fixed_inputs; ++i) {
       const TensorDesc& input = signature_.inputs[i];
       if (is_present(input)) convert_elements(input, arguments.inputs[i], dense(wide_type, input.shape), next);
       wide.inputs[i] = {next, input.shape};

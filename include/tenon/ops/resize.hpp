@@ -64,7 +64,7 @@ struct Ratio {
 
 /// The simplest fraction that rounds to the same float. Files hold 0.7 as 0.699999988, which would put
 /// both sizes and ties on the wrong side.
-inline Ratio simplest_ratio(double scale) {
+TENON_LAZY Ratio simplest_ratio(double scale) {
   constexpr double limit = 1 << 20;
   if (is_nan(scale) || scale < 1 / limit || scale > limit)
     fail("a resize scale must be positive, between 2^-20 and 2^20, not ", scale);
@@ -95,12 +95,12 @@ struct ResizeAxis {
   bool is_identity() const { return !line && !float_line && input == output && scale.top == scale.bottom; }
 
   static ResizeAxis to_size(Index input, Index output) { return {input, output, {output, input}}; }
-  static ResizeAxis by_scale(Index input, double factor) {
+  TENON_LAZY static ResizeAxis by_scale(Index input, double factor) {
     const Ratio scale = simplest_ratio(factor);
     return {input, std::min(input, max_window_setting) * scale.top / scale.bottom, scale};
   }
 
-  Ratio source(Index x, Coordinates coordinates) const {
+  TENON_LAZY Ratio source(Index x, Coordinates coordinates) const {
     if (line) return Ratio::close_to(line->first + static_cast<double>(x) * line->step);
     if (float_line) return Ratio::close_to((static_cast<float>(x) + float_line->offset) * float_line->step);
     const Ratio half_pixel{(2 * x + 1) * scale.bottom - scale.top, 2 * scale.top};
@@ -116,7 +116,7 @@ struct ResizeAxis {
   }
 };
 
-inline Index nearest_pixel(Ratio source, Rounding rounding) {
+TENON_LAZY Index nearest_pixel(Ratio source, Rounding rounding) {
   const Index below = source.floor(), twice_rest = 2 * (source.top - below * source.bottom);
   switch (rounding) {
     case Rounding::floor: break;
@@ -127,7 +127,7 @@ inline Index nearest_pixel(Ratio source, Rounding rounding) {
   return below;
 }
 
-inline double interpolation_weight(const ResizeOptions& options, double distance) {
+TENON_LAZY double interpolation_weight(const ResizeOptions& options, double distance) {
   const double d = std::abs(distance), a = options.cubic_coefficient;
   if (options.interpolation == Interpolation::bilinear) return std::max(1 - d, 0.0);
   if (d < 1) return ((a + 2) * d - (a + 3)) * d * d + 1;
@@ -135,7 +135,7 @@ inline double interpolation_weight(const ResizeOptions& options, double distance
 }
 
 /// The input positions that each output along one axis is made of, and their weights, worked out on demand.
-class ResizeTaps {
+TENON_LAZY class ResizeTaps {
  public:
   ResizeTaps(const ResizeOptions& options, const ResizeAxis& axis)
       : options_(options),
@@ -206,16 +206,16 @@ struct ResizeOp {
   ResizeOptions options;
   ResizeAxis rows, columns;
 
-  ResizeTaps taps(ImageAxis axis) const { return {options, axis == row_axis ? rows : columns}; }
+  ResizeTaps<> taps(ImageAxis axis) const { return {options, axis == row_axis ? rows : columns}; }
   Index table_bytes() const { return taps(row_axis).table_bytes() + taps(column_axis).table_bytes(); }
 };
 
-inline bool runs_from_tables(const ResizeOp& op, const Signature& signature) {
+TENON_LAZY bool runs_from_tables(const ResizeOp& op, const Signature& signature) {
   return op.table_bytes() <= affordable_table_bytes(signature);
 }
 
-inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const TensorDesc& image, const ResizeAxis& rows,
-                                      const ResizeAxis& columns) {
+TENON_LAZY Call<ResizeOp> describe_resize(const ResizeOptions& options, const TensorDesc& image, const ResizeAxis& rows,
+                                          const ResizeAxis& columns) {
   expect_at_least(1, "size of an image to resize", {rows.input, columns.input});
   expect_at_least(0, "size to resize to", {rows.output, columns.output});
   return {{options, rows, columns},
@@ -224,13 +224,13 @@ inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const Tensor
 }
 
 /// Those of the rows and of the columns.
-inline std::pair<ResizeAxis, ResizeAxis> axes_for(const TensorDesc& image, const ResizeTarget& to) {
+TENON_LAZY std::pair<ResizeAxis, ResizeAxis> axes_for(const TensorDesc& image, const ResizeTarget& to) {
   const Index height = image.shape[row_axis], width = image.shape[column_axis];
   if (to.scale) return {ResizeAxis::by_scale(height, to.scale->height), ResizeAxis::by_scale(width, to.scale->width)};
   return {ResizeAxis::to_size(height, to.size.height), ResizeAxis::to_size(width, to.size.width)};
 }
 
-inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const TensorDesc& x, const ResizeTarget& to) {
+TENON_LAZY Call<ResizeOp> describe_resize(const ResizeOptions& options, const TensorDesc& x, const ResizeTarget& to) {
   const TensorDesc image = as_nchw("resize", x, options.layout);
   const auto axes = axes_for(image, to);
   return describe_resize(options, image, axes.first, axes.second);
@@ -239,7 +239,7 @@ inline Call<ResizeOp> describe_resize(const ResizeOptions& options, const Tensor
 /// output = the sum over taps of `term(row weight, column weight, input)`. The taps of a pixel serve all its channels.
 template <class Term>
 void sum_resize_taps(const ResizeOp& op, const WideTensors<double>& tensors, const Term& term) {
-  const ResizeTaps rows = op.taps(row_axis), columns = op.taps(column_axis);
+  const ResizeTaps<> rows = op.taps(row_axis), columns = op.taps(column_axis);
   const Shape& shape = tensors.output.shape();
   std::fill_n(tensors.output.data(), tensors.output.size(), 0.0);
   for_each_element({1, 1, shape[row_axis], shape[column_axis]}, [&](Index, Index, Index out_y, Index out_x) {
@@ -253,7 +253,7 @@ void sum_resize_taps(const ResizeOp& op, const WideTensors<double>& tensors, con
   });
 }
 
-inline void reference(const ResizeOp& op, const WideTensors<double>& tensors) {
+TENON_LAZY void reference(const ResizeOp& op, const WideTensors<double>& tensors) {
   sum_resize_taps(op, tensors, [](double down, double across, double value) { return down * across * value; });
 }
 

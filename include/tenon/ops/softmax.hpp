@@ -1,3 +1,4 @@
+// Softmax, with the maximum subtracted so that nothing overflows.
 #pragma once
 
 #include "tenon/ops/reduce.hpp"
@@ -9,14 +10,14 @@ struct SoftmaxOp {
   bool logarithm = false;
 };
 
-inline Call<SoftmaxOp> describe_softmax(const TensorDesc& x, Index axis, bool logarithm) {
+TENON_LAZY Call<SoftmaxOp> describe_softmax(const TensorDesc& x, Index axis, bool logarithm) {
   expect_floating("softmax", x);
   const int resolved = resolve_axis(axis, x.rank());
   const Axes axis_last = joined(spliced(all_axes(x.rank()), resolved, 1, {}), {resolved});
   return {{logarithm}, {permuted(x, axis_last)}, {x.type, x.shape, axis_last}};
 }
 
-inline void reference(const SoftmaxOp& op, const WideTensors<double>& tensors) {
+TENON_LAZY void reference(const SoftmaxOp& op, const WideTensors<double>& tensors) {
   const Index length = tensors.output.shape()[tensors.output.rank() - 1];
   for (Index start = 0; start < to_index(tensors.output.size()); start += length) {
     const double* x = tensors.inputs[0].data() + start;

@@ -1,12 +1,12 @@
-// Where a quantised result goes that lies halfway between two codes.
+// Where a quantised result goes that lies halfway between two quantised values.
 #pragma once
 
-#include "tenon/core/numeric.hpp"
+#include "tenon/base/numeric.hpp"
 
 namespace tenon::detail {
 
 /// ONNX, and Tenon's own operations, round to even. In LiteRT each operator has a rule of its own.
-enum class Ties { to_even, up, away_from_real_zero, away_from_code_zero };
+enum class Ties { to_even, up, away_from_real_zero, away_from_integer_zero };
 
 /// Moves a number of steps just off a tie, so that rounding it to even follows another rule.
 struct TieBreak {
@@ -14,9 +14,9 @@ struct TieBreak {
 
   TieBreak() = default;
   TieBreak(Ties rule, int zero_point)
-      : pivot(rule == Ties::up                    ? -1e30F
-              : rule == Ties::away_from_code_zero ? static_cast<float>(-zero_point)
-                                                  : 0),
+      : pivot(rule == Ties::up                       ? -1e30F
+              : rule == Ties::away_from_integer_zero ? static_cast<float>(-zero_point)
+                                                     : 0),
         nudge(rule == Ties::to_even ? 0 : margin) {}
 
   float operator()(float steps) const { return steps + (steps < pivot ? -nudge : nudge); }

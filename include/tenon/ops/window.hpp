@@ -48,14 +48,14 @@ namespace detail {
 /// Every Op sees its images with these axes, whatever their order in memory.
 enum ImageAxis : int { batch_axis, channel_axis, row_axis, column_axis };
 
-inline TensorDesc as_nchw(const char* subject, const TensorDesc& image, Layout layout) {
+TENON_LAZY TensorDesc as_nchw(const char* subject, const TensorDesc& image, Layout layout) {
   if (image.rank() != 4)
     fail(subject, " needs an image of shape ", layout == Layout::nchw ? "[N, C, H, W]" : "[N, H, W, C]", ", not ",
          image.shape, ": reshape it, with N = 1 for a single image");
   return layout == Layout::nchw ? image : permuted(image, {0, 3, 1, 2});
 }
 
-inline Result image_result(const TensorDesc& image, Index channels, Size2 size, Layout layout) {
+TENON_LAZY Result image_result(const TensorDesc& image, Index channels, Size2 size, Layout layout) {
   const Index batch = image.shape[batch_axis];
   if (layout == Layout::nchw) return {image.type, {batch, channels, size.height, size.width}};
   return {image.type, {batch, size.height, size.width, channels}, {0, 3, 1, 2}};
@@ -64,7 +64,7 @@ inline Result image_result(const TensorDesc& image, Index channels, Size2 size, 
 /// Far above any real setting, and low enough that products of two cannot overflow.
 constexpr Index max_window_setting = Index{1} << 28;
 
-inline void expect_at_least(Index least, const char* setting, Size2 value) {
+TENON_LAZY void expect_at_least(Index least, const char* setting, Size2 value) {
   if (std::min(value.height, value.width) < least || std::max(value.height, value.width) > max_window_setting)
     fail("the ", setting, " must be between ", least, " and ", max_window_setting, ", not ", value.height, " by ",
          value.width);

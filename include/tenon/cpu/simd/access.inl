@@ -26,7 +26,7 @@ TENON_INLINE void settle([[maybe_unused]] Vectors&... sums) {
 #endif
 }
 
-/// One of the `Vectors` vectors of a row. The last may be partial, unless T is narrow, as Strip says.
+/// One of the `Vectors` vectors of a row. The last may be partial, unless T is narrow, as MicrokernelArgs says.
 template <class T, int Column, int Vectors>
 TENON_INLINE Vec<T> load_column(const T* row, [[maybe_unused]] int last_lanes) {
   if constexpr (Column + 1 < Vectors || std::is_integral_v<T>) {

@@ -11,7 +11,7 @@
 TENON_TARGET_BEGIN(TENON_AVX2_FEATURES)
 namespace tenon::detail::avx2 {
 
-constexpr int tile_rows = 6, tile_vectors = 2;  // 12 sums, a row of B and a broadcast: 15 of 16 registers
+constexpr int mr = 6, nr_vectors = 2;  // 12 sums, a row of B and a broadcast: 15 of 16 registers
 constexpr bool multiplies_by_lane = false, shuffles_by_index = true;
 
 template <class T>

@@ -10,7 +10,7 @@
 TENON_TARGET_BEGIN(TENON_AVX512_FEATURES)
 namespace tenon::detail::avx512 {
 
-constexpr int tile_rows = 6, tile_vectors = 4;  // 24 sums, a row of B and a broadcast: 29 of 32 registers
+constexpr int mr = 6, nr_vectors = 4;  // 24 sums, a row of B and a broadcast: 29 of 32 registers
 constexpr bool multiplies_by_lane = false, shuffles_by_index = true;
 
 template <class T>

@@ -3,17 +3,17 @@
 
 #include <xsimd/xsimd.hpp>
 
-#include "tenon/cpu/isa.hpp"
+#include "tenon/cpu/platform/isa.hpp"
 #include "tenon/cpu/simd/scalar.hpp"
 
 namespace tenon::detail::neon {
 
 // Besides the sums, a tile holds one vector of A for each row, and one row of B.
 #if TENON_NEON == 64
-constexpr int tile_rows = 5, tile_vectors = 4;  // 29 of 32 registers
+constexpr int mr = 5, nr_vectors = 4;  // 29 of 32 registers
 using Architecture = xsimd::neon64;
 #else
-constexpr int tile_rows = 4, tile_vectors = 2;  // 14 of 16
+constexpr int mr = 4, nr_vectors = 2;  // 14 of 16
 using Architecture = xsimd::neon;
 #endif
 constexpr bool multiplies_by_lane = true, shuffles_by_index = false;

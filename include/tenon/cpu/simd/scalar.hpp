@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "tenon/core/config.hpp"
-#include "tenon/core/numeric.hpp"
+#include "tenon/base/config.hpp"
+#include "tenon/base/numeric.hpp"
 
 // Apart from the kernels of `scalar`, so that ARMv7 can borrow it for double without finding those too.
 namespace tenon::detail::one_lane {
@@ -45,8 +45,8 @@ namespace tenon::detail::scalar {
 
 using one_lane::Vec;
 
-/// The register tile of the matrix product: rows by vectors of sums.
-constexpr int tile_rows = 4, tile_vectors = 2;
+/// The microkernel of the matrix product: rows by vectors of sums.
+constexpr int mr = 4, nr_vectors = 2;
 /// Whether fma_by_lane(a, lane, b, sum) exists, and is cheaper than a broadcast from memory.
 constexpr bool multiplies_by_lane = false;
 /// Whether shuffle(x, order) exists, which gives x[order[0]], x[order[1]] and so on.

@@ -3,12 +3,12 @@
 
 #include <xsimd/xsimd.hpp>
 
-#include "tenon/core/config.hpp"
+#include "tenon/base/config.hpp"
 
 namespace tenon::detail::sse2 {
 
 // With no fused multiply-add, each product needs a spare register: 10 sums leave enough of the 16.
-constexpr int tile_rows = 5, tile_vectors = 2;
+constexpr int mr = 5, nr_vectors = 2;
 constexpr bool multiplies_by_lane = false, shuffles_by_index = false;
 
 using Architecture = xsimd::sse2;

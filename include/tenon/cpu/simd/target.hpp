@@ -5,7 +5,7 @@
 // one needs a capture list: without, GCC 7 adds a plain function for it outside the instruction set.
 #pragma once
 
-#include "tenon/cpu/extensions.hpp"
+#include "tenon/cpu/platform/extensions.hpp"
 
 #define TENON_PRAGMA(words) _Pragma(#words)
 

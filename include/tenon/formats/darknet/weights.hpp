@@ -5,11 +5,11 @@
 #include <optional>
 #include <string_view>
 
-#include "tenon/graph/graph.hpp"
+#include "tenon/graph/ir/graph.hpp"
 
 namespace tenon::detail::darknet {
 
-inline std::string weights_beside(const std::string& cfg) {
+TENON_LAZY std::string weights_beside(const std::string& cfg) {
   const std::size_t dot = cfg.find_last_of("./\\");
   return (dot != std::string::npos && cfg[dot] == '.' ? cfg.substr(0, dot) : cfg) + ".weights";
 }
@@ -26,15 +26,15 @@ struct Version {
   std::int32_t parts[3] = {-1, -1, -1};
 };
 
-inline bool looks_like_weights(std::string_view bytes) {
+TENON_LAZY bool looks_like_weights(std::string_view bytes) {
   const Version version(bytes);
   return version.parts[0] == 0 && (version.parts[1] == 1 || version.parts[1] == 2);
 }
 
-inline float* floats(const DenseStorage& tensor) { return reinterpret_cast<float*>(tensor.data()); }
+TENON_LAZY float* floats(const DenseStorage& tensor) { return reinterpret_cast<float*>(tensor.data()); }
 
 /// Each factor goes with one position of the first axis or, if `by_column`, of the last.
-inline DenseStorage scaled(DenseStorage weights, const std::vector<float>& factors, bool by_column = false) {
+TENON_LAZY DenseStorage scaled(DenseStorage weights, const std::vector<float>& factors, bool by_column = false) {
   if (factors.empty()) return weights;
   const std::size_t count = to_size(weights.shape().elements()), run = by_column ? 1 : count / factors.size();
   for (std::size_t start = 0; start < count; start += run) {
@@ -45,7 +45,7 @@ inline DenseStorage scaled(DenseStorage weights, const std::vector<float>& facto
 }
 
 /// Hands out tensors in the file's order. With no file, it makes them up.
-class Weights {
+TENON_LAZY class Weights {
  public:
   Weights(std::optional<std::string_view> file, const ModelLimits& limits)
       : file_(file), version_(file.value_or("")), position_(version_.header_bytes()), allowance_(limits) {}

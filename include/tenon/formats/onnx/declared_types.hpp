@@ -2,48 +2,41 @@
 // tell.
 #pragma once
 
-#include <unordered_map>
-
-#include "tenon/formats/onnx/node.hpp"
-#include "tenon/formats/onnx/tensors.hpp"
+#include "tenon/formats/onnx/schema.hpp"
+#include "tenon/graph/ir/graph.hpp"
 
 namespace tenon::detail::onnx {
 
-class DeclaredTypes {
- public:
-  void declare(const std::string& tensor, Index code) {
-    if (code == bool_code || code == half_code) codes_[tensor] = code;
-  }
-  /// 0 for any other type.
-  Index of(const std::string& tensor) const { return codes_.count(tensor) > 0 ? codes_.at(tensor) : 0; }
+TENON_LAZY void declare(Value& value, Index code) {
+  value.is_bool = code == bool_code;
+  if (code == half_code) value.stored_type = DataType::float16;
+}
 
-  /// For each node in turn. A CastLike to one of the two types gets the attribute of a Cast.
-  void follow(Node& node) {
-    const Index code = result_of(node);
-    for (const std::string& output : node.outputs) declare(output, code);
-    if (node.type == "CastLike" && code != 0) node.attributes["to"].integers = {code};
-  }
+/// 0 for any type but those two.
+TENON_LAZY Index declared_code(const Graph& graph, ValueId id) {
+  if (id == no_value) return 0;
+  return graph.values[id].is_bool ? bool_code : graph.values[id].stored_type == DataType::float16 ? half_code : 0;
+}
 
- private:
-  Index result_of(const Node& node) const {
-    const auto is_among = [&](std::string_view types) {
-      return types.find(' ' + node.type + ' ') != std::string_view::npos;
-    };
-    const auto like_input = [&](std::size_t position) {
-      return position < node.inputs.size() ? of(node.inputs[position]) : 0;
-    };
-    const auto attribute = [&](const char* name) {
-      return node.attributes.count(name) > 0 ? node.attributes.at(name) : Attribute();
-    };
-    if (is_among(" And Equal Greater GreaterOrEqual Less LessOrEqual Not Or Xor ")) return bool_code;
-    if (is_among(" ArgMax ArgMin QuantizeLinear Shape Size ")) return 0;
-    if (is_among(" CastLike DequantizeLinear Where ")) return like_input(1);
-    if (is_among(" Constant ConstantOfShape ")) return attribute("value").tensor_type;
-    if (node.type == "Cast") return attribute("to").integers.empty() ? 0 : attribute("to").integers[0];
-    return like_input(0);
-  }
+TENON_LAZY Index result_code(const Graph& graph, const Layer& layer, std::size_t output) {
+  if (layer.is_among("And Equal Greater GreaterOrEqual Less LessOrEqual Not Or Xor")) return bool_code;
+  if (layer.is_among("ArgMax ArgMin Constant QuantizeLinear Shape Size") || (layer.type == "TopK" && output > 0))
+    return 0;
+  if (layer.is_among("CastLike DequantizeLinear Where")) return declared_code(graph, layer.input(1));
+  if (layer.type == "ConstantOfShape")
+    return layer.find("value") ? declared_code(graph, layer.find("value")->tensor) : 0;
+  if (layer.type == "Cast") return layer.find("to") && !layer.find("to")->integers.empty() ? layer.integer("to") : 0;
+  if (const Attribute* branch = layer.find("then_branch"))
+    return output < branch->subgraph.outputs.size() ? declared_code(graph, branch->subgraph.outputs[output]) : 0;
+  return declared_code(graph, layer.input(0));
+}
 
-  std::unordered_map<std::string, Index> codes_;
-};
+/// For each layer in turn. A CastLike to one of the two types becomes a Cast in all but its name.
+TENON_LAZY void declare_results(Graph& graph, Layer& layer) {
+  for (std::size_t i = 0; i < layer.outputs.size(); ++i)
+    if (layer.outputs[i] != no_value) declare(graph.values[layer.outputs[i]], result_code(graph, layer, i));
+  if (layer.type == "CastLike" && result_code(graph, layer, 0) != 0)
+    layer.set_integer("to", result_code(graph, layer, 0));
+}
 
 }  // namespace tenon::detail::onnx

@@ -3,10 +3,10 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 #include <optional>
-#include <set>
 
-#include "tenon/core/file.hpp"
+#include "tenon/base/file.hpp"
 
 namespace tenon::detail::onnx {
 
@@ -15,15 +15,16 @@ struct ExternalPlace {
   std::string location, offset, length;
 };
 
-class ExternalData {
+TENON_LAZY class ExternalData {
  public:
   /// A model in memory has no path.
   explicit ExternalData(std::optional<std::string> model_path) : model_path_(std::move(model_path)) {}
 
   /// All that were read or noted.
-  const std::set<std::string>& paths() const { return paths_; }
+  const std::vector<std::string>& paths() const { return paths_; }
   void note(const std::string& location) {
-    if (model_path_ && !location.empty()) paths_.insert(folder_of(*model_path_) + location);
+    if (model_path_ && !location.empty() && noted_.insert({location, 0}).second)
+      paths_.push_back(folder_of(*model_path_) + location);
   }
 
   Buffer read(const ExternalPlace& place, Index bytes) {
@@ -67,7 +68,8 @@ class ExternalData {
   }
 
   std::optional<std::string> model_path_;
-  std::set<std::string> paths_;
+  std::map<std::string, std::size_t> noted_;
+  std::vector<std::string> paths_;
 };
 
 }  // namespace tenon::detail::onnx

@@ -1,14 +1,14 @@
 // ONNX's convolutions, poolings and resizing.
 #pragma once
 
-#include "tenon/formats/onnx/node.hpp"
+#include "tenon/formats/onnx/lowering.hpp"
 
 namespace tenon::detail::onnx {
 
 /// The attributes of a sliding window. One of a single dimension slides along an image of one row.
-class WindowAttributes {
+TENON_LAZY class WindowAttributes {
  public:
-  explicit WindowAttributes(const Use& use) : use_(use), flat_(use.input().rank() == 3) {
+  explicit WindowAttributes(const LayerUse& use) : use_(use), flat_(use.input().rank() == 3) {
     if (!flat_ && use.input().rank() != 4)
       fail("windows of one or two dimensions are supported, but its input is ", use.input().shape());
   }
@@ -53,20 +53,20 @@ class WindowAttributes {
   }
 
  private:
-  const Use& use_;
+  const LayerUse& use_;
   bool flat_;
 };
 
-inline Operand conv(const Use& use) {
-  const WindowAttributes window(use);
+TENON_LAZY Operand conv(const LayerUse& use) {
+  const WindowAttributes<> window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
   const Call<ConvOp> call = describe_conv(window.conv_options(), x.desc, weights.desc, bias.desc);
   window.refuse_other_pads(call.op.window);
   return window.result(lower::convolution(use.b, call, {x, weights, bias}));
 }
 
-inline Operand conv_transpose(const Use& use) {
-  const WindowAttributes window(use);
+TENON_LAZY Operand conv_transpose(const LayerUse& use) {
+  const WindowAttributes<> window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
   std::optional<Size2> size;
   if (const std::vector<Index> shape = use.list("output_shape"); !shape.empty())  // it may include N and C
@@ -77,8 +77,8 @@ inline Operand conv_transpose(const Use& use) {
 }
 
 template <Pooling Kind>
-Operand pool(const Use& use) {
-  const WindowAttributes window(use);
+Operand pool(const LayerUse& use) {
+  const WindowAttributes<> window(use);
   if (!use.attribute("kernel_shape")) fail("it lacks the attribute 'kernel_shape': the file is damaged");
   const PoolOptions options{window.pair("kernel_shape", 1), window.pair("strides", 1), window.padding(),
                             window.pair("dilations", 1),    use.flag("ceil_mode"),     use.flag("count_include_pad")};
@@ -86,18 +86,19 @@ Operand pool(const Use& use) {
   return window.result(lower::following(use.b, describe_pool(Kind, options, x.desc), x));
 }
 
-inline Axes spatial_axes(const Operand& x) {
+TENON_LAZY Axes spatial_axes(const Operand& x) {
   if (x.rank() < 3) fail("it needs an input of [N, C, ...], not ", x.shape());
   return sub_shape(all_axes(x.rank()), 2, x.rank());
 }
 
 template <Reduction Kind>
-Operand global_pool(const Use& use) {
+Operand global_pool(const LayerUse& use) {
   return lower::reduce(use.b, Kind, use.input(), spatial_axes(use.input()), true);
 }
 
 /// Resizes any axes, as images of two at a time.
-inline Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options, const std::vector<ResizeAxis>& axes) {
+TENON_LAZY Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options,
+                               const std::vector<ResizeAxis>& axes) {
   const auto changes = [&](int axis) { return !axes[to_size(axis)].is_identity(); };
   for (int across = x.rank() - 1; across >= 0; --across) {
     if (!changes(across)) continue;
@@ -119,9 +120,10 @@ inline Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options, 
 }
 
 /// Upsample, and Resize in all its versions.
-class Resize {
+TENON_LAZY class Resize {
  public:
-  explicit Resize(const Use& use) : use_(use), x_(use.input()), is_old_(use.node.type == "Upsample" || use.opset < 11) {
+  explicit Resize(const LayerUse& use)
+      : use_(use), x_(use.input()), is_old_(use.layer.type == "Upsample" || use.version < 11) {
     for (const Index extent : x_.shape()) axes_.push_back(ResizeAxis::to_size(extent, extent));
     named_ = use.attribute("axes") ? use.axes(x_.rank()) : all_axes(x_.rank());
     read_options();
@@ -214,7 +216,7 @@ class Resize {
     }
   }
 
-  const Use& use_;
+  const LayerUse& use_;
   Operand x_;
   bool is_old_;
   std::vector<ResizeAxis> axes_;
@@ -223,6 +225,6 @@ class Resize {
   std::size_t mode_ = 0;
 };
 
-inline Operand resize(const Use& use) { return Resize(use).lower(); }
+TENON_LAZY Operand resize(const LayerUse& use) { return Resize<>(use).lower(); }
 
 }  // namespace tenon::detail::onnx

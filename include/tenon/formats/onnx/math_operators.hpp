@@ -5,45 +5,45 @@
 
 namespace tenon::detail::onnx {
 
-inline Operand apply(const Use& use, const UnaryFunction& function) {
+TENON_LAZY Operand apply(const LayerUse& use, const UnaryFunction& function) {
   return lower::unary(use.b, function, use.input());
 }
 
 template <Unary Kind>
-Operand unary(const Use& use) {
+Operand unary(const LayerUse& use) {
   return apply(use, {Kind});
 }
-inline Operand relu(const Use& use) { return apply(use, Activation::relu().function()); }
-inline Operand leaky_relu(const Use& use) { return apply(use, {Unary::leaky_relu, use.real("alpha", 0.01)}); }
-inline Operand elu(const Use& use) { return apply(use, {Unary::elu, use.real("alpha", 1)}); }
-inline Operand hard_sigmoid(const Use& use) {
+TENON_LAZY Operand relu(const LayerUse& use) { return apply(use, Activation::relu().function()); }
+TENON_LAZY Operand leaky_relu(const LayerUse& use) { return apply(use, {Unary::leaky_relu, use.real("alpha", 0.01)}); }
+TENON_LAZY Operand elu(const LayerUse& use) { return apply(use, {Unary::elu, use.real("alpha", 1)}); }
+TENON_LAZY Operand hard_sigmoid(const LayerUse& use) {
   return apply(use, {Unary::hard_sigmoid, use.real("alpha", 0.2), use.real("beta", 0.5)});
 }
-inline Operand selu(const Use& use) {
+TENON_LAZY Operand selu(const LayerUse& use) {
   return lower::binary(use.b, Binary::multiply, apply(use, {Unary::elu, use.real("alpha", 1.67326319217681884765625)}),
                        use.real("gamma", 1.05070102214813232421875));
 }
-inline Operand softsign(const Use& use) {
+TENON_LAZY Operand softsign(const LayerUse& use) {
   return lower::binary(use.b, Binary::divide, use.input(),
                        lower::binary(use.b, Binary::add, apply(use, {Unary::abs}), 1));
 }
-inline Operand swish(const Use& use) {
+TENON_LAZY Operand swish(const LayerUse& use) {
   if (use.real("alpha", 1) == 1) return apply(use, {Unary::swish});
   const Operand steeper = lower::binary(use.b, Binary::multiply, use.input(), use.real("alpha", 1));
   return lower::binary(use.b, Binary::multiply, use.input(), lower::unary(use.b, {Unary::sigmoid}, steeper));
 }
 /// A NaN stays.
-inline Operand sign(const Use& use) {
+TENON_LAZY Operand sign(const LayerUse& use) {
   const Operand x = use.input(), y = lower::sign(use.b, x);
   return is_floating(x.type()) ? lower::select(use.b, lower::binary(use.b, Binary::equal, x, x), y, x) : y;
 }
-inline Operand round(const Use& use) { return lower::round(use.b, use.input()); }
-inline Operand gelu(const Use& use) {
+TENON_LAZY Operand round(const LayerUse& use) { return lower::round(use.b, use.input()); }
+TENON_LAZY Operand gelu(const LayerUse& use) {
   return apply(use, {use.choice("approximate", {"none", "tanh"}) == 0 ? Unary::gelu : Unary::gelu_tanh});
 }
 
 /// Constant bounds make it an activation, which a convolution can absorb.
-inline Operand clip(const Use& use) {
+TENON_LAZY Operand clip(const LayerUse& use) {
   const Operand low = use.optional(1), high = use.optional(2);
   const auto is_fixed = [&](const Operand& bound) {
     return !is_present(bound.desc) || (use.b.is_constant(bound) && is_floating(bound.type()));
@@ -60,10 +60,10 @@ inline Operand clip(const Use& use) {
 
 /// Before opset 7, the second operand could be aligned at any axis.
 template <Binary Kind>
-Operand arithmetic(const Use& use) {
+Operand arithmetic(const LayerUse& use) {
   const Operand x = use.input();
   Operand y = use.input(1);
-  if (use.opset < 7 && use.attribute("axis"))
+  if (use.version < 7 && use.attribute("axis"))
     for (int end = resolve_axis(use.integer("axis"), x.rank()) + y.rank(); end < x.rank(); ++end)
       y.desc = with_axis(y.desc, y.rank());
   if (Kind == Binary::power && y.rank() == 0 && use.b.is_constant(y) && use.b.values_of<double>(y)[0] == 2)
@@ -72,46 +72,46 @@ Operand arithmetic(const Use& use) {
 }
 
 template <Binary Kind>
-Operand variadic(const Use& use) {
+Operand variadic(const LayerUse& use) {
   Operand total = use.input();
   for (std::size_t i = 1; i < use.inputs.size(); ++i) total = lower::binary(use.b, Kind, total, use.input(i));
   return total;
 }
 
-inline Operand mean(const Use& use) {
+TENON_LAZY Operand mean(const LayerUse& use) {
   return lower::binary(use.b, Binary::divide, variadic<Binary::add>(use), static_cast<double>(use.inputs.size()));
 }
-inline Operand mod(const Use& use) {
+TENON_LAZY Operand mod(const LayerUse& use) {
   return lower::binary(use.b, use.flag("fmod") ? Binary::fmod : Binary::floor_mod, use.input(), use.input(1));
 }
 
 template <lower::Relation Kind>
-Operand compare(const Use& use) {
+Operand compare(const LayerUse& use) {
   if (use.attribute("axis")) fail("comparisons along an axis are not supported: export with opset 7 or later");
   return lower::compare(use.b, Kind, use.input(), use.input(1));
 }
-inline Operand negation(const Use& use) { return lower::negation(use.b, use.input()); }
-inline Operand where(const Use& use) { return lower::select(use.b, use.input(), use.input(1), use.input(2)); }
+TENON_LAZY Operand negation(const LayerUse& use) { return lower::negation(use.b, use.input()); }
+TENON_LAZY Operand where(const LayerUse& use) { return lower::select(use.b, use.input(), use.input(1), use.input(2)); }
 
-inline Operand prelu(const Use& use) {
+TENON_LAZY Operand prelu(const LayerUse& use) {
   const Operand x = use.input(), slope = use.input(1);
   if (use.b.is_constant(slope) && slope.desc.elements() == 1)
     return apply(use, {Unary::leaky_relu, use.b.values_of<double>(slope)[0]});
-  const bool by_channel = use.opset < 7 && slope.rank() == 1 && x.rank() > 1 && slope.shape()[0] == x.shape()[1];
+  const bool by_channel = use.version < 7 && slope.rank() == 1 && x.rank() > 1 && slope.shape()[0] == x.shape()[1];
   return lower::binary(use.b, Binary::prelu, x, by_channel ? lower::along_axis("slope", slope, x, 1) : slope);
 }
 
-inline Operand gemm(const Use& use) {
+TENON_LAZY Operand gemm(const LayerUse& use) {
   if (use.input().rank() != 2 || use.input(1).rank() != 2)
     fail("it needs two matrices, but was given ", use.input().shape(), " and ", use.input(1).shape());
   return lower::gemm(use.b, {use.real("alpha", 1), use.real("beta", 1), use.flag("transA"), use.flag("transB")},
                      use.input(), use.input(1), use.optional(2));
 }
-inline Operand matmul(const Use& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
+TENON_LAZY Operand matmul(const LayerUse& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
 
 /// A reduction over no axes becomes one over a new axis of extent 1.
 template <lower::Reducer Reduce>
-Operand reduce(const Use& use) {
+Operand reduce(const LayerUse& use) {
   const Operand x = use.input();
   const Axes axes = use.axes(x.rank(), 1);
   if (axes.rank() == 0 && use.flag("noop_with_empty_axes"))
@@ -120,46 +120,48 @@ Operand reduce(const Use& use) {
 }
 
 template <bool Lowest>
-Operand argmax(const Use& use) {
+Operand argmax(const LayerUse& use) {
   return lower::reduce(use.b, use.flag("select_last_index") ? Reduction::last_argmax : Reduction::argmax,
                        Lowest ? lower::reversed_order(use.b, use.input()) : use.input(), {use.integer("axis", 0)},
                        use.flag("keepdims", true));
 }
 
+/// Its k was an attribute before opset 10. The results are always sorted, which `sorted=0` allows.
+TENON_LAZY Operands top_k(const LayerUse& use) {
+  const Index k = use.attribute("k") ? use.integer("k") : use.input_integer(1);
+  return lower::top_k(use.b, use.input(), k, use.integer("axis", -1), use.flag("largest", true));
+}
+
 /// Before opset 13, it spanned all the axes from `axis` on.
 template <bool Logarithm>
-Operand softmax(const Use& use) {
+Operand softmax(const LayerUse& use) {
   const Operand x = use.input();
-  const int axis = resolve_axis(use.integer("axis", use.opset < 13 ? std::min(1, x.rank() - 1) : -1), x.rank());
-  if (use.opset >= 13 || sub_shape(x.shape(), axis + 1, x.rank()).elements() == 1)
+  const int axis = resolve_axis(use.integer("axis", use.version < 13 ? std::min(1, x.rank() - 1) : -1), x.rank());
+  if (use.version >= 13 || sub_shape(x.shape(), axis + 1, x.rank()).elements() == 1)
     return lower::softmax(use.b, x, axis, Logarithm);
   return lower::reshape(use.b, lower::softmax(use.b, lower::flatten(use.b, x, axis), 1, Logarithm), x.shape());
 }
 
-inline Operand batch_normalization(const Use& use) {
-  // Opset 6 says so by is_test, and 7 to 13 by having further outputs, whether or not anything reads them.
-  const auto is_named = [](const std::string& output) { return !output.empty(); };
-  const bool has_statistics = std::any_of(use.node.outputs.begin() + 1, use.node.outputs.end(), is_named);
-  if (use.opset < 7 ? !use.flag("is_test") : use.opset < 14 ? has_statistics : use.flag("training_mode"))
-    refuse_training();
+TENON_LAZY Operand batch_normalization(const LayerUse& use) {
+  if (use.flag("training_mode") || (use.version < 7 && !use.flag("is_test"))) refuse_training();
   if (!use.flag("spatial", true) && use.input(1).rank() != 1)
     fail("its spatial must be 1: export it with opset 9 or a later one");
   return lower::batch_norm(use.b, use.input(), resolve_axis(1, use.input().rank()),
                            {use.input(1), use.input(2), use.input(3), use.input(4), use.real("epsilon", 1e-5)});
 }
 
-inline Operand scale_and_shift(Builder& b, const Operand& x, const Operand& scale, const Operand& shift) {
+TENON_LAZY Operand scale_and_shift(Builder& b, const Operand& x, const Operand& scale, const Operand& shift) {
   const Operand scaled = lower::binary(b, Binary::multiply, x, scale);
   return shift ? lower::binary(b, Binary::add, scaled, shift) : scaled;
 }
 
-inline Operand instance_normalization(const Use& use) {
+TENON_LAZY Operand instance_normalization(const LayerUse& use) {
   const Operand x = use.input(), y = lower::standardized(use.b, x, spatial_axes(x), use.real("epsilon", 1e-5));
   return scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), x, 1),
                          lower::along_axis("bias", use.input(2), x, 1));
 }
 
-inline Operand layer_normalization(const Use& use) {
+TENON_LAZY Operand layer_normalization(const LayerUse& use) {
   const Operand x = use.input();
   const Axes axes = sub_shape(all_axes(x.rank()), resolve_axis(use.integer("axis", -1), x.rank()), x.rank());
   return scale_and_shift(use.b, lower::standardized(use.b, x, axes, use.real("epsilon", 1e-5)), use.input(1),
@@ -167,19 +169,19 @@ inline Operand layer_normalization(const Use& use) {
 }
 
 /// Before opset 21, it had a scale and a bias for each group, not for each channel.
-inline Operand group_normalization(const Use& use) {
+TENON_LAZY Operand group_normalization(const LayerUse& use) {
   const Operand x = use.input();
   const Index groups = use.integer("num_groups");
   if (x.rank() < 2 || groups < 1) fail("it cannot split ", x.shape(), " into ", groups, " groups");
   const Operand grouped = lower::reshape(use.b, x, spliced(x.shape(), 1, 1, {groups, x.shape()[1] / groups}));
   Operand y = lower::standardized(use.b, grouped, spatial_axes(grouped), use.real("epsilon", 1e-5));
-  if (use.opset >= 21) y = lower::reshape(use.b, y, x.shape());
+  if (use.version >= 21) y = lower::reshape(use.b, y, x.shape());
   y = scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), y, 1),
                       lower::along_axis("bias", use.input(2), y, 1));
   return lower::reshape(use.b, y, x.shape());
 }
 
-inline Operand local_response_normalization(const Use& use) {
+TENON_LAZY Operand local_response_normalization(const LayerUse& use) {
   return lower::local_response_norm(
       use.b, use.input(), resolve_axis(1, use.input().rank()),
       {use.integer("size"), use.real("alpha", 1e-4), use.real("beta", 0.75), use.real("bias", 1)});

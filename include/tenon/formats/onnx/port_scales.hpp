@@ -1,58 +1,64 @@
-// Finds what the codes of an input or output stand for. ONNX keeps that in the node that reads or writes them.
+// Finds the scale and zero point of a quantised input or output. ONNX keeps them in the layer that reads or writes it.
 #pragma once
 
-#include <functional>
-
-#include "tenon/formats/onnx/node.hpp"
+#include "tenon/graph/ir/graph.hpp"
 
 namespace tenon::detail::onnx {
 
-struct PortScales {
-  const std::vector<Node>& nodes;
-  const std::vector<std::size_t>& order;  ///< of those that run
-  std::function<std::optional<double>(const std::string&)> scalar_named;
+TENON_LAZY bool only_rearranges(const Layer& layer) {
+  return layer.is_among("Flatten Identity Reshape Squeeze Transpose Unsqueeze");
+}
 
-  std::optional<Quantization> of_input(const TensorInfo& port) const {
-    std::string tensor = port.name;
-    for (auto position = order.begin(); position != order.end() && is_code(port.type); ++position) {
-      const Node& node = nodes[*position];
-      if (node.inputs.empty() || node.inputs[0] != tensor) continue;
-      if (node.type == "DequantizeLinear" || node.type == "QLinearConv" || node.type == "QLinearMatMul")
-        return from_inputs(node, 1, port.type);
-      if (only_rearranges(node)) tensor = node.outputs[0];
-    }
-    return std::nullopt;
-  }
+/// The value of a constant, if it is one number.
+TENON_LAZY std::optional<double> scalar_of(const Graph& graph, ValueId value) {
+  const Constant* constant = graph.constant_of(value);
+  if (!constant || constant->shape().elements() != 1) return std::nullopt;
+  double number = 0;
+  convert_elements(dense(constant->type(), {}), constant->data(), dense(DataType::float64, {}), &number);
+  return number;
+}
 
-  std::optional<Quantization> of_output(DataType type, std::string tensor) const {
-    for (auto position = order.rbegin(); position != order.rend() && is_code(type); ++position) {
-      const Node& node = nodes[*position];
-      if (node.inputs.empty() || node.outputs[0] != tensor) continue;
-      if (node.type == "QuantizeLinear") return from_inputs(node, 1, type);
-      if (node.type == "QLinearConcat") return from_inputs(node, 0, type);
-      if (node.type == "QGemm") return from_inputs(node, 7, type);
-      // The other quantised operators have one or two operands first, each of three inputs.
-      if (node.type.rfind("QLinear", 0) == 0) return from_inputs(node, node.inputs.size() > 6 ? 6 : 3, type);
-      if (only_rearranges(node)) tensor = node.inputs[0];
-    }
-    return std::nullopt;
-  }
+/// The scale is the layer's input at `position`, and any zero point follows it.
+TENON_LAZY std::optional<Quantization> quantization_at(const Graph& graph, const Layer& layer, std::size_t position,
+                                                       DataType type) {
+  const std::optional<double> scale = scalar_of(graph, layer.input(position));
+  const std::optional<double> zero_point =
+      layer.input(position + 1) == no_value ? 0.0 : scalar_of(graph, layer.input(position + 1));
+  if (!scale || !zero_point) return std::nullopt;
+  const Quantization found{narrow<float>(*scale), narrow<std::int32_t>(*zero_point)};
+  return is_usable(type, found) ? std::optional(found) : std::nullopt;
+}
 
- private:
-  static bool only_rearranges(const Node& node) {
-    constexpr std::string_view types = " Flatten Identity Reshape Squeeze Transpose Unsqueeze ";
-    return types.find(' ' + node.type + ' ') != std::string_view::npos;
+TENON_LAZY std::optional<Quantization> input_quantization(const Graph& graph, ValueId value, DataType type) {
+  for (const Layer& layer : graph.layers) {
+    if (layer.input(0) != value) continue;
+    if (layer.is_among("DequantizeLinear QLinearConv QLinearMatMul")) return quantization_at(graph, layer, 1, type);
+    if (only_rearranges(layer)) value = layer.outputs[0];
   }
+  return std::nullopt;
+}
 
-  /// The scale is at `position`, and any zero point follows it.
-  std::optional<Quantization> from_inputs(const Node& node, std::size_t position, DataType type) const {
-    const bool has_zero_point = position + 1 < node.inputs.size() && !node.inputs[position + 1].empty();
-    const auto scale = position < node.inputs.size() ? scalar_named(node.inputs[position]) : std::nullopt;
-    const auto zero_point = has_zero_point ? scalar_named(node.inputs[position + 1]) : 0.0;
-    if (!scale || !zero_point) return std::nullopt;
-    const Quantization found{narrow<float>(*scale), narrow<std::int32_t>(*zero_point)};
-    return is_usable(type, found) ? std::optional(found) : std::nullopt;
+TENON_LAZY std::optional<Quantization> output_quantization(const Graph& graph, ValueId value, DataType type) {
+  for (auto layer = graph.layers.rbegin(); layer != graph.layers.rend(); ++layer) {
+    if (layer->outputs[0] != value) continue;
+    if (layer->type == "QuantizeLinear") return quantization_at(graph, *layer, 1, type);
+    if (layer->type == "QLinearConcat") return quantization_at(graph, *layer, 0, type);
+    if (layer->type == "QGemm") return quantization_at(graph, *layer, 7, type);
+    // The other quantised operators have one or two operands first, each of three inputs.
+    if (layer->type.rfind("QLinear", 0) == 0)
+      return quantization_at(graph, *layer, layer->inputs.size() > 6 ? 6 : 3, type);
+    if (only_rearranges(*layer)) value = layer->input(0);
   }
-};
+  return std::nullopt;
+}
+
+TENON_LAZY void find_port_scales(Graph& graph) {
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i)
+    if (TensorInfo& port = graph.inputs[i]; is_quantized_type(port.type))
+      port.quantization = input_quantization(graph, graph.input_values[i], port.type);
+  for (std::size_t i = 0; i < graph.outputs.size(); ++i)
+    if (TensorInfo& port = graph.outputs[i]; is_quantized_type(port.type))
+      port.quantization = output_quantization(graph, graph.output_values[i], port.type);
+}
 
 }  // namespace tenon::detail::onnx

@@ -3,16 +3,15 @@
 
 #include "tenon/formats/onnx/image_operators.hpp"
 #include "tenon/formats/onnx/math_operators.hpp"
-#include "tenon/formats/onnx/tensors.hpp"
-#include "tenon/graph/quantization.hpp"
+#include "tenon/graph/lower/quantization.hpp"
 
 namespace tenon::detail::onnx {
 
 /// A scale and an optional zero point, which are neighbouring inputs.
-class Scaling {
+TENON_LAZY class Scaling {
  public:
-  /// `type` is that of the codes if there is no zero point.
-  Scaling(const Use& use, std::size_t position, DataType type, Index axis)
+  /// `type` is that of the quantised values if there is no zero point.
+  Scaling(const LayerUse& use, std::size_t position, DataType type, Index axis)
       : b_(use.b), scales_(use.input(position)), zeros_(use.optional(position + 1)), axis_(axis) {
     if (use.integer("block_size", 0) != 0)
       fail("scales for blocks are not supported: quantise by tensor or by channel");
@@ -22,10 +21,11 @@ class Scaling {
       fail("its scale is ", scales_.shape(), ", but its zero point is ", zeros_.shape());
   }
 
-  Operand dequantize(const Operand& codes) const {
-    if (is_fixed() && (b_.is_constant(codes) || (is_code(codes.type()) && scales_.desc.elements() == 1)))
-      return lower::dequantize(b_, codes, values());
-    return lower::dequantize_in_float(b_, codes, against(codes, scales_), against(codes, zeros_));
+  Operand dequantize(const Operand& quantized) const {
+    if (is_fixed() &&
+        (b_.is_constant(quantized) || (is_quantized_type(quantized.type()) && scales_.desc.elements() == 1)))
+      return lower::dequantize(b_, quantized, values());
+    return lower::dequantize_in_float(b_, quantized, against(quantized, scales_), against(quantized, zeros_));
   }
 
   Operand quantize(const Operand& given) const {
@@ -39,8 +39,8 @@ class Scaling {
  private:
   bool is_fixed() const { return b_.is_constant(scales_) && b_.is_constant(zeros_); }
 
-  lower::Quantizations values() const {
-    lower::Quantizations all{{}, axis_};
+  Quantizations values() const {
+    Quantizations all{{}, axis_};
     const std::vector<std::int32_t> zeros = b_.values_of<std::int32_t>(zeros_);
     for (const float scale : b_.values_of<float>(scales_)) all.each.push_back({scale, zeros[all.each.size()]});
     return all;
@@ -57,90 +57,95 @@ class Scaling {
 };
 
 /// The input at `position`, whose scale and zero point follow it.
-inline Operand real_input(const Use& use, std::size_t position, Index axis = 1) {
-  return Scaling(use, position + 1, use.input(position).type(), axis).dequantize(use.input(position));
+TENON_LAZY Operand dequantized_input(const LayerUse& use, std::size_t position, Index axis = 1) {
+  return Scaling<>(use, position + 1, use.input(position).type(), axis).dequantize(use.input(position));
 }
 
-inline Operand dequantize_linear(const Use& use) {
-  const Operand reals = real_input(use, 0, use.integer("axis", 1));
+TENON_LAZY Operand dequantize_linear(const LayerUse& use) {
+  const Operand floats = dequantized_input(use, 0, use.integer("axis", 1));
   return use.integer("output_dtype", 0) == 0
-             ? reals
-             : use.b.cast(reals, working_type(element_type(use.integer("output_dtype"))));
+             ? floats
+             : use.b.cast(floats, working_type(element_type(use.integer("output_dtype"))));
 }
 
-inline Operand quantize_linear(const Use& use) {
+TENON_LAZY Operand quantize_linear(const LayerUse& use) {
   if (const Index precision = use.integer("precision", 0); precision != 0 && precision != float_code)
     fail("its precision is element type ", precision,
          ", but Tenon divides in float32: export it without that attribute");
   const DataType type =
       use.integer("output_dtype", 0) == 0 ? DataType::uint8 : element_type(use.integer("output_dtype"));
-  return Scaling(use, 1, type, use.integer("axis", 1)).quantize(use.input());
+  return Scaling<>(use, 1, type, use.integer("axis", 1)).quantize(use.input());
 }
 
-/// Runs a float operator on `reals`, and quantises its result by the scale at `position`.
-inline Operand in_float(const Use& use, Operand (*op)(const Use&), const Operands& reals, std::size_t position,
-                        DataType type) {
-  return Scaling(use, position, type, 1).quantize(op({use.b, use.node, use.opset, reals}));
+/// Runs a float operator on `floats`, and quantises its result by the scale at `position`.
+TENON_LAZY Operand in_float(const LayerUse& use, Operand (*op)(const LayerUse&), const Operands& floats,
+                            std::size_t position, DataType type) {
+  return Scaling<>(use, position, type, 1).quantize(op(use.with_inputs(floats)));
 }
 
-inline Operand real_bias(const Use& use, std::size_t position) {
+TENON_LAZY Operand dequantized_bias(const LayerUse& use, std::size_t position) {
   if (!use.optional(position)) return {};
-  const auto scales = [&](std::size_t at) { return Scaling(use, at, DataType::uint8, 0).scales(); };
+  const auto scales = [&](std::size_t at) { return Scaling<>(use, at, DataType::uint8, 0).scales(); };
   return lower::binary(use.b, Binary::multiply, use.b.cast(use.input(position), DataType::float32),
                        lower::binary(use.b, Binary::multiply, scales(1), scales(4)));
 }
 
-inline Operand qlinear_conv(const Use& use) {
-  return in_float(use, conv, {real_input(use, 0), real_input(use, 3, 0), real_bias(use, 8)}, 6, use.input().type());
+TENON_LAZY Operand qlinear_conv(const LayerUse& use) {
+  return in_float(use, conv, {dequantized_input(use, 0), dequantized_input(use, 3, 0), dequantized_bias(use, 8)}, 6,
+                  use.input().type());
 }
-inline Operand qlinear_matmul(const Use& use) {
-  return in_float(use, matmul, {real_input(use, 0, -2), real_input(use, 3, -1)}, 6, use.input().type());
+TENON_LAZY Operand qlinear_matmul(const LayerUse& use) {
+  return in_float(use, matmul, {dequantized_input(use, 0, -2), dequantized_input(use, 3, -1)}, 6, use.input().type());
 }
 
 // ONNX Runtime's quantiser adds the rest, in its own domain.
 
-inline Operand qgemm(const Use& use) {
+TENON_LAZY Operand qgemm(const LayerUse& use) {
   const Operand alpha_bias =
-      use.optional(6) ? lower::binary(use.b, Binary::multiply, real_bias(use, 6), use.real("alpha", 1)) : Operand();
-  const Operands reals{real_input(use, 0), real_input(use, 3, use.flag("transB") ? 0 : 1), alpha_bias};
-  return use.optional(7) ? in_float(use, gemm, reals, 7, use.input().type())
-                         : gemm({use.b, use.node, use.opset, reals});
+      use.optional(6) ? lower::binary(use.b, Binary::multiply, dequantized_bias(use, 6), use.real("alpha", 1))
+                      : Operand();
+  const Operands floats{dequantized_input(use, 0), dequantized_input(use, 3, use.flag("transB") ? 0 : 1), alpha_bias};
+  return use.optional(7) ? in_float(use, gemm, floats, 7, use.input().type()) : gemm(use.with_inputs(floats));
 }
 
-template <Operand (*Op)(const Use&)>
-Operand qlinear_of_one(const Use& use) {
+template <Operand (*Op)(const LayerUse&)>
+Operand qlinear_of_one(const LayerUse& use) {
   const bool channels_last = use.flag("channels_last");
-  Operand x = real_input(use, 0);
+  Operand x = dequantized_input(use, 0);
   if (channels_last) x = lower::permute(x, {0, 3, 1, 2});
-  const Operand y = in_float(use, Op, {x}, 3, use.input().type());
+  const auto op = [](const LayerUse& inner) { return Op(inner); };  // GCC 12 instantiates a lazy Op only for a call
+  const Operand y = in_float(use, op, {x}, 3, use.input().type());
   return channels_last ? lower::permute(y, {0, 2, 3, 1}) : y;
 }
 
-template <Operand (*Op)(const Use&)>
-Operand qlinear_of_two(const Use& use) {
-  return in_float(use, Op, {real_input(use, 0), real_input(use, 3)}, 6, use.input().type());
+template <Operand (*Op)(const LayerUse&)>
+Operand qlinear_of_two(const LayerUse& use) {
+  return in_float(use, Op, {dequantized_input(use, 0), dequantized_input(use, 3)}, 6, use.input().type());
 }
 
-inline Operand softmax_of_its_opset(const Use& use) {
-  return softmax<false>({use.b, use.node, use.integer("opset", use.opset), use.inputs});
+TENON_LAZY Operand softmax_of_its_opset(const LayerUse& use) {
+  LayerUse as_float = use;
+  as_float.version = use.integer("opset", use.version);
+  return softmax<false>(as_float);
 }
 
-inline Operand qlinear_concat(const Use& use) {
+TENON_LAZY Operand qlinear_concat(const LayerUse& use) {
   Operands parts;
   for (std::size_t position = 2; position < use.inputs.size(); position += 3)
-    parts.push_back(real_input(use, position));
-  return Scaling(use, 0, use.input(2).type(), 1).quantize(lower::concat(use.b, parts, use.integer("axis")));
+    parts.push_back(dequantized_input(use, position));
+  return Scaling<>(use, 0, use.input(2).type(), 1).quantize(lower::concat(use.b, parts, use.integer("axis")));
 }
 
-/// Between QLinear operators, some others are given the codes themselves. As reals, those can stay on a GPU too.
-template <Operand (*Op)(const Use&)>
-Operand passing_codes(const Use& use) {
-  const auto found = use.b.encoded().find(use.input().storage);
-  if (found == use.b.encoded().end()) return Op(use);
+/// Between QLinear operators, some others are given the quantised values themselves. As floats, those can stay on a GPU
+/// too.
+template <Operand (*Op)(const LayerUse&)>
+Operand passing_quantized(const LayerUse& use) {
+  const auto found = use.b.quantized().find(use.input().storage);
+  if (found == use.b.quantized().end()) return Op(use);
   const Quantization quantization = found->second.quantization;
   Operands inputs = use.inputs;
   inputs[0] = lower::dequantize(use.b, inputs[0], {{quantization}});
-  return lower::quantize(use.b, Op({use.b, use.node, use.opset, inputs}), use.input().type(), quantization);
+  return lower::quantize(use.b, Op(use.with_inputs(inputs)), use.input().type(), quantization);
 }
 
 }  // namespace tenon::detail::onnx

@@ -1,21 +1,29 @@
 // ONNX's operators that rearrange tensors, or compute with their shapes.
 #pragma once
 
-#include "tenon/formats/onnx/node.hpp"
-#include "tenon/formats/onnx/tensors.hpp"
+#include "tenon/formats/onnx/lowering.hpp"
 
 namespace tenon::detail::onnx {
 
-inline Operand identity(const Use& use) { return use.input(); }
+TENON_LAZY Operand identity(const LayerUse& use) { return use.input(); }
 
-inline Operand dropout(const Use& use) {
+/// The condition is read while planning, and only its branch becomes steps.
+TENON_LAZY Operands if_then_else(const LayerUse& use) {
+  const Attribute* branch = use.attribute(use.input_integer(0) != 0 ? "then_branch" : "else_branch");
+  if (!branch || !branch->subgraph.inputs.empty() || branch->subgraph.outputs.size() != use.layer.outputs.size())
+    fail("it needs two branches, each with no inputs and with its ", counted(use.layer.outputs.size(), "output"),
+         ": the file is damaged");
+  return lower_subgraph(use, branch->subgraph);
+}
+
+TENON_LAZY Operand dropout(const LayerUse& use) {
   const std::vector<Index> training = use.b.values_of<Index>(use.optional(2));
-  if ((!training.empty() && training[0] != 0) || (use.opset < 7 && !use.flag("is_test"))) refuse_training();
+  if ((!training.empty() && training[0] != 0) || (use.version < 7 && !use.flag("is_test"))) refuse_training();
   return use.input();
 }
 
-inline Operand constant(const Use& use) {
-  if (const Attribute* value = use.attribute("value"); value && value->tensor) return use.b.constant(value->tensor);
+/// The reader has made a constant of any that holds a tensor.
+TENON_LAZY Operand constant(const LayerUse& use) {
   if (use.attribute("value_float")) return use.b.scalar(DataType::float32, use.real("value_float", 0));
   if (use.attribute("value_int")) return use.b.constant({}, std::vector{use.integer("value_int")}.data());
   if (const Attribute* list = use.attribute("value_ints"))
@@ -25,36 +33,37 @@ inline Operand constant(const Use& use) {
   fail("only constants of numbers, stored densely, are supported");
 }
 
-inline Operand constant_of_shape(const Use& use) {
-  const Attribute* value = use.attribute("value");
-  const Operand one = value && value->tensor ? lower::reshape(use.b, use.b.constant(value->tensor), {})
-                                             : use.b.scalar(DataType::float32, 0);
+TENON_LAZY Operand constant_of_shape(const LayerUse& use) {
+  const Operand value = use.tensor("value");
+  const Operand one = value ? lower::reshape(use.b, value, {}) : use.b.scalar(DataType::float32, 0);
   return lower::broadcast(one, use.b.values_of<Index>(use.input()));
 }
 
-inline Operand shape(const Use& use) {
+TENON_LAZY Operand shape(const LayerUse& use) {
   const Shape extents = use.input().shape();
   const Index rank = extents.rank(), start = lower::clamped_position(use.integer("start", 0), rank, 0, rank);
   return use.b.constant({lower::clamped_position(use.integer("end", rank), rank, start, rank) - start},
                         extents.begin() + start);
 }
 
-inline Operand size(const Use& use) { return use.b.constant({}, std::vector{use.input().desc.elements()}.data()); }
-inline Operand range(const Use& use) {
+TENON_LAZY Operand size(const LayerUse& use) {
+  return use.b.constant({}, std::vector{use.input().desc.elements()}.data());
+}
+TENON_LAZY Operand range(const LayerUse& use) {
   return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_product);
 }
 
-inline Operand cast(const Use& use) {
-  if (use.integer("to") == bool_code) return lower::as_truth(use.b, use.input());
+TENON_LAZY Operand cast(const LayerUse& use) {
+  if (use.integer("to") == bool_code) return lower::as_bool(use.b, use.input());
   const DataType type = element_type(use.integer("to"));
   return use.b.cast(use.b.cast(use.input(), type), working_type(type));  // which rounds, if the type is half
 }
-/// See DeclaredTypes for the attribute.
-inline Operand cast_like(const Use& use) {
+/// See declare_results() for the attribute.
+TENON_LAZY Operand cast_like(const LayerUse& use) {
   return use.attribute("to") ? cast(use) : use.b.cast(use.input(), use.input(1).type());
 }
 
-inline Operand reshape(const Use& use) {
+TENON_LAZY Operand reshape(const LayerUse& use) {
   const Operand x = use.input();
   Shape target = use.list("shape", 1);
   for (int axis = 0; axis < std::min(target.rank(), x.rank()); ++axis)
@@ -62,15 +71,15 @@ inline Operand reshape(const Use& use) {
   return lower::reshape(use.b, x, target);
 }
 
-inline Operand flatten(const Use& use) {
+TENON_LAZY Operand flatten(const LayerUse& use) {
   const Index axis = use.integer("axis", 1);
   const int rank = use.input().rank();
   return lower::flatten(use.b, use.input(), axis == rank ? rank : resolve_axis(axis, rank));
 }
 
-inline Operand squeeze(const Use& use) { return lower::squeeze(use.input(), use.axes(use.input().rank(), 1)); }
+TENON_LAZY Operand squeeze(const LayerUse& use) { return lower::squeeze(use.input(), use.axes(use.input().rank(), 1)); }
 
-inline Operand unsqueeze(const Use& use) {
+TENON_LAZY Operand unsqueeze(const LayerUse& use) {
   Operand x = use.input();
   const int rank = x.rank() + Axes(use.list("axes", 1)).rank();
   const Axes axes = use.axes(rank, 1);
@@ -79,7 +88,7 @@ inline Operand unsqueeze(const Use& use) {
   return x;
 }
 
-inline Operand transpose(const Use& use) {
+TENON_LAZY Operand transpose(const LayerUse& use) {
   const Operand x = use.input();
   Axes order = use.list("perm");
   if (order.rank() == 0)
@@ -87,15 +96,15 @@ inline Operand transpose(const Use& use) {
   return lower::permute(x, order);
 }
 
-inline Operand expand(const Use& use) {
+TENON_LAZY Operand expand(const LayerUse& use) {
   return lower::broadcast(use.input(), broadcast_shapes(use.input().shape(), use.b.values_of<Index>(use.input(1))));
 }
 
-inline Operand tile(const Use& use) {
+TENON_LAZY Operand tile(const LayerUse& use) {
   return lower::tile(use.b, use.input(), use.list_of(use.input().shape().size(), 1, "repeats", 1));
 }
 
-inline Operand slice(const Use& use) {
+TENON_LAZY Operand slice(const LayerUse& use) {
   Operand x = use.input();
   const std::vector<Index> starts = use.list("starts", 1), ends = use.list_of(starts.size(), 0, "ends", 2);
   const std::vector<Index> steps = use.list_of(starts.size(), 1, "steps", 4);
@@ -108,48 +117,50 @@ inline Operand slice(const Use& use) {
 }
 
 /// With no sizes the parts are equal, but for a shorter last one.
-inline Operands split(const Use& use) {
+TENON_LAZY Operands split(const LayerUse& use) {
   const int axis = resolve_axis(use.integer("axis", 0), use.input().rank());
-  if (const Index count = to_index(use.node.outputs.size()); use.integer("num_outputs", count) != count)
+  if (const Index count = to_index(use.layer.outputs.size()); use.integer("num_outputs", count) != count)
     fail("its num_outputs is ", use.integer("num_outputs"), ", but it has ", count, ": the file is damaged");
-  const Index extent = use.input().shape()[axis], equal = ceil_div(extent, to_index(use.node.outputs.size()));
-  std::vector<Index> sizes = use.list_of(use.node.outputs.size(), equal, "split", 1);
+  const Index extent = use.input().shape()[axis], equal = ceil_div(extent, to_index(use.layer.outputs.size()));
+  std::vector<Index> sizes = use.list_of(use.layer.outputs.size(), equal, "split", 1);
   if (use.list("split", 1).empty())
     for (std::size_t i = 0; i < sizes.size(); ++i) sizes[i] = std::clamp<Index>(extent - to_index(i) * equal, 0, equal);
   return lower::split(use.input(), axis, sizes);
 }
 
-inline Operand concat(const Use& use) { return lower::concat(use.b, use.inputs, use.integer("axis", 1)); }
-inline Operand gather(const Use& use) {
+TENON_LAZY Operand concat(const LayerUse& use) { return lower::concat(use.b, use.inputs, use.integer("axis", 1)); }
+TENON_LAZY Operand gather(const LayerUse& use) {
   return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
 }
 
-inline Operand gather_nd(const Use& use) {
+TENON_LAZY Operand gather_nd(const LayerUse& use) {
   if (use.flag("batch_dims")) fail("its batch_dims must be 0");
   return lower::gather_nd(use.b, use.input(), use.input(1));
 }
-inline Operand scatter_nd(const Use& use) {
+TENON_LAZY Operand scatter_nd(const LayerUse& use) {
   use.choice("reduction", {"none"});
   return lower::scatter_nd(use.b, use.input(), use.input(1), use.input(2));
 }
 
-inline Operand pad(const Use& use) {
+TENON_LAZY Operand pad(const LayerUse& use) {
   const Operand x = use.input();
   const Axes axes = use.optional(3) ? use.axes(x.rank(), 3) : all_axes(x.rank());
   const std::vector<Index> pads = use.list_of(2 * axes.size(), 0, "pads", 1);
   Shape before = repeated(0, x.rank()), after = before;
-  for (std::size_t i = 0; i < axes.size(); ++i)
-    std::tie(before[axes[i]], after[axes[i]]) = std::pair(pads[i], pads[i + axes.size()]);
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    before[axes[i]] = pads[i];
+    after[axes[i]] = pads[i + axes.size()];
+  }
   const Operand value = is_present(use.optional(2).desc) ? lower::reshape(use.b, use.input(2), {})
                                                          : use.b.scalar(x.type(), use.real("value", 0));
   return lower::pad(use.b, x, before, after,
                     static_cast<lower::Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
 }
 
-inline Operand depth_to_space(const Use& use) {
+TENON_LAZY Operand depth_to_space(const LayerUse& use) {
   return lower::depth_to_space(use.b, use.input(), use.integer("blocksize"), use.choice("mode", {"DCR", "CRD"}) == 1);
 }
-inline Operand space_to_depth(const Use& use) {
+TENON_LAZY Operand space_to_depth(const LayerUse& use) {
   return lower::space_to_depth(use.b, use.input(), use.integer("blocksize"));
 }
 

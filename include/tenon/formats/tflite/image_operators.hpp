@@ -1,32 +1,34 @@
 // TFLite's operators on images. Those are NHWC, which is how Tenon keeps them anyway, so nothing is transposed.
 #pragma once
 
-#include "tenon/formats/tflite/node.hpp"
+#include "tenon/formats/tflite/lowering.hpp"
 
 namespace tenon::detail::tflite {
 
-// The options of every window start with its padding, and then its stride across and down.
-inline Padding padding_of(const Use& use) { return use.options.choice(0) == 0 ? Padding::same() : Padding(); }
-inline Size2 stride_of(const Use& use) { return {use.options.integer(2), use.options.integer(1)}; }
+TENON_LAZY bool has_same_padding(const LayerUse& use) { return use.integer("padding", 0) == 0; }
+TENON_LAZY Padding padding_of(const LayerUse& use) { return has_same_padding(use) ? Padding::same() : Padding(); }
+TENON_LAZY Size2 stride_of(const LayerUse& use) { return {use.integer("stride_h", 0), use.integer("stride_w", 0)}; }
 
-/// `weights` are [outputs, inputs / groups, rows, columns]. The dilation follows the activation in the options.
-inline Operand convolve(const Use& use, const Operand& weights, std::size_t activation_field) {
+/// `weights` are [outputs, inputs / groups, rows, columns].
+TENON_LAZY Operand convolve(const LayerUse& use, const Operand& weights) {
   const Operand x = use.input_of_rank(0, 4), bias = use.optional(2);
-  const Size2 dilation(use.options.integer(activation_field + 2, 1), use.options.integer(activation_field + 1, 1));
+  const Size2 dilation(use.integer("dilation_h", 1), use.integer("dilation_w", 1));
   const Index groups = std::max<Index>(x.shape()[3] / std::max<Index>(weights.shape()[1], 1), 1);
   const ConvOptions options{stride_of(use), padding_of(use), dilation, groups, {}, Layout::nhwc};
-  return use.activated(
-      lower::convolution(use.b, describe_conv(options, x.desc, weights.desc, bias.desc), {x, weights, bias}),
-      activation_field);
+  return activated(
+      use, lower::convolution(use.b, describe_conv(options, x.desc, weights.desc, bias.desc), {x, weights, bias}));
 }
 
-inline Operand conv(const Use& use) { return convolve(use, lower::permute(use.input_of_rank(1, 4), {0, 3, 1, 2}), 3); }
-inline Operand depthwise_conv(const Use& use) {
-  return convolve(use, lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2}), 4);
+TENON_LAZY Operand conv(const LayerUse& use) {
+  return convolve(use, lower::permute(use.input_of_rank(1, 4), {0, 3, 1, 2}));
+}
+TENON_LAZY Operand depthwise_conv(const LayerUse& use) {
+  return convolve(use, lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2}));
 }
 
 /// The padding is that of the convolution that would lead from an image of `size` back to x.
-inline Operand convolve_transposed(const Use& use, const Operand& x, const Operand& bias, Size2 size, bool same) {
+TENON_LAZY Operand convolve_transposed(const LayerUse& use, const Operand& x, const Operand& bias, Size2 size,
+                                       bool same) {
   const Operand weights = lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2});
   ConvTransposeOptions options;
   options.stride = stride_of(use);
@@ -46,17 +48,16 @@ inline Operand convolve_transposed(const Use& use, const Operand& x, const Opera
                             {x, weights, bias});
 }
 
-inline Operand transpose_conv(const Use& use) {
-  const std::vector<Index> shape = use.list_of(4, 0);
-  return use.activated(convolve_transposed(use, use.input_of_rank(2, 4), use.optional(3), {shape[1], shape[2]},
-                                           use.options.choice(0) == 0),
-                       3);
+TENON_LAZY Operand transpose_conv(const LayerUse& use) {
+  const std::vector<Index> shape = use.input_list(0, 4);
+  return activated(use, convolve_transposed(use, use.input_of_rank(2, 4), use.optional(3), {shape[1], shape[2]},
+                                            has_same_padding(use)));
 }
 
 /// MediaPipe's, which its segmentation models use.
-inline Operand transpose_conv_with_bias(const Use& use) {
+TENON_LAZY Operand transpose_conv_with_bias(const LayerUse& use) {
   const Operand x = use.input_of_rank(0, 4);
-  const bool same = use.options.integer(0) == 1;
+  const bool same = use.integer("padding", 0) == 1;  // the C API's enumeration, not the schema's
   const auto extent = [&](int axis, Index stride) {
     const Index taps = use.input_of_rank(1, 4).shape()[axis], in = x.shape()[axis];
     return stride * (in - 1) + taps - (same ? std::max<Index>(taps - (in - 1) % stride - 1, 0) : 0);
@@ -66,30 +67,34 @@ inline Operand transpose_conv_with_bias(const Use& use) {
                              same);
 }
 
-inline Operand pooled(const Use& use, Pooling kind, const Operand& x) {
-  const PoolOptions options{
-      {use.options.integer(4), use.options.integer(3)}, stride_of(use), padding_of(use), 1, false, false, Layout::nhwc};
+TENON_LAZY Operand pooled(const LayerUse& use, Pooling kind, const Operand& x) {
+  const PoolOptions options{{use.integer("filter_h", 0), use.integer("filter_w", 0)},
+                            stride_of(use),
+                            padding_of(use),
+                            1,
+                            false,
+                            false,
+                            Layout::nhwc};
   return lower::following(use.b, describe_pool(kind, options, x.desc), x);
 }
 template <Pooling Kind>
-Operand pool(const Use& use) {
-  return use.activated(pooled(use, Kind, use.input()), 5);
+Operand pool(const LayerUse& use) {
+  return activated(use, pooled(use, Kind, use.input()));
 }
-inline Operand l2_pool(const Use& use) {
+TENON_LAZY Operand l2_pool(const LayerUse& use) {
   const Operand squares = lower::binary(use.b, Binary::multiply, use.input(), use.input());
-  return use.activated(lower::unary(use.b, {Unary::sqrt}, pooled(use, Pooling::average, squares)), 5);
+  return activated(use, lower::unary(use.b, {Unary::sqrt}, pooled(use, Pooling::average, squares)));
 }
 
 template <Interpolation Kind>
-Operand resize(const Use& use) {
-  const std::size_t first_field = Kind == Interpolation::nearest ? 0 : 2;
-  const bool aligns_corners = use.options.flag(first_field), has_half_pixels = use.options.flag(first_field + 1);
+Operand resize(const LayerUse& use) {
+  const bool aligns_corners = use.flag("align_corners"), has_half_pixels = use.flag("half_pixel_centers");
   const Coordinates coordinates = aligns_corners    ? Coordinates::align_corners
                                   : has_half_pixels ? Coordinates::half_pixel
                                                     : Coordinates::asymmetric;
   ResizeOptions options{Kind, coordinates, aligns_corners ? Rounding::half_up : Rounding::floor};
   options.layout = Layout::nhwc;
-  const std::vector<Index> size = use.list_of(2, 1);
+  const std::vector<Index> size = use.input_list(1, 2);
   auto axes = axes_for(as_nchw("resize", use.input().desc, Layout::nhwc), {size[0], size[1]});
   if (Kind == Interpolation::nearest) {
     for (ResizeAxis* axis : {&axes.first, &axes.second}) {
@@ -103,20 +108,21 @@ Operand resize(const Use& use) {
   return lower::resize(use.b, options, use.input(), axes);
 }
 
-inline Operand depth_to_space(const Use& use) {
+TENON_LAZY Operand depth_to_space(const LayerUse& use) {
   const Operand x = lower::permute(use.input_of_rank(0, 4), {0, 3, 1, 2});
-  return lower::permute(lower::depth_to_space(use.b, x, use.options.integer(0)), {0, 2, 3, 1});
+  return lower::permute(lower::depth_to_space(use.b, x, use.integer("block_size", 0)), {0, 2, 3, 1});
 }
-inline Operand space_to_depth(const Use& use) {
+TENON_LAZY Operand space_to_depth(const LayerUse& use) {
   const Operand x = lower::permute(use.input_of_rank(0, 4), {0, 3, 1, 2});
-  return lower::permute(lower::space_to_depth(use.b, x, use.options.integer(0)), {0, 2, 3, 1});
+  return lower::permute(lower::space_to_depth(use.b, x, use.integer("block_size", 0)), {0, 2, 3, 1});
 }
 
 /// The inputs of the two operators between which TensorFlow spells a dilated convolution. A sequence is one column.
-struct BatchedBlocks {
-  explicit BatchedBlocks(const Use& use) : is_sequence(use.input().rank() == 3) {
+TENON_LAZY struct BatchedBlocks {
+  explicit BatchedBlocks(const LayerUse& use) : is_sequence(use.input().rank() == 3) {
     image = is_sequence ? use.input().viewed_as(with_axis(use.input().desc, 2)) : use.input_of_rank(0, 4);
-    const std::vector<Index> sides = use.list_of(is_sequence ? 1 : 2, 1), edges = use.list_of(2 * sides.size(), 2);
+    const std::vector<Index> sides = use.input_list(1, is_sequence ? 1 : 2),
+                             edges = use.input_list(2, 2 * sides.size());
     block = {sides[0], is_sequence ? 1 : sides[1]};
     expect_at_least(1, "block", block);
     margins = is_sequence ? Padding(edges[0], 0, edges[1], 0) : Padding(edges[0], edges[2], edges[1], edges[3]);
@@ -137,16 +143,16 @@ struct BatchedBlocks {
   Padding margins;
 };
 
-inline Operand space_to_batch(const Use& use) {
-  const BatchedBlocks blocks(use);
+TENON_LAZY Operand space_to_batch(const LayerUse& use) {
+  const BatchedBlocks<> blocks(use);
   const Operand x = blocks.with_margins(use.b, blocks.image, 1);
   const auto [down, across] = blocks.block;
   const Index n = x.shape()[0], h = x.shape()[1] / down, w = x.shape()[2] / across, c = x.shape()[3];
   return blocks.result(lower::regroup(use.b, x, {n, h, down, w, across, c}, {2, 4, 0, 1, 3, 5}, {-1, h, w, c}));
 }
 
-inline Operand batch_to_space(const Use& use) {
-  const BatchedBlocks blocks(use);
+TENON_LAZY Operand batch_to_space(const LayerUse& use) {
+  const BatchedBlocks<> blocks(use);
   const Shape& shape = blocks.image.shape();
   const auto [down, across] = blocks.block;
   const Index h = shape[1], w = shape[2], c = shape[3];

@@ -1,103 +1,116 @@
 // TFLite's element-wise operators, products, reductions and normalisations.
 #pragma once
 
-#include "tenon/formats/tflite/node.hpp"
+#include "tenon/formats/tflite/lowering.hpp"
 
 namespace tenon::detail::tflite {
 
 template <Unary Kind, int Alpha = 0, int Beta = 0>
-Operand unary(const Use& use) {
+Operand unary(const LayerUse& use) {
   return lower::unary(use.b, {Kind, Alpha, Beta}, use.input());
 }
-inline Operand relu(const Use& use) { return lower::unary(use.b, Activation::relu().function(), use.input()); }
-inline Operand leaky_relu(const Use& use) {
-  return lower::unary(use.b, {Unary::leaky_relu, use.options.real(0)}, use.input());
+TENON_LAZY Operand relu(const LayerUse& use) { return lower::unary(use.b, Activation::relu().function(), use.input()); }
+TENON_LAZY Operand leaky_relu(const LayerUse& use) {
+  return lower::unary(use.b, {Unary::leaky_relu, use.real("alpha", 0)}, use.input());
 }
-inline Operand gelu(const Use& use) {
-  return use.options.flag(0) ? unary<Unary::gelu_tanh>(use) : unary<Unary::gelu>(use);
+TENON_LAZY Operand gelu(const LayerUse& use) {
+  return use.flag("approximate") ? unary<Unary::gelu_tanh>(use) : unary<Unary::gelu>(use);
 }
-inline Operand rsqrt(const Use& use) { return lower::unary(use.b, {Unary::reciprocal}, unary<Unary::sqrt>(use)); }
-inline Operand square(const Use& use) { return lower::binary(use.b, Binary::multiply, use.input(), use.input()); }
-inline Operand round(const Use& use) { return lower::round(use.b, use.input()); }
-inline Operand sign(const Use& use) { return lower::sign(use.b, use.input()); }
+TENON_LAZY Operand rsqrt(const LayerUse& use) {
+  return lower::unary(use.b, {Unary::reciprocal}, unary<Unary::sqrt>(use));
+}
+TENON_LAZY Operand square(const LayerUse& use) {
+  return lower::binary(use.b, Binary::multiply, use.input(), use.input());
+}
+TENON_LAZY Operand round(const LayerUse& use) { return lower::round(use.b, use.input()); }
+TENON_LAZY Operand sign(const LayerUse& use) { return lower::sign(use.b, use.input()); }
 
 template <Binary Kind>
-Operand binary(const Use& use) {
+Operand binary(const LayerUse& use) {
   return lower::binary(use.b, Kind, use.input(), use.input(1));
 }
 template <Binary Kind>
-Operand arithmetic(const Use& use) {
-  return use.activated(binary<Kind>(use), 0);
+Operand arithmetic(const LayerUse& use) {
+  return activated(use, binary<Kind>(use));
 }
-inline Operand squared_difference(const Use& use) {
+TENON_LAZY Operand squared_difference(const LayerUse& use) {
   const Operand difference = binary<Binary::subtract>(use);
   return lower::binary(use.b, Binary::multiply, difference, difference);
 }
-inline Operand floor_div(const Use& use) { return lower::floor_quotient(use.b, use.input(), use.input(1)); }
-inline Operand floor_mod(const Use& use) { return binary<Binary::floor_mod>(use); }
-inline Operand add_n(const Use& use) {
+TENON_LAZY Operand floor_div(const LayerUse& use) { return lower::floor_quotient(use.b, use.input(), use.input(1)); }
+TENON_LAZY Operand floor_mod(const LayerUse& use) { return binary<Binary::floor_mod>(use); }
+TENON_LAZY Operand add_n(const LayerUse& use) {
   Operand total = use.input();
   for (std::size_t i = 1; i < use.inputs.size(); ++i) total = lower::binary(use.b, Binary::add, total, use.input(i));
   return total;
 }
 
 template <lower::Relation Kind>
-Operand compare(const Use& use) {
+Operand compare(const LayerUse& use) {
   return lower::compare(use.b, Kind, use.input(), use.input(1));
 }
-inline Operand logical_not(const Use& use) { return lower::negation(use.b, use.input()); }
-inline Operand select_v2(const Use& use) { return lower::select(use.b, use.input(), use.input(1), use.input(2)); }
+TENON_LAZY Operand logical_not(const LayerUse& use) { return lower::negation(use.b, use.input()); }
+TENON_LAZY Operand select_v2(const LayerUse& use) {
+  return lower::select(use.b, use.input(), use.input(1), use.input(2));
+}
 /// A list of conditions runs along the first axis.
-inline Operand select(const Use& use) {
+TENON_LAZY Operand select(const LayerUse& use) {
   const bool by_row = use.input().rank() == 1 && use.input(1).rank() > 1;
   return lower::select(use.b, by_row ? lower::along_axis("condition", use.input(), use.input(1), 0) : use.input(),
                        use.input(1), use.input(2));
 }
 
 /// The weights are [outputs, depth], and any input is cut into rows of that depth.
-inline Operand fully_connected(const Use& use) {
-  if (use.options.choice(1) != 0) fail("its weights are shuffled, which is not supported");
+TENON_LAZY Operand fully_connected(const LayerUse& use) {
+  if (use.flag("weights_format")) fail("its weights are shuffled, which is not supported");
   const Operand x = use.input(), weights = use.input_of_rank(1, 2);
   const Operand rows = lower::reshape(use.b, x, {-1, weights.shape()[1]});
-  const Operand y = use.activated(lower::gemm(use.b, {1, 1, false, true}, rows, weights, use.optional(2)), 0);
-  if (!use.options.flag(2)) return y;
+  const Operand y = activated(use, lower::gemm(use.b, {1, 1, false, true}, rows, weights, use.optional(2)));
+  if (!use.flag("keep_num_dims")) return y;
   return lower::reshape(use.b, y, spliced(x.shape(), resolve_axis(-1, x.rank()), 1, {weights.shape()[0]}));
 }
-inline Operand batch_matmul(const Use& use) {
-  return lower::gemm(use.b, {1, 0, use.options.flag(0), use.options.flag(1)}, use.input(), use.input(1));
+TENON_LAZY Operand batch_matmul(const LayerUse& use) {
+  return lower::gemm(use.b, {1, 0, use.flag("adj_x"), use.flag("adj_y")}, use.input(), use.input(1));
 }
 
 /// An axis may be named twice, and no axes means none.
 template <lower::Reducer Reduce>
-Operand reduce(const Use& use) {
-  const Axes axes = use.list(1);
-  return axes.rank() == 0 ? use.input() : Reduce(use.b, use.input(), axes, use.options.flag(0));
+Operand reduce(const LayerUse& use) {
+  const Axes axes = use.input_list(1);
+  return axes.rank() == 0 ? use.input() : Reduce(use.b, use.input(), axes, use.flag("keep_dims"));
 }
 
 template <bool Lowest>
-Operand arg_max(const Use& use) {
+Operand arg_max(const LayerUse& use) {
   const Operand x = Lowest ? lower::reversed_order(use.b, use.input()) : use.input();
-  return use.b.cast(lower::reduce(use.b, Reduction::argmax, x, {use.integer(1)}, false), use.node.result_type);
+  return use.b.cast(lower::reduce(use.b, Reduction::argmax, x, {use.input_integer(1)}, false), result_type(use));
 }
 
-inline Operand softmax(const Use& use) {
-  const double beta = use.options.real(0);
+TENON_LAZY Operands top_k(const LayerUse& use) {
+  Operands results = lower::top_k(use.b, use.input(), use.input_integer(1), -1, /*largest=*/true);
+  if (use.layer.outputs.size() > 1)
+    results[1] = use.b.cast(results[1], *use.graph.values[use.layer.outputs[1]].stored_type);
+  return results;
+}
+
+TENON_LAZY Operand softmax(const LayerUse& use) {
+  const double beta = use.real("beta", 0);
   return lower::softmax(use.b, beta == 1 ? use.input() : lower::binary(use.b, Binary::multiply, use.input(), beta), -1,
                         false);
 }
-inline Operand log_softmax(const Use& use) { return lower::softmax(use.b, use.input(), -1, true); }
+TENON_LAZY Operand log_softmax(const LayerUse& use) { return lower::softmax(use.b, use.input(), -1, true); }
 
-inline Operand l2_normalization(const Use& use) {
+TENON_LAZY Operand l2_normalization(const LayerUse& use) {
   const Operand length = lower::binary(use.b, Binary::maximum, lower::length(use.b, use.input(), {-1}, true), 1e-6);
-  return use.activated(lower::binary(use.b, Binary::divide, use.input(), length), 0);
+  return activated(use, lower::binary(use.b, Binary::divide, use.input(), length));
 }
 
 /// Its alpha scales the sum of the squares, not their mean.
-inline Operand local_response_normalization(const Use& use) {
-  const Index size = 2 * use.options.integer(0) + 1;
+TENON_LAZY Operand local_response_normalization(const LayerUse& use) {
+  const Index size = 2 * use.integer("radius", 0) + 1;
   return lower::local_response_norm(
       use.b, use.input(), resolve_axis(-1, use.input().rank()),
-      {size, use.options.real(2) * static_cast<double>(size), use.options.real(3), use.options.real(1)});
+      {size, use.real("alpha", 0) * static_cast<double>(size), use.real("beta", 0), use.real("bias", 0)});
 }
 
 }  // namespace tenon::detail::tflite

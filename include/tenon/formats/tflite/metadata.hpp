@@ -1,10 +1,10 @@
 // The metadata of a TFLite file: a FlatBuffer of its own, and the files that are zipped onto its end.
 #pragma once
 
-#include "tenon/core/file.hpp"
-#include "tenon/formats/conventions.hpp"
+#include "tenon/base/file.hpp"
+#include "tenon/formats/metadata/conventions.hpp"
+#include "tenon/formats/metadata/zip.hpp"
 #include "tenon/formats/tflite/table.hpp"
-#include "tenon/formats/zip.hpp"
 
 namespace tenon::detail::tflite {
 
@@ -20,7 +20,7 @@ enum File : int { file_name = 0, file_type = 2 };
 constexpr int image_kind = 2, normalization_kind = 1, rgb_space = 1, gray_space = 2, axis_labels = 2, value_labels = 3;
 }  // namespace metadata_field
 
-inline void read_input_metadata(const Table& tensor, const TensorInfo& input, ModelMetadata& metadata) {
+TENON_LAZY void read_input_metadata(const Table& tensor, const TensorInfo& input, ModelMetadata& metadata) {
   namespace field = metadata_field;
   if (const Table content = tensor.table(field::content);
       content.scalar<std::uint8_t>(field::kind) == field::image_kind) {
@@ -32,14 +32,14 @@ inline void read_input_metadata(const Table& tensor, const TensorInfo& input, Mo
     if (unit.scalar<std::uint8_t>(field::kind) != field::normalization_kind) continue;
     const Table options = unit.table(field::member);
     // LiteRT's own image tasks hand a uint8 model the pixels as they are.
-    metadata.pixels = input.type == DataType::uint8 ? pixels_as_codes(input)
+    metadata.pixels = input.type == DataType::uint8 ? pixels_as_quantized(input)
                                                     : standardized_pixels(options.list<float, float>(field::mean),
                                                                           options.list<float, float>(field::deviation));
   }
 }
 
 /// Of several, which are translations, the first.
-inline std::vector<std::string> read_labels(const std::vector<Table>& outputs, const AppendedZip& zip) {
+TENON_LAZY std::vector<std::string> read_labels(const std::vector<Table>& outputs, const AppendedZip<>& zip) {
   namespace field = metadata_field;
   for (const Table& output : outputs) {
     for (const Table& file : output.tables(field::associated_files)) {
@@ -47,23 +47,23 @@ inline std::vector<std::string> read_labels(const std::vector<Table>& outputs, c
       if (type != field::axis_labels && type != field::value_labels) continue;
       const std::optional<std::string> labels = zip.contents(file.bytes(field::file_name));
       if (!labels) fail("'", file.bytes(field::file_name), "' is not in the file");
-      if (!LiteralReader::opens_collection(*labels)) return lines_of_labels(*labels);
+      if (!LiteralReader<>::opens_collection(*labels)) return lines_of_labels(*labels);
     }
   }
   return {};
 }
 
 /// Ultralytics has used both names for its dictionary of settings.
-inline void read_zipped_properties(const AppendedZip& zip, ModelMetadata& metadata) {
+TENON_LAZY void read_zipped_properties(const AppendedZip<>& zip, ModelMetadata& metadata) {
   for (const std::string_view name : {"metadata.json", "temp_meta.txt", "meta.txt"})
     if (const std::optional<std::string> settings = zip.contents(name))
-      for (const auto& [key, value] : LiteralReader::entries_of(*settings)) metadata.properties[key] = value;
+      for (const auto& [key, value] : LiteralReader<>::entries_of(*settings)) metadata.properties[key] = value;
 }
 
 /// `buffer` is the one that is called TFLITE_METADATA, and may be empty.
-inline void read_all_metadata(std::string_view file, std::string_view buffer, Graph& graph) {
+TENON_LAZY void read_all_metadata(std::string_view file, std::string_view buffer, Graph& graph) {
   ModelMetadata& metadata = graph.metadata;
-  read_metadata("the files zipped into it", metadata, [&] { read_zipped_properties(AppendedZip(file), metadata); });
+  read_metadata("the files zipped into it", metadata, [&] { read_zipped_properties(AppendedZip<>(file), metadata); });
   read_metadata("its TFLite metadata", metadata, [&] {
     const Buffer aligned(to_index(buffer.size()));
     std::copy(buffer.begin(), buffer.end(), aligned.as<char>());
@@ -72,7 +72,7 @@ inline void read_all_metadata(std::string_view file, std::string_view buffer, Gr
     const Table subgraph = subgraphs.empty() ? Table() : subgraphs[0];
     const std::vector<Table> inputs = subgraph.tables(metadata_field::inputs);
     if (!inputs.empty() && !graph.inputs.empty()) read_input_metadata(inputs[0], graph.inputs[0], metadata);
-    const AppendedZip zip(file);
+    const AppendedZip<> zip(file);
     metadata.labels = read_labels(subgraph.tables(metadata_field::outputs), zip);
     // People also just zip a list of labels on.
     const std::vector<std::string_view> names = zip.names();

@@ -1,9 +1,9 @@
 // The TFLite operators that Tenon knows.
 #pragma once
 
-#include "tenon/formats/tflite/codes.hpp"
 #include "tenon/formats/tflite/image_operators.hpp"
 #include "tenon/formats/tflite/math_operators.hpp"
+#include "tenon/formats/tflite/quantization.hpp"
 #include "tenon/formats/tflite/shape_operators.hpp"
 
 namespace tenon::detail::tflite {
@@ -11,127 +11,152 @@ namespace tenon::detail::tflite {
 struct Operator {
   std::string_view type;
   int newest_version;  ///< as of LiteRT 2.4
-  int option_fields;   ///< that Tenon knows
-  OnCodes on_codes;
-  Operand (*one_output)(const Use&);
-  Operands (*several_outputs)(const Use&) = nullptr;
-};
-
-inline constexpr Operator all_operators[] = {
-    {"ABS", 5, 0, OnCodes::computes, unary<Unary::abs>},
-    {"ADD", 6, 2, OnCodes::computes, arithmetic<Binary::add>},
-    {"ADD_N", 1, 0, OnCodes::computes, add_n},
-    {"ARG_MAX", 3, 1, OnCodes::computes, arg_max<false>},
-    {"ARG_MIN", 3, 1, OnCodes::computes, arg_max<true>},
-    {"AVERAGE_POOL_2D", 3, 6, OnCodes::averages, pool<Pooling::average>},
-    {"BATCH_MATMUL", 5, 3, OnCodes::multiplies, batch_matmul},
-    {"BATCH_TO_SPACE_ND", 4, 0, OnCodes::moves, batch_to_space},
-    {"BROADCAST_ARGS", 1, 0, OnCodes::computes, broadcast_args},
-    {"BROADCAST_TO", 5, 0, OnCodes::moves, broadcast_to},
-    {"CAST", 10, 2, OnCodes::ignores_scales, cast},
-    {"CEIL", 1, 0, OnCodes::computes, unary<Unary::ceil>},
-    {"CONCATENATION", 7, 2, OnCodes::joins, concatenation},
-    {"CONV_2D", 8, 7, OnCodes::weighs, conv},
-    {"COS", 2, 0, OnCodes::computes, unary<Unary::cos>},
-    {"Convolution2DTransposeBias", 1, 0, OnCodes::computes, transpose_conv_with_bias},
-    {"DENSIFY", 1, 0, OnCodes::computes, cast},
-    {"DEPTHWISE_CONV_2D", 7, 7, OnCodes::weighs, depthwise_conv},
-    {"DEPTH_TO_SPACE", 2, 1, OnCodes::moves, depth_to_space},
-    {"DEQUANTIZE", 10, 0, OnCodes::computes, cast},
-    {"DIV", 2, 1, OnCodes::computes, arithmetic<Binary::divide>},
-    {"ELU", 1, 0, OnCodes::computes, unary<Unary::elu, 1>},
-    {"EQUAL", 5, 0, OnCodes::computes, compare<lower::Relation::equal>},
-    {"EXP", 2, 0, OnCodes::computes, unary<Unary::exp>},
-    {"EXPAND_DIMS", 1, 0, OnCodes::moves, expand_dims},
-    {"FILL", 5, 0, OnCodes::moves, fill},
-    {"FLOOR", 1, 0, OnCodes::computes, unary<Unary::floor>},
-    {"FLOOR_DIV", 3, 0, OnCodes::computes, floor_div},
-    {"FLOOR_MOD", 2, 0, OnCodes::computes, floor_mod},
-    {"FULLY_CONNECTED", 17, 5, OnCodes::weighs, fully_connected},
-    {"GATHER", 8, 2, OnCodes::moves, gather},
-    {"GATHER_ND", 6, 0, OnCodes::moves, gather_nd},
-    {"GELU", 3, 1, OnCodes::computes, gelu},
-    {"GREATER", 3, 0, OnCodes::computes, compare<lower::Relation::greater>},
-    {"GREATER_EQUAL", 3, 0, OnCodes::computes, compare<lower::Relation::greater_or_equal>},
-    {"HARD_SWISH", 1, 0, OnCodes::computes, unary<Unary::hard_swish>},
-    {"L2_NORMALIZATION", 2, 1, OnCodes::computes, l2_normalization},
-    {"L2_POOL_2D", 1, 6, OnCodes::computes, l2_pool},
-    {"LEAKY_RELU", 2, 1, OnCodes::computes, leaky_relu},
-    {"LESS", 3, 0, OnCodes::computes, compare<lower::Relation::less>},
-    {"LESS_EQUAL", 2, 0, OnCodes::computes, compare<lower::Relation::less_or_equal>},
-    {"LOCAL_RESPONSE_NORMALIZATION", 1, 4, OnCodes::computes, local_response_normalization},
-    {"LOG", 2, 0, OnCodes::computes, unary<Unary::log>},
-    {"LOGICAL_AND", 1, 0, OnCodes::computes, binary<Binary::minimum>},
-    {"LOGICAL_NOT", 1, 0, OnCodes::computes, logical_not},
-    {"LOGICAL_OR", 1, 0, OnCodes::computes, binary<Binary::maximum>},
-    {"LOGISTIC", 3, 0, OnCodes::computes, unary<Unary::sigmoid>},
-    {"LOG_SOFTMAX", 2, 0, OnCodes::computes, log_softmax},
-    {"MAXIMUM", 4, 0, OnCodes::moves, binary<Binary::maximum>},
-    {"MAX_POOL_2D", 3, 6, OnCodes::moves, pool<Pooling::max>},
-    {"MEAN", 3, 1, OnCodes::computes, reduce<lower::reduce_by<Reduction::mean>>},
-    {"MINIMUM", 4, 0, OnCodes::moves, binary<Binary::minimum>},
-    {"MIRROR_PAD", 3, 1, OnCodes::moves, mirror_pad},
-    {"MUL", 8, 1, OnCodes::multiplies, arithmetic<Binary::multiply>},
-    {"NEG", 1, 0, OnCodes::computes, unary<Unary::negate>},
-    {"NOT_EQUAL", 4, 0, OnCodes::computes, compare<lower::Relation::unequal>},
-    {"PACK", 5, 2, OnCodes::moves, pack},
-    {"PAD", 6, 0, OnCodes::moves, pad},
-    {"PADV2", 6, 0, OnCodes::moves, pad},
-    {"POW", 1, 0, OnCodes::computes, binary<Binary::power>},
-    {"PRELU", 1, 0, OnCodes::computes, binary<Binary::prelu>},
-    {"QUANTIZE", 6, 0, OnCodes::computes, cast},
-    {"RANGE", 2, 0, OnCodes::computes, range},
-    {"RANK", 1, 0, OnCodes::computes, rank},
-    {"REDUCE_ALL", 1, 1, OnCodes::computes, reduce<lower::reduce_by<Reduction::min>>},
-    {"REDUCE_ANY", 1, 1, OnCodes::computes, reduce<lower::reduce_by<Reduction::max>>},
-    {"REDUCE_MAX", 3, 1, OnCodes::computes, reduce<lower::reduce_by<Reduction::max>>},
-    {"REDUCE_MIN", 3, 1, OnCodes::computes, reduce<lower::reduce_by<Reduction::min>>},
-    {"REDUCE_PROD", 2, 1, OnCodes::computes, reduce<lower::product>},
-    {"RELU", 3, 0, OnCodes::computes, relu},
-    {"RELU6", 3, 0, OnCodes::computes, unary<Unary::clamp, 0, 6>},
-    {"RELU_0_TO_1", 1, 0, OnCodes::computes, unary<Unary::clamp, 0, 1>},
-    {"RELU_N1_TO_1", 1, 0, OnCodes::computes, unary<Unary::clamp, -1, 1>},
-    {"RESHAPE", 1, 1, OnCodes::moves, reshape},
-    {"RESIZE_BILINEAR", 4, 4, OnCodes::blends, resize<Interpolation::bilinear>},
-    {"RESIZE_NEAREST_NEIGHBOR", 4, 2, OnCodes::moves, resize<Interpolation::nearest>},
-    {"REVERSE_V2", 4, 0, OnCodes::moves, reverse},
-    {"ROUND", 1, 0, OnCodes::computes, round},
-    {"RSQRT", 3, 0, OnCodes::computes, rsqrt},
-    {"SELECT", 4, 0, OnCodes::moves, select},
-    {"SELECT_V2", 2, 0, OnCodes::moves, select_v2},
-    {"SHAPE", 1, 1, OnCodes::computes, shape},
-    {"SIGN", 2, 0, OnCodes::computes, sign},
-    {"SIN", 2, 0, OnCodes::computes, unary<Unary::sin>},
-    {"SLICE", 8, 0, OnCodes::moves, slice},
-    {"SOFTMAX", 4, 1, OnCodes::computes, softmax},
-    {"SPACE_TO_BATCH_ND", 4, 0, OnCodes::moves, space_to_batch},
-    {"SPACE_TO_DEPTH", 2, 1, OnCodes::moves, space_to_depth},
-    {"SPLIT", 5, 1, OnCodes::moves, nullptr, split},
-    {"SPLIT_V", 3, 1, OnCodes::moves, nullptr, split_v},
-    {"SQRT", 2, 0, OnCodes::computes, unary<Unary::sqrt>},
-    {"SQUARE", 1, 0, OnCodes::computes, square},
-    {"SQUARED_DIFFERENCE", 2, 0, OnCodes::computes, squared_difference},
-    {"SQUEEZE", 2, 1, OnCodes::moves, squeeze},
-    {"STRIDED_SLICE", 8, 6, OnCodes::moves, strided_slice},
-    {"SUB", 5, 2, OnCodes::computes, arithmetic<Binary::subtract>},
-    {"SUM", 2, 1, OnCodes::computes, reduce<lower::reduce_by<Reduction::sum>>},
-    {"TANH", 3, 0, OnCodes::computes, unary<Unary::tanh>},
-    {"TILE", 3, 0, OnCodes::moves, tile},
-    {"TRANSPOSE", 9, 0, OnCodes::moves, transpose},
-    {"TRANSPOSE_CONV", 5, 5, OnCodes::weighs, transpose_conv},
-    {"UNPACK", 6, 2, OnCodes::moves, nullptr, unpack},
-    {"ZEROS_LIKE", 1, 0, OnCodes::computes, zeros_like},
+  /// The fields of its options in their order, which become its attributes. Each is an int32, unless it is marked as a
+  /// byte (:b), a float (:f) or a list (:l).
+  std::string_view options;
+  ScaleRule scale_rule;
+  Operand (*one_output)(const LayerUse&);
+  Operands (*several_outputs)(const LayerUse&) = nullptr;
 };
 
 /// Null if there is none.
-inline const Operator* find_operator(std::string_view type) {
+TENON_LAZY const Operator* find_operator(std::string_view type) {
+  static constexpr Operator all_operators[] = {
+      {"ABS", 5, "", ScaleRule::computes, unary<Unary::abs>},
+      {"ADD", 6, "activation:b pot_scale_int16:b", ScaleRule::computes, arithmetic<Binary::add>},
+      {"ADD_N", 1, "", ScaleRule::computes, add_n},
+      {"ARG_MAX", 3, "output_type:b", ScaleRule::computes, arg_max<false>},
+      {"ARG_MIN", 3, "output_type:b", ScaleRule::computes, arg_max<true>},
+      {"AVERAGE_POOL_2D", 3, "padding:b stride_w stride_h filter_w filter_h activation:b", ScaleRule::averages,
+       pool<Pooling::average>},
+      {"BATCH_MATMUL", 5, "adj_x:b adj_y:b asymmetric_inputs:b", ScaleRule::multiplies, batch_matmul},
+      {"BATCH_TO_SPACE_ND", 4, "", ScaleRule::moves, batch_to_space},
+      {"BROADCAST_ARGS", 1, "", ScaleRule::computes, broadcast_args},
+      {"BROADCAST_TO", 5, "", ScaleRule::moves, broadcast_to},
+      {"CAST", 10, "in_type:b out_type:b", ScaleRule::ignores_scales, cast},
+      {"CEIL", 1, "", ScaleRule::computes, unary<Unary::ceil>},
+      {"CONCATENATION", 7, "axis activation:b", ScaleRule::joins, concatenation},
+      {"CONV_2D", 8, "padding:b stride_w stride_h activation:b dilation_w dilation_h bias_type:b", ScaleRule::weighs,
+       conv},
+      {"COS", 2, "", ScaleRule::computes, unary<Unary::cos>},
+      {"Convolution2DTransposeBias", 1, "padding stride_w stride_h", ScaleRule::computes, transpose_conv_with_bias},
+      {"DENSIFY", 1, "", ScaleRule::computes, convert},
+      {"DEPTHWISE_CONV_2D", 7, "padding:b stride_w stride_h depth_multiplier activation:b dilation_w dilation_h",
+       ScaleRule::weighs, depthwise_conv},
+      {"DEPTH_TO_SPACE", 2, "block_size", ScaleRule::moves, depth_to_space},
+      {"DEQUANTIZE", 10, "", ScaleRule::computes, convert},
+      {"DIV", 2, "activation:b", ScaleRule::computes, arithmetic<Binary::divide>},
+      {"ELU", 1, "", ScaleRule::computes, unary<Unary::elu, 1>},
+      {"EQUAL", 5, "", ScaleRule::computes, compare<lower::Relation::equal>},
+      {"EXP", 2, "", ScaleRule::computes, unary<Unary::exp>},
+      {"EXPAND_DIMS", 1, "", ScaleRule::moves, expand_dims},
+      {"FILL", 5, "", ScaleRule::moves, fill},
+      {"FLOOR", 1, "", ScaleRule::computes, unary<Unary::floor>},
+      {"FLOOR_DIV", 3, "", ScaleRule::computes, floor_div},
+      {"FLOOR_MOD", 2, "", ScaleRule::computes, floor_mod},
+      {"FULLY_CONNECTED", 17, "activation:b weights_format:b keep_num_dims:b asymmetric_inputs:b bias_type:b",
+       ScaleRule::weighs, fully_connected},
+      {"GATHER", 8, "axis batch_dims", ScaleRule::moves, gather},
+      {"GATHER_ND", 6, "", ScaleRule::moves, gather_nd},
+      {"GELU", 3, "approximate:b", ScaleRule::computes, gelu},
+      {"GREATER", 3, "", ScaleRule::computes, compare<lower::Relation::greater>},
+      {"GREATER_EQUAL", 3, "", ScaleRule::computes, compare<lower::Relation::greater_or_equal>},
+      {"HARD_SWISH", 1, "", ScaleRule::computes, unary<Unary::hard_swish>},
+      {"L2_NORMALIZATION", 2, "activation:b", ScaleRule::computes, l2_normalization},
+      {"L2_POOL_2D", 1, "padding:b stride_w stride_h filter_w filter_h activation:b", ScaleRule::computes, l2_pool},
+      {"LEAKY_RELU", 2, "alpha:f", ScaleRule::computes, leaky_relu},
+      {"LESS", 3, "", ScaleRule::computes, compare<lower::Relation::less>},
+      {"LESS_EQUAL", 2, "", ScaleRule::computes, compare<lower::Relation::less_or_equal>},
+      {"LOCAL_RESPONSE_NORMALIZATION", 1, "radius bias:f alpha:f beta:f", ScaleRule::computes,
+       local_response_normalization},
+      {"LOG", 2, "", ScaleRule::computes, unary<Unary::log>},
+      {"LOGICAL_AND", 1, "", ScaleRule::computes, binary<Binary::minimum>},
+      {"LOGICAL_NOT", 1, "", ScaleRule::computes, logical_not},
+      {"LOGICAL_OR", 1, "", ScaleRule::computes, binary<Binary::maximum>},
+      {"LOGISTIC", 3, "", ScaleRule::computes, unary<Unary::sigmoid>},
+      {"LOG_SOFTMAX", 2, "", ScaleRule::computes, log_softmax},
+      {"MAXIMUM", 4, "", ScaleRule::moves, binary<Binary::maximum>},
+      {"MAX_POOL_2D", 3, "padding:b stride_w stride_h filter_w filter_h activation:b", ScaleRule::moves,
+       pool<Pooling::max>},
+      {"MEAN", 3, "keep_dims:b", ScaleRule::computes, reduce<lower::reduce_by<Reduction::mean>>},
+      {"MINIMUM", 4, "", ScaleRule::moves, binary<Binary::minimum>},
+      {"MIRROR_PAD", 3, "mode:b", ScaleRule::moves, mirror_pad},
+      {"MUL", 8, "activation:b", ScaleRule::multiplies, arithmetic<Binary::multiply>},
+      {"NEG", 1, "", ScaleRule::computes, unary<Unary::negate>},
+      {"NOT_EQUAL", 4, "", ScaleRule::computes, compare<lower::Relation::unequal>},
+      {"PACK", 5, "count axis", ScaleRule::moves, pack},
+      {"PAD", 6, "", ScaleRule::moves, pad},
+      {"PADV2", 6, "", ScaleRule::moves, pad},
+      {"POW", 1, "", ScaleRule::computes, binary<Binary::power>},
+      {"PRELU", 1, "", ScaleRule::computes, binary<Binary::prelu>},
+      {"QUANTIZE", 6, "", ScaleRule::computes, convert},
+      {"RANGE", 2, "", ScaleRule::computes, range},
+      {"RANK", 1, "", ScaleRule::computes, rank},
+      {"REDUCE_ALL", 1, "keep_dims:b", ScaleRule::computes, reduce<lower::reduce_by<Reduction::min>>},
+      {"REDUCE_ANY", 1, "keep_dims:b", ScaleRule::computes, reduce<lower::reduce_by<Reduction::max>>},
+      {"REDUCE_MAX", 3, "keep_dims:b", ScaleRule::computes, reduce<lower::reduce_by<Reduction::max>>},
+      {"REDUCE_MIN", 3, "keep_dims:b", ScaleRule::computes, reduce<lower::reduce_by<Reduction::min>>},
+      {"REDUCE_PROD", 2, "keep_dims:b", ScaleRule::computes, reduce<lower::product>},
+      {"RELU", 3, "", ScaleRule::computes, relu},
+      {"RELU6", 3, "", ScaleRule::computes, unary<Unary::clamp, 0, 6>},
+      {"RELU_0_TO_1", 1, "", ScaleRule::computes, unary<Unary::clamp, 0, 1>},
+      {"RELU_N1_TO_1", 1, "", ScaleRule::computes, unary<Unary::clamp, -1, 1>},
+      {"RESHAPE", 1, "new_shape:l", ScaleRule::moves, reshape},
+      {"RESIZE_BILINEAR", 4, "height width align_corners:b half_pixel_centers:b", ScaleRule::blends,
+       resize<Interpolation::bilinear>},
+      {"RESIZE_NEAREST_NEIGHBOR", 4, "align_corners:b half_pixel_centers:b", ScaleRule::moves,
+       resize<Interpolation::nearest>},
+      {"REVERSE_V2", 4, "", ScaleRule::moves, reverse},
+      {"ROUND", 1, "", ScaleRule::computes, round},
+      {"RSQRT", 3, "", ScaleRule::computes, rsqrt},
+      {"SELECT", 4, "", ScaleRule::moves, select},
+      {"SELECT_V2", 2, "", ScaleRule::moves, select_v2},
+      {"SHAPE", 1, "out_type:b", ScaleRule::computes, shape},
+      {"SIGN", 2, "", ScaleRule::computes, sign},
+      {"SIN", 2, "", ScaleRule::computes, unary<Unary::sin>},
+      {"SLICE", 8, "", ScaleRule::moves, slice},
+      {"SOFTMAX", 4, "beta:f", ScaleRule::computes, softmax},
+      {"SPACE_TO_BATCH_ND", 4, "", ScaleRule::moves, space_to_batch},
+      {"SPACE_TO_DEPTH", 2, "block_size", ScaleRule::moves, space_to_depth},
+      {"SPLIT", 5, "count", ScaleRule::moves, nullptr, split},
+      {"SPLIT_V", 3, "count", ScaleRule::moves, nullptr, split_v},
+      {"SQRT", 2, "", ScaleRule::computes, unary<Unary::sqrt>},
+      {"SQUARE", 1, "", ScaleRule::computes, square},
+      {"SQUARED_DIFFERENCE", 2, "", ScaleRule::computes, squared_difference},
+      {"SQUEEZE", 2, "axes:l", ScaleRule::moves, squeeze},
+      {"STRIDED_SLICE", 8, "begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask offset:b",
+       ScaleRule::moves, strided_slice},
+      {"SUB", 5, "activation:b pot_scale_int16:b", ScaleRule::computes, arithmetic<Binary::subtract>},
+      {"SUM", 2, "keep_dims:b", ScaleRule::computes, reduce<lower::reduce_by<Reduction::sum>>},
+      {"TANH", 3, "", ScaleRule::computes, unary<Unary::tanh>},
+      {"TILE", 3, "", ScaleRule::moves, tile},
+      {"TOPK_V2", 3, "", ScaleRule::moves, nullptr, top_k},
+      {"TRANSPOSE", 9, "", ScaleRule::moves, transpose},
+      {"TRANSPOSE_CONV", 5, "padding:b stride_w stride_h activation:b bias_type:b", ScaleRule::weighs, transpose_conv},
+      {"UNPACK", 6, "count axis", ScaleRule::moves, nullptr, unpack},
+      {"ZEROS_LIKE", 1, "", ScaleRule::computes, zeros_like},
+  };
   for (const Operator& op : all_operators)
     if (op.type == type) return &op;
   return nullptr;
 }
 
+/// A quantised operator is its float form, between dequantising and quantising.
+TENON_LAZY Operands lower_operator(const LayerUse& use) {
+  const Operator& op = *find_operator(use.layer.type);
+  const OperatorScales<> scales(op.scale_rule, use.graph, use.layer);
+  const Operands inputs = scales.dequantized(use.b, use.inputs);
+  const LayerUse in_float = use.with_inputs(inputs);
+  return scales.quantized(use.b, op.one_output ? Operands{op.one_output(in_float)} : op.several_outputs(in_float));
+}
+
+TENON_LAZY const Dialect* dialect() {
+  static const Dialect one{"tflite", lower_operator};
+  return &one;
+}
+
 /// Those that Tenon lacks have names too, for the message that refuses them.
-inline std::string builtin_name(Index code) {
+TENON_LAZY std::string builtin_name(Index code) {
   std::string_view names =
       "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP FLOOR "
       "FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOGISTIC "

@@ -1,70 +1,78 @@
 // TFLite's operators that rearrange tensors, or compute with their shapes.
 #pragma once
 
-#include "tenon/formats/tflite/node.hpp"
+#include "tenon/formats/tflite/lowering.hpp"
 
 namespace tenon::detail::tflite {
 
-inline Operand cast(const Use& use) {
-  return use.node.gives_truths ? lower::as_truth(use.b, use.input()) : use.b.cast(use.input(), use.node.result_type);
+TENON_LAZY Operand cast(const LayerUse& use) {
+  return result_of(use).is_bool ? lower::as_bool(use.b, use.input()) : use.b.cast(use.input(), result_type(use));
 }
 
-inline Operand extents_as_result(const Use& use, const Shape& extents) {
-  return use.b.cast(use.b.constant({extents.rank()}, extents.begin()), use.node.result_type);
+/// The dialect dequantises the input and quantises the result, so little is left to do.
+TENON_LAZY Operand convert(const LayerUse& use) {
+  return use.b.cast(use.input(), result_of(use).quantization.each.empty() ? result_type(use) : DataType::float32);
 }
-inline Operand shape(const Use& use) { return extents_as_result(use, use.input().shape()); }
-inline Operand broadcast_args(const Use& use) {
-  return extents_as_result(use, broadcast_shapes(use.list(0), use.list(1)));
+
+TENON_LAZY Operand extents_as_result(const LayerUse& use, const Shape& extents) {
+  return use.b.cast(use.b.constant({extents.rank()}, extents.begin()), result_type(use));
 }
-inline Operand rank(const Use& use) { return use.b.scalar(DataType::int32, use.input().rank()); }
-inline Operand range(const Use& use) {
+TENON_LAZY Operand shape(const LayerUse& use) { return extents_as_result(use, use.input().shape()); }
+TENON_LAZY Operand broadcast_args(const LayerUse& use) {
+  return extents_as_result(use, broadcast_shapes(use.input_list(0), use.input_list(1)));
+}
+TENON_LAZY Operand rank(const LayerUse& use) { return use.b.scalar(DataType::int32, use.input().rank()); }
+TENON_LAZY Operand range(const LayerUse& use) {
   return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_sum);
 }
-inline Operand fill(const Use& use) { return lower::broadcast(lower::reshape(use.b, use.input(1), {}), use.list(0)); }
-inline Operand zeros_like(const Use& use) {
+TENON_LAZY Operand fill(const LayerUse& use) {
+  return lower::broadcast(lower::reshape(use.b, use.input(1), {}), use.input_list(0));
+}
+TENON_LAZY Operand zeros_like(const LayerUse& use) {
   return lower::broadcast(use.b.scalar(use.input().type(), 0), use.input().shape());
 }
-inline Operand broadcast_to(const Use& use) { return lower::broadcast(use.input(), use.list(1)); }
-inline Operand tile(const Use& use) { return lower::tile(use.b, use.input(), use.list(1)); }
-inline Operand transpose(const Use& use) { return lower::permute(use.input(), use.list(1)); }
-inline Operand squeeze(const Use& use) { return lower::squeeze(use.input(), use.options.list()); }
+TENON_LAZY Operand broadcast_to(const LayerUse& use) { return lower::broadcast(use.input(), use.input_list(1)); }
+TENON_LAZY Operand tile(const LayerUse& use) { return lower::tile(use.b, use.input(), use.input_list(1)); }
+TENON_LAZY Operand transpose(const LayerUse& use) { return lower::permute(use.input(), use.input_list(1)); }
+TENON_LAZY Operand squeeze(const LayerUse& use) { return lower::squeeze(use.input(), use.list("axes")); }
 
 /// Old files have the shape in the options, where [0] means a scalar.
-inline Operand reshape(const Use& use) {
-  if (use.optional(1) && use.input(1).rank() == 1) return lower::reshape(use.b, use.input(), use.list(1));
-  const Shape target = use.options.list();
+TENON_LAZY Operand reshape(const LayerUse& use) {
+  if (use.optional(1) && use.input(1).rank() == 1) return lower::reshape(use.b, use.input(), use.input_list(1));
+  const Shape target = use.list("new_shape");
   return lower::reshape(use.b, use.input(), target == Shape{0} ? Shape{} : target);
 }
 
-inline Operand with_new_axis(const Operand& x, Index axis) {
+TENON_LAZY Operand with_new_axis(const Operand& x, Index axis) {
   return x.viewed_as(with_axis(x.desc, resolve_axis(axis, x.rank() + 1)));
 }
-inline Operand expand_dims(const Use& use) { return with_new_axis(use.input(), use.integer(1)); }
+TENON_LAZY Operand expand_dims(const LayerUse& use) { return with_new_axis(use.input(), use.input_integer(1)); }
 
-inline Operand concatenation(const Use& use) {
-  return use.activated(lower::concat(use.b, use.inputs, use.options.integer(0)), 1);
+TENON_LAZY Operand concatenation(const LayerUse& use) {
+  return activated(use, lower::concat(use.b, use.inputs, use.integer("axis", 0)));
 }
-inline Operand pack(const Use& use) {
+TENON_LAZY Operand pack(const LayerUse& use) {
   Operands parts;
   for (std::size_t i = 0; i < use.inputs.size(); ++i)
-    parts.push_back(with_new_axis(use.input(i), use.options.integer(1)));
-  return lower::concat(use.b, parts, use.options.integer(1));
+    parts.push_back(with_new_axis(use.input(i), use.integer("axis", 0)));
+  return lower::concat(use.b, parts, use.integer("axis", 0));
 }
 
-inline Operands equal_parts(const Use& use, const Operand& x, Index given_axis) {
+TENON_LAZY Operands equal_parts(const LayerUse& use, const Operand& x, Index given_axis) {
   const int axis = resolve_axis(given_axis, x.rank());
-  return lower::split(x, axis, std::vector<Index>(use.node.outputs, x.shape()[axis] / to_index(use.node.outputs)));
+  return lower::split(
+      x, axis, std::vector<Index>(use.layer.outputs.size(), x.shape()[axis] / to_index(use.layer.outputs.size())));
 }
-inline Operands split(const Use& use) { return equal_parts(use, use.input(1), use.integer(0)); }
-inline Operands unpack(const Use& use) {
-  Operands parts = equal_parts(use, use.input(), use.options.integer(1));
-  for (Operand& part : parts) part = lower::squeeze(part, {use.options.integer(1)});
+TENON_LAZY Operands split(const LayerUse& use) { return equal_parts(use, use.input(1), use.input_integer(0)); }
+TENON_LAZY Operands unpack(const LayerUse& use) {
+  Operands parts = equal_parts(use, use.input(), use.integer("axis", 0));
+  for (Operand& part : parts) part = lower::squeeze(part, {use.integer("axis", 0)});
   return parts;
 }
 /// One size may be -1, for "the rest".
-inline Operands split_v(const Use& use) {
-  const int axis = resolve_axis(use.integer(2), use.input().rank());
-  std::vector<Index> sizes = use.list_of(use.node.outputs, 1);
+TENON_LAZY Operands split_v(const LayerUse& use) {
+  const int axis = resolve_axis(use.input_integer(2), use.input().rank());
+  std::vector<Index> sizes = use.input_list(1, use.layer.outputs.size());
   Index rest = use.input().shape()[axis];
   for (const Index size : sizes) rest -= std::clamp<Index>(size, 0, rest);
   std::replace(sizes.begin(), sizes.end(), Index{-1}, rest);
@@ -72,9 +80,9 @@ inline Operands split_v(const Use& use) {
 }
 
 /// A size of -1 reaches to the end.
-inline Operand slice(const Use& use) {
+TENON_LAZY Operand slice(const LayerUse& use) {
   Operand x = use.input();
-  const std::vector<Index> starts = use.list_of(x.shape().size(), 1), sizes = use.list_of(x.shape().size(), 2);
+  const std::vector<Index> starts = use.input_list(1, x.shape().size()), sizes = use.input_list(2, x.shape().size());
   for (std::size_t axis = 0; axis < starts.size(); ++axis)
     x.desc = sliced(x.desc, to_index(axis), starts[axis],
                     sizes[axis] == -1 ? x.shape()[axis] : plus(starts[axis], sizes[axis]), 1);
@@ -83,10 +91,13 @@ inline Operand slice(const Use& use) {
 
 /// Each entry is one item of a Python subscript. Five masks say which items leave out their start or their end, and
 /// which are `...`, `None` or a single position.
-inline Operand strided_slice(const Use& use) {
-  enum Mask : std::size_t { open_start, open_end, ellipsis, new_axis, single };
-  const Shape starts = use.list(1), ends = use.list_of(starts.size(), 2), steps = use.list_of(starts.size(), 3);
-  const auto is = [&](Mask mask, int item) { return (use.options.integer(mask) >> item & 1) != 0; };
+TENON_LAZY Operand strided_slice(const LayerUse& use) {
+  const Index open_start = use.integer("begin_mask", 0), open_end = use.integer("end_mask", 0);
+  const Index ellipsis = use.integer("ellipsis_mask", 0), new_axis = use.integer("new_axis_mask", 0);
+  const Index single = use.integer("shrink_axis_mask", 0);
+  const Shape starts = use.input_list(1), ends = use.input_list(2, starts.size()),
+              steps = use.input_list(3, starts.size());
+  const auto is = [](Index mask, int item) { return (mask >> item & 1) != 0; };
   Operand x = use.input();
   int axis = 0;
   for (int item = 0; item < starts.rank(); ++item) {
@@ -101,7 +112,7 @@ inline Operand strided_slice(const Use& use) {
                         axis);
     } else {
       const Index beyond = steps[item] > 0 ? INT64_MAX / 2 : INT64_MIN / 2;
-      const Index end = use.options.flag(5) ? plus(starts[item], ends[item]) : ends[item];
+      const Index end = use.flag("offset") ? plus(starts[item], ends[item]) : ends[item];
       const int sliced = resolve_axis(axis++, x.rank());
       const Index start = is(open_start, item) ? -beyond : starts[item];
       // Backwards from before the start is nothing, as in Python. ONNX, which lower::slice follows, starts at 0.
@@ -113,29 +124,29 @@ inline Operand strided_slice(const Use& use) {
   return x;
 }
 
-inline Operand reverse(const Use& use) {
+TENON_LAZY Operand reverse(const LayerUse& use) {
   Operand x = use.input();
-  for (const Index axis : use.list(1)) x = lower::slice(x, resolve_axis(axis, x.rank()), -1, INT64_MIN / 2, -1);
+  for (const Index axis : use.input_list(1)) x = lower::slice(x, resolve_axis(axis, x.rank()), -1, INT64_MIN / 2, -1);
   return x;
 }
 
-inline Operand gather(const Use& use) {
-  if (use.options.integer(1) != 0) fail("its batch_dims must be 0");
-  return lower::gather(use.b, use.input(), use.input(1), use.options.integer(0));
+TENON_LAZY Operand gather(const LayerUse& use) {
+  if (use.flag("batch_dims")) fail("its batch_dims must be 0");
+  return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
 }
-inline Operand gather_nd(const Use& use) { return lower::gather_nd(use.b, use.input(), use.input(1)); }
+TENON_LAZY Operand gather_nd(const LayerUse& use) { return lower::gather_nd(use.b, use.input(), use.input(1)); }
 
-inline Operand padded(const Use& use, lower::Border border) {
+TENON_LAZY Operand padded(const LayerUse& use, lower::Border border) {
   const Operand x = use.input();
-  const std::vector<Index> pairs = use.list_of(2 * x.shape().size(), 1);
+  const std::vector<Index> pairs = use.input_list(1, 2 * x.shape().size());
   Shape before, after;
   for (std::size_t i = 0; i < pairs.size(); ++i) (i % 2 == 0 ? before : after).push_back(pairs[i]);
   return lower::pad(use.b, x, before, after, border,
                     use.optional(2) ? lower::reshape(use.b, use.input(2), {}) : use.b.scalar(x.type(), 0));
 }
-inline Operand pad(const Use& use) { return padded(use, lower::Border::constant); }
-inline Operand mirror_pad(const Use& use) {
-  return padded(use, use.options.choice(0) == 0 ? lower::Border::reflect : lower::Border::symmetric);
+TENON_LAZY Operand pad(const LayerUse& use) { return padded(use, lower::Border::constant); }
+TENON_LAZY Operand mirror_pad(const LayerUse& use) {
+  return padded(use, use.integer("mode", 0) == 0 ? lower::Border::reflect : lower::Border::symmetric);
 }
 
 }  // namespace tenon::detail::tflite

@@ -1,16 +1,15 @@
 // Convolution on the GPU: picks the kernel.
 #pragma once
 
-#include "tenon/core/sort.hpp"
 #include "tenon/gpu/lower/depthwise.hpp"
 #include "tenon/gpu/lower/winograd.hpp"
 
 namespace tenon::detail::gpu {
 
 /// Each group is one batch of the product.
-inline void launch_implicit_gemm(Task& task, const Convolution& conv) {
+TENON_LAZY void launch_implicit_gemm(Task& task, const Convolution& conv) {
   const Index groups = conv.groups(), inputs = round_up(conv.inputs(), 4), outputs = round_up(conv.outputs(), 4);
-  Place image = in_groups(conv.image, groups);
+  Operand image = in_groups(conv.image, groups);
   if (!lies_in_quads(image.desc, 1 + channel_axis))
     image = staged(task, image,
                    dense(DataType::float32, spliced(image.desc.shape, 1 + channel_axis, 1, {inputs}), {1, 3, 4, 0, 2}));
@@ -29,7 +28,7 @@ inline void launch_implicit_gemm(Task& task, const Convolution& conv) {
                          conv.op.activation}});
 }
 
-inline void launch_convolution(Task& task, const Convolution& conv) {
+TENON_LAZY void launch_convolution(Task& task, const Convolution& conv) {
   if (conv.groups() > 1 && conv.inputs() == 1 && conv.outputs() < 4 && conv.op.window.taps() <= longest_loop)
     return launch_depthwise(task, conv);
   const bool forces_other = !task.forced().empty() && task.forced().rfind("Winograd", 0) != 0;
@@ -50,22 +49,22 @@ inline void launch_convolution(Task& task, const Convolution& conv) {
     ways.push_back({(side + 2) * (side + 2) * (round_up(tiles, 8) + transforms + traffic / 4),
                     {winograd_name(side), [&conv, side](Task& trial) { return launch_winograd(trial, conv, side); }}});
   }
-  sort_stably(ways.begin(), ways.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
-  Tuner(task, conv.name("convolution"), {ways[0].second, ways[1].second, ways[2].second}).choose(conv.macs());
+  std::sort(ways.begin(), ways.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  Tuner<>(task, conv.name("convolution"), {ways[0].second, ways[1].second, ways[2].second}).choose(conv.macs());
 }
 
-inline void lower(Task& task, const ConvOp& op) {
+TENON_LAZY void lower(Task& task, const ConvOp& op) {
   launch_convolution(task, {op, uploaded(task, task.input(ConvOp::image)), task.input(ConvOp::weights),
                             task.input(ConvOp::bias), uploaded(task, task.input(ConvOp::residual)), task.output()});
 }
 
-inline void lower(Task& task, const ConvTransposeOp& op) {
-  Place image = uploaded(task, task.input(ConvOp::image));
+TENON_LAZY void lower(Task& task, const ConvTransposeOp& op) {
+  Operand image = uploaded(task, task.input(ConvOp::image));
   if (!is_contiguous_along(image.desc, channel_axis))
     image = staged(task, image, channels_last(DataType::float32, image.desc.shape));
-  const Place weights = task.input(ConvOp::weights), bias = task.input(ConvOp::bias), output = task.output();
+  const Operand weights = task.input(ConvOp::weights), bias = task.input(ConvOp::bias), output = task.output();
   const float zero = 0;
-  const Place filling = bias ? bias : task.adopt(task.upload(&zero, sizeof zero), dense(DataType::float32, {1}));
+  const Operand filling = bias ? bias : task.adopt(task.upload(&zero, sizeof zero), dense(DataType::float32, {1}));
   for_each_phase(
       op, image.desc, weights.desc, filling.desc, output.desc,
       [&](const ConvOp& phase, const TensorDesc& taps, const TensorDesc& pixels) {

@@ -7,23 +7,23 @@ namespace tenon::detail::gpu {
 
 inline constexpr std::int32_t depthwise_widths[] = {4, 2, 1};
 
-inline std::string depthwise_name(Index pixels) { return text("depthwise by ", pixels); }
+TENON_LAZY std::string depthwise_name(Index pixels) { return text("depthwise by ", pixels); }
 
 /// With several outputs for each channel, it is a plain one of repeated channels.
-inline Place repeated_channels(Task& task, const Convolution& conv) {
+TENON_LAZY Operand repeated_channels(Task& task, const Convolution& conv) {
   const Shape shape = spliced(conv.image.desc.shape, channel_axis, 1, {conv.output.desc.shape[channel_axis]});
   const TensorDesc source = with_axis(conv.image.desc, channel_axis + 1, conv.outputs());
-  const Place repeated = task.temporary(channels_last(DataType::float32, shape));
+  const Operand repeated = task.temporary(channels_last(DataType::float32, shape));
   launch_copy(task, conv.image.viewed_as(source), repeated.viewed_as(*reshaped(repeated.desc, source.shape)));
   return repeated;
 }
 
-inline void launch_depthwise(Task& task, const Convolution& conv) {
+TENON_LAZY void launch_depthwise(Task& task, const Convolution& conv) {
   const Shape& shape = conv.output.desc.shape;
   const Index channels = shape[channel_axis], quads = ceil_div(channels, 4);
-  const Place image = image_in_quads(task, conv.outputs() == 1 ? conv.image : repeated_channels(task, conv));
+  const Operand image = image_in_quads(task, conv.outputs() == 1 ? conv.image : repeated_channels(task, conv));
 
-  Place taps = conv.weights.viewed_as(without_axis(
+  Operand taps = conv.weights.viewed_as(without_axis(
       permuted(conv.weights.desc, {input_axis, tap_row_axis, tap_column_axis, group_axis, output_axis}), 0));
   const Shape by_tap{conv.op.window.rows.size, conv.op.window.columns.size, channels};
   if (!reshaped(taps.desc, by_tap)) taps = staged(task, taps, dense(DataType::float32, taps.desc.shape));
@@ -31,11 +31,11 @@ inline void launch_depthwise(Task& task, const Convolution& conv) {
       task, conv,
       {taps.viewed_as(*reshaped(taps.desc, by_tap)), dense(DataType::float32, spliced(by_tap, 2, 1, {4 * quads}))}, 1);
 
-  const bool finishes_itself = conv.ends_in_quads();
-  const Ending ending{in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation};
-  const Place result = finishes_itself ? conv.output : task.temporary(in_quads(shape)),
-              residual = finishes_itself ? conv.residual : Place();
-  const UnaryFunction activation = finishes_itself ? conv.op.activation : UnaryFunction();
+  const bool fuses_epilogue = conv.ends_in_quads();
+  const Epilogue epilogue{in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation};
+  const Operand result = fuses_epilogue ? conv.output : task.temporary(in_quads(shape)),
+                residual = fuses_epilogue ? conv.residual : Operand();
+  const UnaryFunction activation = fuses_epilogue ? conv.op.activation : UnaryFunction();
   const DepthwiseParameters p{place_of(image.desc),
                               place_of(result.desc),
                               place_of(residual.desc),
@@ -67,8 +67,8 @@ inline void launch_depthwise(Task& task, const Convolution& conv) {
   // A small layer needs the threads more than the reuse.
   if (task.gpu().hardware.kind == Kind::discrete && threads_for(4) < 16384)
     std::reverse(variants.begin(), variants.end());
-  Tuner(task, conv.name("depthwise"), variants).choose(4 * conv.macs());
-  if (!finishes_itself) launch_finish(task, ending, result, 1);
+  Tuner<>(task, conv.name("depthwise"), variants).choose(4 * conv.macs());
+  if (!fuses_epilogue) launch_epilogue(task, epilogue, result, 1);
 }
 
 }  // namespace tenon::detail::gpu

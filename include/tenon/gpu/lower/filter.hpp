@@ -7,8 +7,8 @@
 
 namespace tenon::detail::gpu {
 
-inline void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
-                          const Place& image, const Place& output) {
+TENON_LAZY void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
+                              const Operand& image, const Operand& output) {
   const Index first_weight = 4 * to_index(rows.outputs.size() + columns.outputs.size());
   std::vector<std::int32_t> table;
   table.reserve(to_size(first_weight) + rows.weights.size() + columns.weights.size());
@@ -32,42 +32,43 @@ inline void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, co
                            0,
                            0,
                            0};
-  const Place taps = task.adopt(task.upload(table.data(), 4 * to_index(table.size())), {});
-  task.launch(Source::filter, {takes_max, wide}, p, {image, taps, Place(), output}, out.elements() / (wide ? 4 : 1),
-              out.elements() * (16 + 4 * rows.most_taps * columns.most_taps));
+  const Operand taps = task.adopt(task.upload(table.data(), 4 * to_index(table.size())), {});
+  task.launch(Source::filter, {takes_max, wide}, p, {image, taps, Operand(), output}, out.elements() / (wide ? 4 : 1),
+              out.elements() * (16 + 4 * rows.max_taps * columns.max_taps));
 }
 
-inline AxisFilter unchanged(Index extent) {
+TENON_LAZY AxisFilter unchanged(Index extent) {
   AxisFilter filter;
   for (Index position = 0; position < extent; ++position) filter.add(position, {1.0});
   return filter;
 }
 
 /// A large window is cheaper as one pass down the rows and one across them.
-inline void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns) {
-  if (std::max(rows.most_taps, columns.most_taps) > longest_loop)
+TENON_LAZY void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns) {
+  if (std::max(rows.max_taps, columns.max_taps) > longest_loop)
     fail("a window of over ", longest_loop, " pixels is too large for a GPU: use the CPU");
-  const Place image = uploaded(task, task.input(0)), output = task.output();
-  const bool in_two = rows.most_taps * columns.most_taps > 32 && std::min(rows.most_taps, columns.most_taps) > 1;
+  const Operand image = uploaded(task, task.input(0)), output = task.output();
+  const bool in_two = rows.max_taps * columns.max_taps > 32 && std::min(rows.max_taps, columns.max_taps) > 1;
   task.note(in_two ? "filter in two passes" : "filter");
   if (!in_two) return launch_filter(task, takes_max, rows, columns, image, output);
   const Shape shape = spliced(image.desc.shape, row_axis, 1, {output.desc.shape[row_axis]});
-  const Place between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
+  const Operand between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
   task.signature().count_table(filter_bytes(shape[row_axis] + shape[column_axis], 0));
   launch_filter(task, takes_max, rows, unchanged(shape[column_axis]), image, between);
   launch_filter(task, takes_max, unchanged(shape[row_axis]), columns, between, output);
 }
 
-inline void lower(Task& task, const ResizeOp& op) {
+TENON_LAZY void lower(Task& task, const ResizeOp& op) {
   task.signature().count_table(op.table_bytes());
   lower_filter(task, false, op.taps(row_axis).table(), op.taps(column_axis).table());
 }
 
 /// Along one axis, as element-wise passes over a padded copy. See pool_by_doubling().
-inline void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const Place& image, const Place& output) {
+TENON_LAZY void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const Operand& image,
+                                const Operand& output) {
   const WindowAxis& window = op.along(axis);
   const Index extent = image.desc.shape[axis], outputs = output.desc.shape[axis];
-  const auto part = [&](const Place& place, Index first, Index count, Index step = 1) {
+  const auto part = [&](const Operand& place, Index first, Index count, Index step = 1) {
     return place.viewed_as(narrowed(place.desc, axis, first, count, step));
   };
   const auto of_length = [&](Index length) {
@@ -80,13 +81,13 @@ inline void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const 
   };
 
   Index length = std::max(window.reach(outputs), window.before + extent);
-  Place blocks = of_length(length), next_blocks = of_length(length), totals = of_length(outputs),
-        next_totals = of_length(outputs);
+  Operand blocks = of_length(length), next_blocks = of_length(length), totals = of_length(outputs),
+          next_totals = of_length(outputs);
   launch_copy(task, spread({op.kind == Pooling::max ? -unbounded<float>() : 0}, blocks.desc.shape), blocks);
   launch_copy(task, image, part(blocks, window.before, extent));
   const ElementwiseOp combine{op.kind == Pooling::max ? Binary::maximum : Binary::add, {}};
   const auto take = [&](Index skipped) {
-    const Place taken = part(blocks, skipped * window.dilation, outputs, window.stride);
+    const Operand taken = part(blocks, skipped * window.dilation, outputs, window.stride);
     skipped == 0 ? launch_copy(task, taken, next_totals)
                  : launch_elementwise(task, combine, totals, taken, next_totals);
     std::swap(totals, next_totals);
@@ -105,7 +106,7 @@ inline void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const 
   launch_elementwise(task, {Binary::multiply, {}}, totals, spread(shares, output.desc.shape), output);
 }
 
-inline void lower(Task& task, const PoolOp& op) {
+TENON_LAZY void lower(Task& task, const PoolOp& op) {
   const Signature& signature = task.signature();
   const Index max_taps = std::max(op.max_taps(row_axis, signature), op.max_taps(column_axis, signature));
   if (runs_from_tables(op, signature) && max_taps <= longest_loop) {
@@ -114,10 +115,10 @@ inline void lower(Task& task, const PoolOp& op) {
                         op.filter(column_axis, signature));
   }
   task.note("pooling by doubling");
-  Place image = uploaded(task, task.input(0));
+  Operand image = uploaded(task, task.input(0));
   if (!op.window.rows.is_identity()) {
     const Shape shape = spliced(image.desc.shape, row_axis, 1, {signature.output.shape[row_axis]});
-    const Place between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
+    const Operand between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
     launch_doubling(task, op, row_axis, image, between);
     image = between;
   }

@@ -10,14 +10,14 @@ static_assert(static_cast<int>(Reduction::max) == 2 && static_cast<int>(Reductio
 
 /// A run of values for each result, as common/runs.h describes.
 struct Runs {
-  static constexpr std::size_t most_loops = 4;
+  static constexpr std::size_t max_loops = 4;
 
   /// The last axis of `values` is the run, and the others are those of `results`.
-  Runs(const TensorDesc& values, const TensorDesc& results) {
+  TENON_LAZY Runs(const TensorDesc& values, const TensorDesc& results) {
     const TensorDesc starts = without_axis(values, values.rank() - 1);
     const LoopNest<2> nest({&starts, &results});
     depth = nest.depth();
-    for (std::size_t level = 0; level < most_loops; ++level)
+    for (std::size_t level = 0; level < max_loops; ++level)
       p.loops[level] = {word(nest[level].extent), word(nest[level].strides[0]), word(nest[level].strides[1]), 0};
     p.source_offset = word(values.offset);
     p.result_offset = word(results.offset);
@@ -30,8 +30,9 @@ struct Runs {
   }
 
   /// Enough threads share each run to fill the device, and to read whole cache lines.
-  void launch(Task& task, Source source, std::int32_t constant, const Place& values, const Place& results) {
-    const Places places{values, Place(), Place(), results};
+  TENON_LAZY void launch(Task& task, Source source, std::int32_t constant, const Operand& values,
+                         const Operand& results) {
+    const Bindings places{values, Operand(), Operand(), results};
     const ShaderPtr shader = task.shader(source, {constant}, places);
     const Index length = p.cut_loop < 0 ? p.count : p.part_count;
     const Index wanted_threads = task.gpu().hardware.kind == Kind::software ? 256 : 32768;
@@ -52,16 +53,16 @@ struct Runs {
 
 /// Calls `launch(values, results)` with tensors whose other axes take fewer loops than a kernel has.
 template <class Launch>
-void with_few_loops(Task& task, const Place& values, const Place& output, const TensorDesc& results,
+void with_few_loops(Task& task, const Operand& values, const Operand& output, const TensorDesc& results,
                     const Launch& launch) {
-  if (Runs(values.desc, results).depth < Runs::most_loops) return launch(values, output);
-  const Place plain = task.temporary(dense(output.desc.type, output.desc.shape));
+  if (Runs(values.desc, results).depth < Runs::max_loops) return launch(values, output);
+  const Operand plain = task.temporary(dense(output.desc.type, output.desc.shape));
   launch(staged(task, values, dense(values.desc.type, values.desc.shape)), plain);
   launch_copy(task, plain, output);
 }
 
 /// Cuts a long run into parts, so that many work-groups share it and its sum stays accurate.
-inline void launch_reduce(Task& task, Reduction kind, float scale, const Place& values, const Place& output) {
+TENON_LAZY void launch_reduce(Task& task, Reduction kind, float scale, const Operand& values, const Operand& output) {
   constexpr Index part = 4096;
   Runs runs(values.desc, output.desc);
   if (runs.p.count <= 2 * part || kind >= Reduction::argmax) {
@@ -70,7 +71,7 @@ inline void launch_reduce(Task& task, Reduction kind, float scale, const Place& 
   }
   const Index parts = ceil_div(runs.p.count, part);
   const TensorDesc starts = without_axis(values.desc, values.desc.rank() - 1);
-  const Place totals = task.temporary(
+  const Operand totals = task.temporary(
       dense(DataType::float32, joined(starts.shape, {parts}), joined({starts.rank()}, memory_order(starts))));
   runs = Runs(values.desc, without_axis(totals.desc, starts.rank()));
   runs.p.cut_loop = word(to_index(runs.depth));
@@ -81,9 +82,9 @@ inline void launch_reduce(Task& task, Reduction kind, float scale, const Place& 
   launch_reduce(task, kind, scale, totals, output);
 }
 
-inline void lower(Task& task, const ReduceOp& op) {
-  Place values = uploaded(task, task.input(0));
-  const Place output = task.output();
+TENON_LAZY void lower(Task& task, const ReduceOp& op) {
+  Operand values = uploaded(task, task.input(0));
+  const Operand output = task.output();
   const int kept = output.desc.rank();
   if (op.kind < Reduction::argmax) {  // the order of the values is then free
     Axes order = all_axes(kept);
@@ -95,17 +96,17 @@ inline void lower(Task& task, const ReduceOp& op) {
   const Shape as_runs = joined(output.desc.shape, {length});
   if (!reshaped(values.desc, as_runs)) values = staged(task, values, dense(values.desc.type, values.desc.shape));
   values.desc = *reshaped(values.desc, as_runs);
-  with_few_loops(task, values, output, output.desc, [&](const Place& runs, const Place& results) {
+  with_few_loops(task, values, output, output.desc, [&](const Operand& runs, const Operand& results) {
     launch_reduce(task, op.kind, op.kind == Reduction::mean ? 1 / static_cast<float>(length) : 1, runs, results);
   });
   task.note("reduce in a tree");
 }
 
-inline void lower(Task& task, const SoftmaxOp& op) {
-  const Place output = task.output();
+TENON_LAZY void lower(Task& task, const SoftmaxOp& op) {
+  const Operand output = task.output();
   const int last = output.desc.rank() - 1;
   with_few_loops(task, uploaded(task, task.input(0)), output, without_axis(output.desc, last),
-                 [&](const Place& values, const Place& results) {
+                 [&](const Operand& values, const Operand& results) {
                    Runs runs(values.desc, without_axis(results.desc, last));
                    runs.p.result_step = word(results.desc.strides[last]);
                    runs.launch(task, Source::softmax, op.logarithm, values, results);

@@ -1,7 +1,6 @@
 // The tile shapes of the product kernels, and which of them should suit a problem.
 #pragma once
 
-#include "tenon/core/sort.hpp"
 #include "tenon/gpu/task.hpp"
 
 namespace tenon::detail::gpu {
@@ -52,12 +51,13 @@ struct Tiling {
   Tile tile;
   Index splits;
   double cost = 0;
+  std::size_t rank = 0;  ///< settles equal costs
 
   std::string name() const { return splits == 1 ? tile.name() : text(tile.name(), ", split ", splits); }
 };
 
 /// A guess at the time, in no particular unit. It orders the candidates, and decides where nothing is tuned.
-inline double estimated_cost(const Hardware& hardware, const ProductSize& size, const Tile& tile, Index splits) {
+TENON_LAZY double estimated_cost(const Hardware& hardware, const ProductSize& size, const Tile& tile, Index splits) {
   const auto real = [](Index value) { return static_cast<double>(value); };
   const bool discrete = hardware.kind == Kind::discrete, software = hardware.kind == Kind::software;
   // Vulkan 1.0 does not count compute units, so it gets those of a middling device.
@@ -80,20 +80,22 @@ inline double estimated_cost(const Hardware& hardware, const ProductSize& size, 
 
 /// Every tiling that the device allows. A tile's runners-up are held back a little, so that the
 /// tuner tries different things.
-inline std::vector<Tiling> tilings_by_promise(const Hardware& hardware, const ProductSize& size) {
-  const auto is_cheaper = [](const Tiling& a, const Tiling& b) { return a.cost < b.cost; };
+TENON_LAZY std::vector<Tiling> tilings_by_promise(const Hardware& hardware, const ProductSize& size) {
+  const auto is_cheaper = [](const Tiling& a, const Tiling& b) {
+    return a.cost != b.cost ? a.cost < b.cost : a.rank < b.rank;
+  };
   std::vector<Tiling> all;
   const Index fewest = ceil_div(size.depth, longest_loop / 2);
   for (const Tile& tile : all_tiles) {
     if (!tile.fits(hardware)) continue;
     const auto first = static_cast<std::ptrdiff_t>(all.size());
     for (Index splits = fewest; splits == fewest || (splits <= 32 && 2 * splits <= size.depth); splits *= 2)
-      all.push_back({tile, splits, estimated_cost(hardware, size, tile, splits)});
-    sort_stably(all.begin() + first, all.end(), is_cheaper);
+      all.push_back({tile, splits, estimated_cost(hardware, size, tile, splits), all.size()});
+    std::sort(all.begin() + first, all.end(), is_cheaper);
     for (std::size_t i = to_size(first); i < all.size(); ++i)
       all[i].cost *= 1 + 0.25 * static_cast<double>(i - to_size(first));
   }
-  sort_stably(all.begin(), all.end(), is_cheaper);
+  std::sort(all.begin(), all.end(), is_cheaper);
   return all;
 }
 

@@ -5,9 +5,9 @@
 
 namespace tenon::detail::gpu {
 
-inline std::string winograd_name(Index side) { return text("Winograd F(", side, ",3)"); }
+TENON_LAZY std::string winograd_name(Index side) { return text("Winograd F(", side, ",3)"); }
 
-inline bool suits_winograd(const Task& task, const Convolution& conv) {
+TENON_LAZY bool suits_winograd(const Task& task, const Convolution& conv) {
   const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   constexpr Index max_inputs_to_repair = longest_loop / 3;  // a thread there takes 36 taps for each quad of them
   return conv.inputs() <= max_inputs_to_repair && suits(conv.op.window.rows) && suits(conv.op.window.columns) &&
@@ -16,7 +16,7 @@ inline bool suits_winograd(const Task& task, const Convolution& conv) {
 }
 
 /// How much each of three taps adds to one position. It must match the points of the kernels.
-inline std::array<float, 3> winograd_factors(Index side, Index position) {
+TENON_LAZY std::array<float, 3> winograd_factors(Index side, Index position) {
   if (position == 0) return {1, 0, 0};
   if (position == side + 1) return {0, 0, 1};
   const float point = (position % 2 == 1 ? 1.0F : -1.0F) * (side == 2 ? 1 : position < 3 ? 0.707106781F : 1.41421356F);
@@ -25,13 +25,15 @@ inline std::array<float, 3> winograd_factors(Index side, Index position) {
 }
 
 /// After the transformed weights come a bias, and the plain taps.
-inline Index plain_taps_offset(const TensorDesc& transformed) { return transformed.elements() + transformed.shape[2]; }
-inline TensorDesc all_winograd_weights(const TensorDesc& transformed) {
+TENON_LAZY Index plain_taps_offset(const TensorDesc& transformed) {
+  return transformed.elements() + transformed.shape[2];
+}
+TENON_LAZY TensorDesc all_winograd_weights(const TensorDesc& transformed) {
   return dense(DataType::float32, {plain_taps_offset(transformed) + 9 * transformed.strides[0]});
 }
 
 /// [positions, inputs, outputs], both in whole quads.
-inline Place winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
+TENON_LAZY Operand winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
   const Index span = side + 2, length = transformed.strides[0];
   const TensorDesc by_tap =
       permuted(conv.weights.desc, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis});
@@ -56,24 +58,24 @@ inline Place winograd_weights(Task& task, const Convolution& conv, Index side, c
   });
 }
 
-inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
+TENON_LAZY bool launch_winograd(Task& task, const Convolution& conv, Index side) {
   const Shape& shape = conv.output.desc.shape;
   const Index down = ceil_div(shape[row_axis], side), across = ceil_div(shape[column_axis], side),
               tiles = shape[batch_axis] * down * across;
   const Index positions = (side + 2) * (side + 2), inputs = round_up(conv.inputs(), 4),
               outputs = round_up(conv.outputs(), 4);
-  const Place image = image_in_quads(task, conv.image);
-  const Place spread = task.temporary(dense(DataType::float32, {positions, tiles, inputs}));
-  const Place products = task.temporary(dense(DataType::float32, {positions, tiles, outputs}));
-  const bool finishes_itself = conv.ends_in_quads();
-  const Place result = finishes_itself ? conv.output : task.temporary(in_quads(shape)),
-              residual = finishes_itself ? conv.residual : Place();
-  const UnaryFunction activation = finishes_itself ? conv.op.activation : UnaryFunction();
+  const Operand image = image_in_quads(task, conv.image);
+  const Operand spread = task.temporary(dense(DataType::float32, {positions, tiles, inputs}));
+  const Operand products = task.temporary(dense(DataType::float32, {positions, tiles, outputs}));
+  const bool fuses_epilogue = conv.ends_in_quads();
+  const Operand result = fuses_epilogue ? conv.output : task.temporary(in_quads(shape)),
+                residual = fuses_epilogue ? conv.residual : Operand();
+  const UnaryFunction activation = fuses_epilogue ? conv.op.activation : UnaryFunction();
   const TensorDesc transformed = dense(DataType::float32, {positions, inputs, outputs});
   if (std::max(task.scratch_bytes(), all_winograd_weights(transformed).dense_bytes()) >
       task.gpu().hardware.max_buffer_bytes)
     return false;
-  const Place weights = winograd_weights(task, conv, side, transformed).viewed_as(transformed);
+  const Operand weights = winograd_weights(task, conv, side, transformed).viewed_as(transformed);
 
   WinogradParameters p{place_of(image.desc),
                        place_of(residual.desc),
@@ -87,7 +89,7 @@ inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
                        bool(residual),
                        conv.bias ? word(transformed.elements()) : -1};
   task.note(winograd_name(side));
-  task.launch(Source::winograd_input, {activation_constant({}), word(side)}, p, {image, Place(), Place(), spread},
+  task.launch(Source::winograd_input, {activation_constant({}), word(side)}, p, {image, Operand(), Operand(), spread},
               tiles * inputs / 4, 16 * spread.desc.elements());
   launch_product(
       task,
@@ -115,9 +117,9 @@ inline bool launch_winograd(Task& task, const Convolution& conv, Index side) {
   const Index columns = shape[batch_axis] * down * shape[column_axis] * outputs / 4;
   task.launch(Source::winograd_repair, {activation_constant(activation)}, repair, {image, weights, residual, result},
               columns, 16 * columns);
-  if (!finishes_itself)
-    launch_finish(task, {in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation}, result,
-                  1);
+  if (!fuses_epilogue)
+    launch_epilogue(task, {in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation},
+                    result, 1);
   return true;
 }
 

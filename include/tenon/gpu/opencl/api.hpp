@@ -27,7 +27,7 @@ struct Api {
   // Spelled out, because newer headers warn at each mention of it.
   cl_command_queue(CL_API_CALL* create_queue)(cl_context, cl_device_id, cl_command_queue_properties, cl_int*) = nullptr;
 
-  explicit Api(const Library& library) {
+  TENON_LAZY explicit Api(const Library& library) {
     // Google's phones hide their functions behind these two.
     const auto enable = reinterpret_cast<void (*)()>(library.find("enableOpenCL"));
     const auto indirect = reinterpret_cast<void* (*)(const char*)>(library.find("loadOpenCLPointer"));
@@ -44,7 +44,7 @@ struct Api {
   }
 
 #ifdef TENON_LINK_GPU_LOADERS
-  Api() {
+  TENON_LAZY Api() {
 #define TENON_LINK(name) name = &::name;
     TENON_OPENCL_FUNCTIONS(TENON_LINK)
 #undef TENON_LINK
@@ -54,7 +54,7 @@ struct Api {
 };
 #undef TENON_OPENCL_FUNCTIONS
 
-inline void check(cl_int status, const char* doing) {
+TENON_LAZY void check(cl_int status, const char* doing) {
   if (status == CL_SUCCESS) return;
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE || status == CL_OUT_OF_HOST_MEMORY || status == CL_INVALID_BUFFER_SIZE)
     fail("OpenCL ran out of memory while ", doing, ": free some, or use smaller tensors");

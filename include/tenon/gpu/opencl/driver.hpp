@@ -6,7 +6,7 @@
 
 namespace tenon::detail::gpu::opencl {
 
-class OpenClDriver final : public Driver {
+TENON_LAZY class OpenClDriver final : public Driver {
  public:
   OpenClDriver(const Api& api, cl_platform_id platform, cl_device_id device, const Hardware& hardware)
       : cl_(api),
@@ -75,8 +75,8 @@ class OpenClDriver final : public Driver {
     return recording;
   }
 
-  std::unique_ptr<Queue> make_queue() override {
-    return std::make_unique<ClQueue>(cl_, context_.get(), device_, maps_memory_, 0);
+  std::shared_ptr<Queue> make_queue() override {
+    return std::make_shared<ClQueue<>>(cl_, context_.get(), device_, maps_memory_, 0);
   }
 
   /// Profiling slows a queue down, and hangs some old drivers, so it has one of its own.
@@ -116,7 +116,7 @@ class OpenClDriver final : public Driver {
   bool maps_memory_;
   std::string options_;
   Owned<cl_context> context_;
-  std::optional<ClQueue> profiling_;
+  std::optional<ClQueue<>> profiling_;
 };
 
 }  // namespace tenon::detail::gpu::opencl

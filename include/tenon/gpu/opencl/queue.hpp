@@ -44,9 +44,9 @@ struct ClRecording : DeviceObject {
   std::vector<Dispatch> dispatches;
 };
 
-inline cl_mem buffer_of(const Region& region) { return static_cast<const ClMemory&>(*region.memory).buffer.get(); }
+TENON_LAZY cl_mem buffer_of(const Region& region) { return static_cast<const ClMemory&>(*region.memory).buffer.get(); }
 
-class ClQueue final : public Queue {
+TENON_LAZY class ClQueue final : public Queue {
  public:
   ClQueue(const Api& api, cl_context context, cl_device_id device, bool maps_memory,
           cl_command_queue_properties properties)
@@ -80,7 +80,7 @@ class ClQueue final : public Queue {
   }
 
   void submit(const RecordingPtr& recording) override {
-    if (unchecked_.size() >= most_unchecked) wait();
+    if (unchecked_.size() >= max_unchecked) wait();
     for (const Dispatch& dispatch : static_cast<const ClRecording&>(*recording).dispatches)
       enqueue(dispatch, dispatch.ends_submission);
   }
@@ -110,7 +110,7 @@ class ClQueue final : public Queue {
   }
 
  private:
-  static constexpr std::size_t most_unchecked = 64;
+  static constexpr std::size_t max_unchecked = 64;
 
   template <class Use>
   void mapped(const Region& region, cl_map_flags access, const Use& use) {

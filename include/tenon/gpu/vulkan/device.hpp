@@ -13,14 +13,14 @@ struct QueueFamily {
   double seconds_per_tick;
 };
 
-class LogicalDevice {
+TENON_LAZY class LogicalDevice {
  public:
   LogicalDevice(std::shared_ptr<const Instance> instance, VkPhysicalDevice physical, const QueueFamily& queue_family)
       : vk(*instance),
         family(queue_family),
         instance_(std::move(instance)),
-        queue_count_(std::min(family.queues, most_queues)) {
-    const float priorities[most_queues] = {1, 1, 1, 1};
+        queue_count_(std::min(family.queues, max_queues)) {
+    const float priorities[max_queues] = {1, 1, 1, 1};
     auto queues = info<VkDeviceQueueCreateInfo>(VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO);
     queues.queueFamilyIndex = family.index;
     queues.queueCount = queue_count_;
@@ -61,7 +61,7 @@ class LogicalDevice {
   VkPhysicalDeviceMemoryProperties memory_types{};
 
  private:
-  static constexpr std::uint32_t most_queues = 4;
+  static constexpr std::uint32_t max_queues = 4;
   struct SharedQueue {
     VkQueue handle = VK_NULL_HANDLE;
     mutable std::mutex mutex;
@@ -69,9 +69,9 @@ class LogicalDevice {
 
   std::shared_ptr<const Instance> instance_;
   std::uint32_t queue_count_;
-  std::array<SharedQueue, most_queues> queues_;
+  std::array<SharedQueue, max_queues> queues_;
 };
-using DevicePtr = std::shared_ptr<const LogicalDevice>;
+using DevicePtr = std::shared_ptr<const LogicalDevice<>>;
 
 /// Owns one object, and keeps its device alive.
 template <class Handle>
@@ -115,7 +115,7 @@ enum class Placement {
 
 class VulkanMemory final : public DeviceMemory {
  public:
-  VulkanMemory(const DevicePtr& device, Index size, Placement placement) {
+  TENON_LAZY VulkanMemory(const DevicePtr& device, Index size, Placement placement) {
     constexpr const char* doing = "allocating a buffer";
     const Instance& vk = device->vk;
     auto create = info<VkBufferCreateInfo>(VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO);
@@ -141,8 +141,8 @@ class VulkanMemory final : public DeviceMemory {
 
  private:
   /// Among equals, drivers list the faster type first.
-  static std::uint32_t best_type(const VkPhysicalDeviceMemoryProperties& types, std::uint32_t allowed,
-                                 Placement placement) {
+  TENON_LAZY static std::uint32_t best_type(const VkPhysicalDeviceMemoryProperties& types, std::uint32_t allowed,
+                                            Placement placement) {
     constexpr VkMemoryPropertyFlags mappable =
         VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
     int best_score = -1;
@@ -152,7 +152,10 @@ class VulkanMemory final : public DeviceMemory {
       if ((allowed >> i & 1) == 0 || (placement != Placement::device && (flags & mappable) != mappable)) continue;
       const bool local = placement != Placement::host && (flags & VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT) != 0;
       const bool cached = placement != Placement::device && (flags & VK_MEMORY_PROPERTY_HOST_CACHED_BIT) != 0;
-      if (const int score = 2 * local + cached; score > best_score) std::tie(best_score, best) = std::pair(score, i);
+      if (const int score = 2 * local + cached; score > best_score) {
+        best_score = score;
+        best = i;
+      }
     }
     if (best_score < 0) fail("the Vulkan driver offers no memory for buffers: update it, or use another device");
     return best;
@@ -164,7 +167,7 @@ class VulkanMemory final : public DeviceMemory {
 };
 
 /// Command buffers with a pool of their own, so that any thread can destroy them.
-class Commands {
+TENON_LAZY class Commands {
  public:
   explicit Commands(const DevicePtr& device) : device_(*device) {
     auto create = info<VkCommandPoolCreateInfo>(VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO);
@@ -223,7 +226,7 @@ class Commands {
                                     nullptr);
   }
 
-  const LogicalDevice& device_;
+  const LogicalDevice<>& device_;
   Owned<VkCommandPool> pool_;
   std::vector<VkCommandBuffer> buffers_;
   std::size_t used_ = 0;

@@ -8,7 +8,7 @@
 
 namespace tenon::detail::gpu::vulkan {
 
-class VulkanDriver final : public Driver {
+TENON_LAZY class VulkanDriver final : public Driver {
  public:
   VulkanDriver(const DevicePtr& device, const Hardware& hardware)
       : device_(device),
@@ -84,8 +84,8 @@ class VulkanDriver final : public Driver {
     return {shader, !binary.empty(), binary.empty() ? contents_of(cache) : ""};
   }
 
-  std::unique_ptr<Queue> make_queue() override {
-    return std::make_unique<VulkanQueue>(device_, queues_made_++, maps_memory_);
+  std::shared_ptr<Queue> make_queue() override {
+    return std::make_shared<VulkanQueue<>>(device_, queues_made_++, maps_memory_);
   }
 
   RecordingPtr record(std::vector<Dispatch> dispatches) override {
@@ -100,7 +100,7 @@ class VulkanDriver final : public Driver {
     create.queryType = VK_QUERY_TYPE_TIMESTAMP;
     create.queryCount = static_cast<std::uint32_t>(2 * dispatches.size());
     const Owned<VkQueryPool> pool(device_, vk_.vkCreateQueryPool, create, vk_.vkDestroyQueryPool, doing);
-    VulkanQueue queue(device_, 0, maps_memory_);
+    VulkanQueue<> queue(device_, 0, maps_memory_);
     queue.submit(record(dispatches, pool.get()));
     queue.wait();
     std::vector<std::uint64_t> ticks(create.queryCount);
@@ -202,7 +202,7 @@ class VulkanDriver final : public Driver {
   bool maps_memory_, is_software_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
-  MemoryPool parameter_pool_;
+  MemoryPool<> parameter_pool_;
   std::size_t queues_made_ = 0;
 };
 

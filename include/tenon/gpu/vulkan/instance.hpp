@@ -8,7 +8,7 @@
 
 namespace tenon::detail::gpu::vulkan {
 
-inline void check(VkResult status, const char* doing) {
+TENON_LAZY void check(VkResult status, const char* doing) {
   if (status >= VK_SUCCESS) return;
   if (status == VK_ERROR_OUT_OF_DEVICE_MEMORY || status == VK_ERROR_OUT_OF_HOST_MEMORY ||
       status == VK_ERROR_TOO_MANY_OBJECTS)
@@ -67,7 +67,7 @@ class Instance {
 #undef TENON_DECLARE
   PFN_vkGetPhysicalDeviceProperties2KHR get_more_properties = nullptr;  ///< if it has that extension
 
-  explicit Instance(PFN_vkGetInstanceProcAddr entry) {
+  TENON_LAZY explicit Instance(PFN_vkGetInstanceProcAddr entry) {
     const auto find = [&](const char* name) {
       const PFN_vkVoidFunction function = entry ? entry(handle_, name) : nullptr;
       if (!function) fail("it has no ", entry ? name : "vkGetInstanceProcAddr");

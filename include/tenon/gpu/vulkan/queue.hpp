@@ -11,10 +11,10 @@ struct VulkanRecording : DeviceObject {
   std::vector<Dispatch> dispatches;
   MemoryPtr parameters;
   Owned<VkDescriptorPool> sets;
-  Commands commands;
+  Commands<> commands;
 };
 
-class VulkanQueue final : public Queue {
+TENON_LAZY class VulkanQueue final : public Queue {
  public:
   VulkanQueue(const DevicePtr& device, std::size_t number, bool maps_memory)
       : device_(device),
@@ -31,7 +31,7 @@ class VulkanQueue final : public Queue {
   void write(const void* from, const Region& to) override {
     const auto* source = static_cast<const std::byte*>(from);
     if (maps_memory_) return static_cast<void>(std::copy_n(source, to.bytes, idle_memory_of(to)));
-    for (Index done = 0; done < to.bytes; done += most_staged) {
+    for (Index done = 0; done < to.bytes; done += max_staged) {
       const Region staged = staging(to.bytes - done);
       std::copy_n(source + done, staged.bytes, idle_memory_of(staged));
       copy(staged, {to.memory, to.offset + done, staged.bytes});
@@ -41,7 +41,7 @@ class VulkanQueue final : public Queue {
   void read(const Region& from, void* to) override {
     auto* target = static_cast<std::byte*>(to);
     if (maps_memory_) return static_cast<void>(std::copy_n(idle_memory_of(from), from.bytes, target));
-    for (Index done = 0; done < from.bytes; done += most_staged) {
+    for (Index done = 0; done < from.bytes; done += max_staged) {
       const Region staged = staging(from.bytes - done);
       copy({from.memory, from.offset + done, staged.bytes}, staged);
       std::copy_n(idle_memory_of(staged), staged.bytes, target + done);
@@ -49,7 +49,7 @@ class VulkanQueue final : public Queue {
   }
 
   void submit(const RecordingPtr& recording) override {
-    if (in_use_.size() >= most_in_use || std::find(in_use_.begin(), in_use_.end(), recording) != in_use_.end()) wait();
+    if (in_use_.size() >= max_in_use || std::find(in_use_.begin(), in_use_.end(), recording) != in_use_.end()) wait();
     in_use_.push_back(recording);
     static_cast<const VulkanRecording&>(*recording).commands.submit(number_);
   }
@@ -62,8 +62,8 @@ class VulkanQueue final : public Queue {
   }
 
  private:
-  static constexpr Index most_staged = 16 << 20;
-  static constexpr std::size_t most_in_use = 16;
+  static constexpr Index max_staged = 16 << 20;
+  static constexpr std::size_t max_in_use = 16;
 
   /// Unlike waiting for the device's queue, this holds up no other stream that shares it.
   VkResult finish() const {
@@ -79,9 +79,9 @@ class VulkanQueue final : public Queue {
   }
 
   Region staging(Index wanted) {
-    const Index bytes = std::min(wanted, most_staged);
+    const Index bytes = std::min(wanted, max_staged);
     if (!staging_ || staging_->bytes < bytes)
-      staging_ = std::make_shared<VulkanMemory>(device_, std::min(2 * bytes, most_staged), Placement::host);
+      staging_ = std::make_shared<VulkanMemory>(device_, std::min(2 * bytes, max_staged), Placement::host);
     return {staging_, 0, bytes};
   }
 
@@ -100,7 +100,7 @@ class VulkanQueue final : public Queue {
   std::size_t number_;
   bool maps_memory_;
   MemoryPtr staging_;
-  Commands transfer_;
+  Commands<> transfer_;
   Owned<VkFence> fence_;
   std::vector<std::shared_ptr<DeviceObject>> in_use_;  ///< by work that may still be running
 };

@@ -41,16 +41,16 @@ TENON_INLINE void store_bytes(Ints bytes, std::uint8_t* to) {
 }
 
 /// Both halves of the register hold all of them, so that a shuffle within each can place any.
-struct Codes {
+struct ByteVec {
   static constexpr int lanes = 8, vectors = 1;
   __m256i value;
 
-  static TENON_INLINE Codes load(const std::uint8_t* from) {
+  static TENON_INLINE ByteVec load(const std::uint8_t* from) {
     long long eight = 0;
     std::memcpy(&eight, from, sizeof eight);
     return {_mm256_set1_epi64x(eight)};
   }
-  static TENON_INLINE Codes load(const std::uint8_t* from, int count) { return load(first_few(from, count).data()); }
+  static TENON_INLINE ByteVec load(const std::uint8_t* from, int count) { return load(first_few(from, count).data()); }
   /// Each in this byte of its lane, among zeros.
   template <int Byte>
   TENON_INLINE __m256i placed() const {
@@ -100,9 +100,9 @@ struct ByteTable {
   }
 };
 
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 2;
-  static constexpr bool signed_bytes = false, splits_words = false;
+  static constexpr bool signed_bytes = false, splits_groups = false;
 
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {
     return in_order(plus(sum, {_mm256_madd_epi16(a.value, b.value)}));
@@ -116,11 +116,12 @@ struct Words {
   }
 };
 
-TENON_INLINE Ints stacked(const Codes* codes, std::integral_constant<int, 2>) {
-  return {_mm256_or_si256(codes[0].placed<0>(), codes[1].placed<2>())};
+TENON_INLINE Ints stacked(const ByteVec* quantized, std::integral_constant<int, 2>) {
+  return {_mm256_or_si256(quantized[0].placed<0>(), quantized[1].placed<2>())};
 }
-TENON_INLINE Ints stacked(const Codes* codes, std::integral_constant<int, 3>) {
-  return {_mm256_or_si256(_mm256_or_si256(codes[0].placed<0>(), codes[1].placed<1>()), codes[2].placed<2>())};
+TENON_INLINE Ints stacked(const ByteVec* quantized, std::integral_constant<int, 3>) {
+  return {
+      _mm256_or_si256(_mm256_or_si256(quantized[0].placed<0>(), quantized[1].placed<1>()), quantized[2].placed<2>())};
 }
 
 #include "tenon/cpu/simd/integers/stack_of_words.inl"
@@ -132,9 +133,9 @@ namespace tenon::detail::avx_vnni {
 
 using namespace avx2;  // NOLINT(google-build-using-namespace): it adds one instruction to that
 
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 4;
-  static constexpr bool signed_bytes = false, splits_words = false;
+  static constexpr bool signed_bytes = false, splits_groups = false;
 
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {
     __asm__("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(sum.value) : "x"(a.value), "x"(b.value));

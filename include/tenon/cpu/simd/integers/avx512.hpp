@@ -37,14 +37,14 @@ TENON_INLINE Ints load_pairs(const std::uint8_t* from) {
 TENON_INLINE void store_bytes(Ints bytes, std::uint8_t* to) { _mm512_storeu_si512(to, bytes.value); }
 
 /// Each quarter of the register holds all of them, so that a shuffle within each can place any.
-struct Codes {
+struct ByteVec {
   static constexpr int lanes = 16, vectors = 1;
   __m512i value;
 
-  static TENON_INLINE Codes load(const std::uint8_t* from) {
+  static TENON_INLINE ByteVec load(const std::uint8_t* from) {
     return {_mm512_broadcast_i32x4(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)))};
   }
-  static TENON_INLINE Codes load(const std::uint8_t* from, int count) {
+  static TENON_INLINE ByteVec load(const std::uint8_t* from, int count) {
     return {_mm512_broadcast_i32x4(_mm_maskz_loadu_epi8(Floats::first(count), from))};
   }
   static TENON_INLINE __m512i own_code_in_each_byte() {
@@ -112,9 +112,9 @@ struct ByteTable {
   }
 };
 
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 2;
-  static constexpr bool signed_bytes = false, splits_words = false;
+  static constexpr bool signed_bytes = false, splits_groups = false;
 
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {
     sum = plus(sum, {_mm512_madd_epi16(a.value, b.value)});
@@ -125,11 +125,11 @@ struct Words {
   }
 };
 
-TENON_INLINE Ints stacked(const Codes* codes, std::integral_constant<int, 2>) {
-  return codes[1].placed(2, codes[0].widened(0));
+TENON_INLINE Ints stacked(const ByteVec* quantized, std::integral_constant<int, 2>) {
+  return quantized[1].placed(2, quantized[0].widened(0));
 }
-TENON_INLINE Ints stacked(const Codes* codes, std::integral_constant<int, 3>) {
-  return codes[2].placed(2, codes[1].placed(1, codes[0].widened(0)));
+TENON_INLINE Ints stacked(const ByteVec* quantized, std::integral_constant<int, 3>) {
+  return quantized[2].placed(2, quantized[1].placed(1, quantized[0].widened(0)));
 }
 
 #include "tenon/cpu/simd/integers/stack_of_words.inl"
@@ -140,9 +140,9 @@ namespace tenon::detail::vnni {
 
 using namespace avx512;  // NOLINT(google-build-using-namespace): it adds one instruction to that
 
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 4;
-  static constexpr bool signed_bytes = false, splits_words = false;
+  static constexpr bool signed_bytes = false, splits_groups = false;
 
   // Around the intrinsic, GCC copies every sum to another register and back.
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {

@@ -26,12 +26,12 @@ TENON_INLINE Ints load_bytes(const std::uint8_t* from) { return {vreinterpretq_s
 TENON_INLINE Ints load_pairs(const std::uint8_t* from) { return {vreinterpretq_s32_u16(vmovl_u8(vld1_u8(from)))}; }
 TENON_INLINE void store_bytes(Ints bytes, std::uint8_t* to) { vst1q_u8(to, vreinterpretq_u8_s32(bytes.value)); }
 
-struct Codes {
+struct ByteVec {
   static constexpr int lanes = 8, vectors = 2;
   uint8x8_t value;
 
-  static TENON_INLINE Codes load(const std::uint8_t* from) { return {vld1_u8(from)}; }
-  static TENON_INLINE Codes load(const std::uint8_t* from, int count) { return load(first_few(from, count).data()); }
+  static TENON_INLINE ByteVec load(const std::uint8_t* from) { return {vld1_u8(from)}; }
+  static TENON_INLINE ByteVec load(const std::uint8_t* from, int count) { return load(first_few(from, count).data()); }
   TENON_INLINE Ints widened(int vector) const {
     const uint16x8_t halves = vmovl_u8(value);
     return {vreinterpretq_s32_u32(vmovl_u16(vector == 0 ? vget_low_u16(halves) : vget_high_u16(halves)))};
@@ -92,9 +92,9 @@ struct ByteTable {
 TENON_INLINE int16x8_t as_halves(Ints x) { return vreinterpretq_s16_s32(x.value); }
 
 /// There is no sum of pairs, so each of a word's two values takes a widening multiply-add.
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 2;
-  static constexpr bool signed_bytes = false, splits_words = true;
+  static constexpr bool signed_bytes = false, splits_groups = true;
 
   template <int Lane>
   static TENON_INLINE Ints add_by_lane(Ints a, std::integral_constant<int, Lane>, Ints b, Ints sum) {
@@ -122,8 +122,8 @@ struct Stack {
 
   static TENON_INLINE Stack load(const std::int32_t* weights) { return {as_halves(Ints::load(weights))}; }
   static TENON_INLINE Ints flip_for(int bits) { return Ints::broadcast(bits * 0x10001); }
-  static TENON_INLINE Stack of(const Codes* codes, Ints flip) {
-    return {veorq_s16(vreinterpretq_s16_u16(vmovl_u8(codes[0].value)), as_halves(flip))};
+  static TENON_INLINE Stack of(const ByteVec* quantized, Ints flip) {
+    return {veorq_s16(vreinterpretq_s16_u16(vmovl_u8(quantized[0].value)), as_halves(flip))};
   }
   TENON_INLINE void add_to(Ints* sums, Stack weights) const {
     sums[0] = {vmlal_s16(sums[0].value, vget_low_s16(value), vget_low_s16(weights.value))};
@@ -138,15 +138,15 @@ namespace tenon::detail::neon_bytes {
 
 using namespace neon;  // NOLINT(google-build-using-namespace): it only multiplies in another way
 
-constexpr int tile_rows = 3;  // the products need registers of their own
+constexpr int mr = 3;  // the products need registers of their own
 constexpr bool multiplies_by_lane = false;
 
 /// For cores that run out of order. Multiplying bytes does twice the work of multiplying halves, while the second
 /// pipeline widens the products. Two of those fit 16 bits only if no weight is -128, which converters avoid for just
 /// this reason.
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 4;
-  static constexpr bool signed_bytes = true, splits_words = true;
+  static constexpr bool signed_bytes = true, splits_groups = true;
 
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) {
     const int16x8x2_t halves = vuzpq_s16(as_halves(a), as_halves(a));
@@ -175,9 +175,9 @@ namespace tenon::detail::armv82 {
 using namespace neon;  // NOLINT(google-build-using-namespace): it adds a few instructions to that
 
 /// In assembly, because the intrinsics need the whole architecture named, which clashes with the user's flags.
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 4;
-  static constexpr bool signed_bytes = true, splits_words = false;
+  static constexpr bool signed_bytes = true, splits_groups = false;
 
   template <int Lane>
   static TENON_INLINE Ints add_by_lane(Ints a, std::integral_constant<int, Lane>, Ints b, Ints sum) {
@@ -205,18 +205,19 @@ struct Stack {
   static TENON_INLINE Ints flip_for(int bits) {
     return {vreinterpretq_s32_u8(vdupq_n_u8(static_cast<std::uint8_t>(bits)))};
   }
-  static TENON_INLINE Stack of(const Codes* codes, Ints flip) {
+  static TENON_INLINE Stack of(const ByteVec* quantized, Ints flip) {
     const auto zipped = [&](int first, int second) TENON_INLINE_LAMBDA {
       const uint8x8_t none = vdup_n_u8(0);
-      const uint8x16_t both = vzip1q_u8(vcombine_u8(codes[first].value, none), vcombine_u8(codes[second].value, none));
+      const uint8x16_t both =
+          vzip1q_u8(vcombine_u8(quantized[first].value, none), vcombine_u8(quantized[second].value, none));
       return veorq_s16(vreinterpretq_s16_u8(both), as_halves(flip));
     };
     const int16x8_t upper = zipped(0, 1), lower = zipped(2, 2);
     return {{vreinterpretq_s32_s16(vzip1q_s16(upper, lower))}, {vreinterpretq_s32_s16(vzip2q_s16(upper, lower))}};
   }
   TENON_INLINE void add_to(Ints* sums, Stack weights) const {
-    sums[0] = Words::add(low, weights.low, sums[0]);
-    sums[1] = Words::add(high, weights.high, sums[1]);
+    sums[0] = Int8Groups::add(low, weights.low, sums[0]);
+    sums[1] = Int8Groups::add(high, weights.high, sums[1]);
   }
 };
 

@@ -30,17 +30,17 @@ inline Ints load_pairs(const std::uint8_t* from) { return from_bits(from[0] | st
 inline void store_bytes(Ints bytes, std::uint8_t* to) { std::memcpy(to, &bytes, sizeof bytes); }
 
 /// Unsigned bytes, as many as `vectors` Ints have lanes.
-struct Codes {
+struct ByteVec {
   static constexpr int lanes = 1, vectors = 1;
   std::uint8_t value;
 
-  static Codes load(const std::uint8_t* from) { return {*from}; }
+  static ByteVec load(const std::uint8_t* from) { return {*from}; }
   /// The first 1 to `lanes`. Memory past them is not touched.
-  static Codes load(const std::uint8_t* from, int) { return {*from}; }
+  static ByteVec load(const std::uint8_t* from, int) { return {*from}; }
   Ints widened(int /*vector*/) const { return {value}; }
 };
 
-/// Four vectors of steps, as unsigned codes.
+/// Four vectors of steps, as unsigned quantised values.
 struct Narrowed {
   std::array<std::uint8_t, 4> bytes;
 
@@ -56,7 +56,7 @@ struct Narrowed {
       result.bytes[i] = static_cast<std::uint8_t>(std::max(steps[i].value + limits.zero, limits.low) ^ limits.flip);
     return result;
   }
-  /// One of its runs of Codes::lanes, or the start of that.
+  /// One of its runs of ByteVec::lanes, or the start of that.
   template <int Run>
   void store(std::uint8_t* to, int /*count*/ = 1) const {
     *to = bytes[Run];
@@ -73,13 +73,14 @@ struct ByteTable {
   }
 };
 
-/// How the tile multiplies. Each lane is a word of `depth` values, and their products are added to its sum exactly.
-struct Words {
+/// How the microkernel multiplies. Each lane is a word of `depth` values, and their products are added to its sum
+/// exactly.
+struct Int8Groups {
   static constexpr int depth = 2;
   /// If the values are bytes: whether those of A are signed. Those of B always are.
   static constexpr bool signed_bytes = false;
   /// Whether a vector of B has the first half of every word and then the second, rather than word after word.
-  static constexpr bool splits_words = false;
+  static constexpr bool splits_groups = false;
 
   static Ints add(Ints a, Ints b, Ints sum) {
     const auto half = [](Ints word, int shift) { return static_cast<std::int16_t>(bits_of(word) >> shift); };
@@ -87,8 +88,8 @@ struct Words {
   }
 };
 
-/// How a depthwise convolution multiplies. For each of Codes::lanes channels it holds `rows` rows of a window, or their
-/// weights, in `slots` values of `value_bytes` each. Spare slots have a weight of 0.
+/// How a depthwise convolution multiplies. For each of ByteVec::lanes channels it holds `rows` rows of a window, or
+/// their weights, in `slots` values of `value_bytes` each. Spare slots have a weight of 0.
 struct Stack {
   static constexpr int rows = 1, slots = 1, value_bytes = 4;
   static constexpr bool signed_bytes = false;
@@ -96,8 +97,8 @@ struct Stack {
 
   static Stack load(const std::int32_t* weights) { return {{*weights}}; }
   static Ints flip_for(int bits) { return {bits}; }
-  static Stack of(const Codes* codes, Ints flip) { return {flipped(codes[0].widened(0), flip)}; }
-  /// To Codes::vectors sums.
+  static Stack of(const ByteVec* quantized, Ints flip) { return {flipped(quantized[0].widened(0), flip)}; }
+  /// To ByteVec::vectors sums.
   void add_to(Ints* sums, Stack weights) const { sums[0] = plus(sums[0], times(value, weights.value)); }
 };
 

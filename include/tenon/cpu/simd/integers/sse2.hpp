@@ -48,12 +48,12 @@ TENON_INLINE void store_eight(__m128i bytes, std::uint8_t* to) {
   }
 }
 
-struct Codes {
+struct ByteVec {
   static constexpr int lanes = 8, vectors = 2;
   __m128i value;
 
-  static TENON_INLINE Codes load(const std::uint8_t* from) { return {load_eight(from)}; }
-  static TENON_INLINE Codes load(const std::uint8_t* from, int count) { return load(first_few(from, count).data()); }
+  static TENON_INLINE ByteVec load(const std::uint8_t* from) { return {load_eight(from)}; }
+  static TENON_INLINE ByteVec load(const std::uint8_t* from, int count) { return load(first_few(from, count).data()); }
   TENON_INLINE Ints widened(int vector) const {
     const __m128i zero = _mm_setzero_si128(), halves = _mm_unpacklo_epi8(value, zero);
     return {vector == 0 ? _mm_unpacklo_epi16(halves, zero) : _mm_unpackhi_epi16(halves, zero)};
@@ -91,9 +91,9 @@ struct ByteTable {
 };
 
 // The multiply-add of bytes that later x86 sets have saturates, so all of them widen to 16 bits.
-struct Words {
+struct Int8Groups {
   static constexpr int depth = 2;
-  static constexpr bool signed_bytes = false, splits_words = false;
+  static constexpr bool signed_bytes = false, splits_groups = false;
 
   static TENON_INLINE Ints add(Ints a, Ints b, Ints sum) { return plus(sum, {_mm_madd_epi16(a.value, b.value)}); }
 };
@@ -105,13 +105,13 @@ struct Stack {
 
   static TENON_INLINE Stack load(const std::int32_t* weights) { return {Ints::load(weights), Ints::load(weights + 4)}; }
   static TENON_INLINE Ints flip_for(int bits) { return {_mm_set1_epi8(static_cast<char>(bits))}; }
-  static TENON_INLINE Stack of(const Codes* codes, Ints flip) {
-    const __m128i both = _mm_xor_si128(_mm_unpacklo_epi8(codes[0].value, codes[1].value), flip.value);
+  static TENON_INLINE Stack of(const ByteVec* quantized, Ints flip) {
+    const __m128i both = _mm_xor_si128(_mm_unpacklo_epi8(quantized[0].value, quantized[1].value), flip.value);
     return {{_mm_unpacklo_epi8(both, _mm_setzero_si128())}, {_mm_unpackhi_epi8(both, _mm_setzero_si128())}};
   }
   TENON_INLINE void add_to(Ints* sums, Stack weights) const {
-    sums[0] = Words::add(low, weights.low, sums[0]);
-    sums[1] = Words::add(high, weights.high, sums[1]);
+    sums[0] = Int8Groups::add(low, weights.low, sums[0]);
+    sums[1] = Int8Groups::add(high, weights.high, sums[1]);
   }
 };
 

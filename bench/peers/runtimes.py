@@ -1,0 +1,222 @@
+"""Tenon and its peers behind one interface: each opens an ONNX model with one input and one output, in float32.
+
+Each imports its library only when opened, so that a process which measures one holds no other.
+"""
+
+import ctypes
+import importlib.metadata
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+Floats = NDArray[np.float32]
+
+
+@dataclass
+class Job:
+    model: Path
+    image: Floats  # NCHW
+    output_shape: tuple[int, ...]
+    threads: int
+    converted: Path  # a folder for the model in other formats
+
+
+class NotApplicableError(Exception):
+    """This runtime cannot run this model."""
+
+
+class Runtime:
+    name = package = ""
+
+    def __init__(self, job: Job) -> None:
+        raise NotImplementedError
+
+    def run(self) -> object:
+        """The part that is timed. Each runtime already has its input in the layout that it prefers."""
+        raise NotImplementedError
+
+    def output(self) -> Floats:
+        return np.asarray(self.run(), np.float32)
+
+    @classmethod
+    def title(cls) -> str:
+        return f"{cls.name} {importlib.metadata.version(cls.package)}" if cls.package else cls.name
+
+
+def address(array: Floats) -> ctypes.c_void_p:
+    return ctypes.c_void_p(array.ctypes.data)
+
+
+class TenonContext:
+    """The library that bench/peers/module.cpp builds."""
+
+    def __init__(self, threads: int, device: str = "cpu") -> None:
+        self.library = ctypes.CDLL(os.environ.get("TENON_MODULE", "build/bench/tenon-module.so"))
+        self.library.tenon_context.restype = self.library.tenon_open.restype = ctypes.c_void_p
+        self.library.tenon_isa.restype = ctypes.c_char_p
+        self.handle = ctypes.c_void_p(self.library.tenon_context(device.encode(), threads))
+        self.isa: str = self.library.tenon_isa(self.handle).decode()
+
+    def limits(self) -> list[float]:
+        """GFLOP/s, and GB/s from memory."""
+        two = (ctypes.c_double * 2)()
+        self.library.tenon_limits(self.handle, two)
+        return list(two)
+
+
+class Tenon(Runtime):
+    name = "Tenon"
+
+    def __init__(self, job: Job, context: TenonContext | None = None, result_type: DTypeLike = np.float32) -> None:
+        context = context or TenonContext(job.threads)
+        self.library, self.image, self.result = context.library, job.image, np.empty(job.output_shape, result_type)
+        self.session = ctypes.c_void_p(self.library.tenon_open(context.handle, bytes(job.model)))
+        self.arguments = self.session, address(self.image), address(self.result)
+
+    def __del__(self) -> None:
+        self.library.tenon_close(self.session)
+
+    def run(self) -> Floats:
+        self.library.tenon_run(*self.arguments)
+        return self.result
+
+
+class OnnxRuntime(Runtime):
+    name, package = "ONNX Runtime", "onnxruntime"
+
+    def __init__(self, job: Job) -> None:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = job.threads
+        # Its workers spin within a run as usual, but leave the cores free for the next turn.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        self.session = onnxruntime.InferenceSession(job.model, options, providers=["CPUExecutionProvider"])
+        self.inputs = {self.session.get_inputs()[0].name: job.image}
+
+    def run(self) -> object:
+        return self.session.run(None, self.inputs)[0]
+
+
+class OpenVino(Runtime):
+    name, package = "OpenVINO", "openvino"
+
+    def __init__(self, job: Job) -> None:
+        sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # it would report its use
+        import openvino
+
+        settings = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_NUM_THREADS": job.threads,
+            "ENABLE_CPU_PINNING": False,  # it would pin the thread that times the others too
+        }
+        self.request = openvino.Core().compile_model(str(job.model), "CPU", settings).create_infer_request()
+        self.request.set_input_tensor(openvino.Tensor(job.image, shared_memory=True))
+
+    def run(self) -> object:
+        return self.request.infer(share_outputs=True)[0]
+
+
+def to_ncnn(job: Job) -> Path:
+    """The file of layers, from ncnn's own converter, or from an earlier run of it."""
+    layers = job.converted / "model.ncnn.param"
+    if not layers.exists() or layers.stat().st_mtime < job.model.stat().st_mtime:
+        job.converted.mkdir(parents=True, exist_ok=True)
+        shutil.copy(job.model, job.converted / "model.onnx")
+        pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
+        command = [str(pnnx), "model.onnx", f"inputshape={list(job.image.shape)}", "fp16=0"]
+        if subprocess.run(command, cwd=job.converted, capture_output=True).returncode != 0:
+            raise NotApplicableError("pnnx could not convert it")
+    return layers
+
+
+class Ncnn(Runtime):
+    name, package = "ncnn", "ncnn"
+
+    def __init__(self, job: Job) -> None:
+        import ncnn
+
+        layers = to_ncnn(job)
+        self.net = ncnn.Net()
+        options = self.net.opt
+        options.num_threads = job.threads
+        options.use_vulkan_compute = options.use_bf16_storage = False
+        options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = False
+        if self.net.load_param(str(layers)) != 0 or self.net.load_model(str(layers.with_suffix(".bin"))) != 0:
+            raise NotApplicableError("it could not load the converted model")
+        self.pixels = job.image[0]
+        self.image = ncnn.Mat(self.pixels)
+
+    def run(self) -> object:
+        with self.net.create_extractor() as extractor:
+            extractor.input("in0", self.image)
+            return extractor.extract("out0")[1]
+
+    def output(self) -> Floats:
+        return np.array(self.run())
+
+
+class LiteRt(Runtime):
+    """XNNPACK is its default delegate."""
+
+    name, package = "LiteRT", "ai-edge-litert"
+
+    def __init__(self, job: Job) -> None:
+        from ai_edge_litert.interpreter import Interpreter
+        from onnx_to_tflite import to_tflite
+
+        try:
+            self.interpreter = Interpreter(model_content=to_tflite(job.model), num_threads=job.threads)
+        except LookupError as unknown:
+            raise NotApplicableError(f"the converter does not know {unknown}") from None
+        self.interpreter.allocate_tensors()
+        self.interpreter.set_tensor(self.interpreter.get_input_details()[0]["index"], job.image.transpose(0, 2, 3, 1))
+
+    def run(self) -> object:
+        return self.interpreter.invoke()
+
+    def output(self) -> Floats:
+        self.run()
+        result: Floats = self.interpreter.get_tensor(self.interpreter.get_output_details()[0]["index"])
+        return result.transpose(0, 3, 1, 2) if result.ndim == 4 else result
+
+
+class OpenCv(Runtime):
+    """Only for a model that is one bilinear resize. It gets the image with its channels interleaved."""
+
+    name, package = "OpenCV", "opencv-python-headless"
+
+    def __init__(self, job: Job) -> None:
+        import cv2
+        import onnx
+
+        types = {node.op_type for node in onnx.load(job.model).graph.node}
+        if "Resize" not in types or "Conv" in types:
+            raise NotApplicableError
+        cv2.setNumThreads(job.threads)
+        self.resize = cv2.resize
+        self.image = np.ascontiguousarray(job.image[0].transpose(1, 2, 0))
+        self.result = np.empty((*job.output_shape[2:], job.output_shape[1]), np.float32)
+
+    def run(self) -> object:
+        return self.resize(self.image, (self.result.shape[1], self.result.shape[0]), self.result)
+
+    def output(self) -> Floats:
+        self.run()
+        return self.result.transpose(2, 0, 1)
+
+
+PEERS: dict[str, type[Runtime]] = {
+    "onnxruntime": OnnxRuntime,
+    "openvino": OpenVino,
+    "ncnn": Ncnn,
+    "litert": LiteRt,
+    "opencv": OpenCv,
+}

@@ -1,0 +1,158 @@
+// Tensors that stay on a device between operations.
+#pragma once
+
+#include "tenon/api/context.hpp"
+#include "tenon/tensor/any_tensor.hpp"
+#include "tenon/tensor/matrix.hpp"
+
+namespace tenon {
+namespace detail {
+
+/// DeviceTensor without the element type.
+struct DeviceStorage {
+  /// With any contents.
+  TENON_LAZY DeviceStorage(const Context& owner, const TensorDesc& gapless) : context(owner), desc(gapless) {
+    if (accelerator()) {
+      memory = accelerator()->allocate(desc.dense_bytes());
+    } else {
+      host = std::make_shared<Buffer>(desc.dense_bytes());
+    }
+  }
+
+  TENON_LAZY static DeviceStorage copy_of(const Context& context, const RawView& view) {
+    DeviceStorage copy(context, dense(view.desc.type, view.desc.shape));
+    if (copy.host) {
+      if (is_present(view.desc)) copy_elements(view.desc, view.base, copy.desc, copy.host->data());
+    } else {
+      copy.accelerator()->upload(is_dense(view.desc) ? view.base : DenseStorage(view).data(),
+                                 {copy.memory, 0, copy.desc.dense_bytes()});
+    }
+    return copy;
+  }
+
+  Accelerator* accelerator() const { return context.backend().accelerator.get(); }
+  RawView raw() const { return {host ? host->data() : nullptr, desc}; }
+
+  TENON_LAZY DenseStorage to_host() const {
+    if (host || !is_present(desc)) return DenseStorage(raw());
+    const Index span = span_bytes(desc) - desc.byte_offset();
+    DenseStorage fetched(desc.type, is_dense(desc) ? desc.shape : Shape{span / element_size(desc.type)});
+    accelerator()->download({memory, desc.byte_offset(), span}, fetched.data());
+    if (is_dense(desc)) return fetched;
+    return DenseStorage(RawView{fetched.data(), {desc.type, desc.shape, desc.strides}});
+  }
+
+  /// Memory is never moved behind the caller's back.
+  TENON_LAZY void expect_on(const Context& other) const {
+    if (accelerator() != other.backend().accelerator.get())
+      fail("this tensor is on ", context.device(), ", but the operation runs on another context, of ", other.device(),
+           ": move it with to_host() and to()");
+  }
+
+  Context context;
+  MemoryPtr memory;              ///< on a GPU
+  std::shared_ptr<Buffer> host;  ///< on any other device
+  TensorDesc desc;
+};
+
+}  // namespace detail
+
+/// A tensor in a device's own memory, made by `tensor.to(context)`. Operations on it run there, and leave their
+/// results there, so a chain of them pays for one upload and one download. They may still be running when the
+/// call returns. Its elements never change, so copies and views share them.
+template <class T>
+class DeviceTensor {
+ public:
+  using value_type = T;
+
+  /// For the library's own use.
+  explicit DeviceTensor(const detail::DeviceStorage& storage) : storage_(storage) {}
+  const detail::DeviceStorage& storage() const { return storage_; }
+  // No move operations, so that none is ever empty. Its elements never change, so a slice cannot be assigned to.
+  DeviceTensor(const DeviceTensor&) = default;
+  DeviceTensor& operator=(const DeviceTensor&) & = default;
+
+  const Context& context() const { return storage_.context; }
+  const Shape& shape() const { return storage_.desc.shape; }
+  int rank() const { return shape().rank(); }
+  std::size_t size() const { return detail::to_size(shape().elements()); }
+
+  /// Waits for the elements, and downloads them.
+  Tensor<T> to_host() const { return Tensor<T>(storage_.to_host()); }
+
+  DeviceTensor slice(Index axis, Index begin, Index end, Index step = 1) const {
+    return described_by(detail::sliced(storage_.desc, axis, begin, end, step));
+  }
+  DeviceTensor permute(const Axes& order) const { return described_by(detail::permuted(storage_.desc, order)); }
+  DeviceTensor transpose() const { return described_by(detail::transposed(storage_.desc)); }
+  /// One extent may be -1. A view whose strides cannot express the shape is copied, on the device.
+  DeviceTensor reshape(const Shape& target) const;
+
+ private:
+  DeviceTensor described_by(const detail::TensorDesc& desc) const {
+    DeviceTensor view = *this;
+    view.storage_.desc = desc;
+    return view;
+  }
+
+  detail::DeviceStorage storage_;
+};
+
+/// A device tensor with two dimensions, for which `*` is the matrix product.
+template <class T>
+class DeviceMatrix : public DeviceTensor<T> {
+ public:
+  DeviceMatrix(const DeviceTensor<T>& tensor) : DeviceTensor<T>(tensor) { detail::matrix_shape(tensor.shape()); }
+  DeviceMatrix(const DeviceMatrix&) = default;
+  DeviceMatrix& operator=(const DeviceMatrix&) & = default;
+
+  Index rows() const { return this->shape()[0]; }
+  Index cols() const { return this->shape()[1]; }
+  Matrix<T> to_host() const { return DeviceTensor<T>::to_host(); }
+  DeviceMatrix transpose() const { return DeviceTensor<T>::transpose(); }
+};
+
+namespace detail {
+
+/// What `to(context)` does.
+template <class T>
+DeviceTensor<T> to_device(Found, const Context& context, const TensorView<const T>& view) {
+  return DeviceTensor<T>(DeviceStorage::copy_of(context, erase_type(view)));
+}
+template <class T>
+DeviceMatrix<T> to_device(Found, const Context& context, const MatrixView<const T>& view) {
+  return to_device(Found(), context, static_cast<const TensorView<const T>&>(view));
+}
+
+}  // namespace detail
+
+/// A parameter type that takes any tensor or view, on the host or on a device. `{}` means none. It keeps a temporary
+/// tensor alive.
+class AnyInput {
+ public:
+  AnyInput() = default;
+  template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
+  AnyInput(X&& tensor) : on_host_(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  template <class T>
+  AnyInput(const DeviceTensor<T>& tensor) : on_device_(tensor.storage().raw()), storage_(&tensor.storage()) {}
+  template <class T>
+  AnyInput(const DeviceTensor<T>&& temporary)
+      : on_device_(temporary.storage().raw()),
+        owned_(std::make_shared<detail::DeviceStorage>(temporary.storage())),
+        storage_(owned_.get()) {}
+  AnyInput(const AnyInput&) = default;
+  AnyInput& operator=(const AnyInput&) = default;
+
+  /// For the library's own use. On a GPU there is no data().
+  const detail::RawView& raw() const { return storage_ ? on_device_ : on_host_.raw(); }
+  const void* data() const { return raw().base; }
+  const detail::DeviceStorage* storage() const { return storage_; }
+
+ private:
+  AnyView on_host_;
+  detail::RawView on_device_;
+  std::shared_ptr<const detail::DeviceStorage> owned_;
+  const detail::DeviceStorage* storage_ = nullptr;
+};
+
+}  // namespace tenon

@@ -1,0 +1,77 @@
+// Runs a model on a device.
+#pragma once
+
+#include <future>
+
+#include "tenon/api/context.hpp"
+#include "tenon/api/model.hpp"
+#include "tenon/executor/plan_summary.hpp"
+#include "tenon/executor/run_ports.hpp"
+
+namespace tenon {
+
+namespace detail {
+template <int>
+class Workload;
+}
+
+/// A model, ready to run on one device. It is a cheap, shared handle, and any number of threads may run it
+/// at once on one copy of the weights.
+///
+/// A model with fixed shapes is planned at once, and any other when it first sees a shape. From then on a
+/// run allocates only what it returns. Inputs are read in place, and may be strided views. Floating-point
+/// inputs are converted to the model's precision.
+class Network {
+ public:
+  TENON_API Network(const Context& context, const Model& model);
+  /// On the default CPU context.
+  TENON_LAZY explicit Network(const Model& model) : Network(Context(), model) {}
+  // No move operations, so that no handle is ever empty.
+  Network(const Network&) = default;
+  Network& operator=(const Network&) = default;
+
+  const Context& context() const { return context_; }
+  const std::vector<TensorInfo>& inputs() const { return graph_->inputs; }
+  const std::vector<TensorInfo>& outputs() const { return graph_->outputs; }
+
+  /// For a model with one input and one output. T is the output's type, and half can be had as float.
+  template <class T = float, class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
+  Tensor<T> run(const X& input) const {
+    return Tensor<T>(run_single(input, detail::data_type_of<T>()));
+  }
+  TENON_LAZY Outputs run(std::initializer_list<Input> inputs) const { return run(inputs.begin(), inputs.size()); }
+  TENON_LAZY Outputs run(const std::vector<Input>& inputs) const { return run(inputs.data(), inputs.size()); }
+
+  /// Runs on a thread of its own. Named tensors, and the memory of views, must last until the result is there.
+  TENON_LAZY std::future<Outputs> run_async(std::vector<Input> inputs) const {
+    return std::async(std::launch::async, [network = *this, kept = std::move(inputs)] { return network.run(kept); });
+  }
+
+  /// Writes into dense tensors or views, given in the model's order, and allocates nothing.
+  TENON_LAZY void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs) const {
+    run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size());
+  }
+  TENON_LAZY void run_into(const std::vector<AnyMutableView>& outputs, const std::vector<Input>& inputs) const {
+    run_into(outputs.data(), outputs.size(), inputs.data(), inputs.size());
+  }
+
+  /// Plans for dense inputs of these shapes, by default the model's own, and says what will run where.
+  TENON_API PlanSummary plan(const std::vector<Shape>& input_shapes = {}) const;
+
+  /// The same for the plan that runs these very inputs.
+  TENON_API PlanSummary plan_for(const std::vector<Input>& inputs) const;
+
+ private:
+  friend class detail::Workload<0>;
+
+  TENON_API detail::DenseStorage run_single(const Input& input, DataType type) const;
+  TENON_API Outputs run(const Input* inputs, std::size_t count) const;
+  TENON_API void run_into(const AnyMutableView* outputs, std::size_t output_count, const Input* inputs,
+                          std::size_t input_count, std::vector<detail::TimedEvent>* events = nullptr) const;
+
+  Context context_;
+  std::shared_ptr<detail::Engine<0>> engine_;
+  const detail::Graph* graph_;  ///< the engine's
+};
+
+}  // namespace tenon

@@ -1,0 +1,73 @@
+// Arithmetic operators. They run where their data is: on its device, or on the default CPU context.
+#pragma once
+
+#include "tenon/api/elementwise.hpp"
+#include "tenon/api/matmul.hpp"
+
+namespace tenon {
+namespace detail {
+
+template <class A, class B>
+constexpr bool star_is_product = (is_matrix<A> || is_matrix<B>)&&!is_scalar<A> && !is_scalar<B>;
+
+/// Admits what can stand on the left of `+=`: a named tensor, or any view of writable memory.
+template <class Target, class B>
+using Updated = std::enable_if_t<
+    std::is_constructible_v<AnyMutableView, Target> && sizeof(PairElement<std::decay_t<Target>, B>) != 0, Target>;
+
+}  // namespace detail
+
+template <class A, class B>
+detail::LikeEither<A, B> operator+(const A& a, const B& b) {
+  return add(a, b);
+}
+template <class A, class B>
+detail::LikeEither<A, B> operator-(const A& a, const B& b) {
+  return subtract(a, b);
+}
+template <class A, class B>
+detail::LikeEither<A, B> operator/(const A& a, const B& b) {
+  return divide(a, b);
+}
+template <class X>
+detail::Like<X> operator-(const X& x) {
+  return negate(x);
+}
+
+/// The matrix product if either side is a Matrix or MatrixView. Otherwise element by element.
+template <class A, class B, class = detail::PairElement<A, B>>
+auto operator*(const A& a, const B& b) {
+  if constexpr (detail::star_is_product<A, B>) {
+    return matmul(a, b);
+  } else {
+    return multiply(a, b);
+  }
+}
+
+template <class A, class B>
+detail::Updated<A, B> operator+=(A&& a, const B& b) {
+  add_into(Context(), a, a, b);
+  return a;
+}
+template <class A, class B>
+detail::Updated<A, B> operator-=(A&& a, const B& b) {
+  subtract_into(Context(), a, a, b);
+  return a;
+}
+template <class A, class B>
+detail::Updated<A, B> operator/=(A&& a, const B& b) {
+  divide_into(Context(), a, a, b);
+  return a;
+}
+/// The shape must stay the same.
+template <class A, class B>
+detail::Updated<A, B> operator*=(A&& a, const B& b) {
+  if constexpr (detail::star_is_product<std::decay_t<A>, B>) {
+    matmul_into(Context(), a, a, b);
+  } else {
+    multiply_into(Context(), a, a, b);
+  }
+  return a;
+}
+
+}  // namespace tenon

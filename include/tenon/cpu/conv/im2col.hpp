@@ -1,0 +1,97 @@
+// im2col for the int8 and fp16 microkernels, which cannot read an image as it lies. Each task converts its own few
+// windows.
+#pragma once
+
+#include "tenon/cpu/conv/indirection.hpp"
+#include "tenon/cpu/gemm/macrokernel.hpp"
+#include "tenon/cpu/simd/integers/ints.hpp"
+
+namespace tenon::detail {
+
+/// For each of `rows` windows and each group in turn, `taps` runs are joined into `group_bytes`.
+template <class T>
+struct Im2colRows {
+  const T* const* table;  ///< table[tap * rows + row] starts `run` elements for each group
+  Index rows, groups, taps, run;
+  const T* image_end;
+  std::uint8_t* out;  ///< with room for a vector past the last row
+  Index group_bytes;
+};
+
+/// A convolution as a product of a narrow type T, from an image of Source.
+template <class T, class Source>
+class Im2colGemm {
+ public:
+  using Corner = typename Macrokernel<T>::Corner;
+
+  /// Each T holds `values` of the image.
+  Im2colGemm(const Cpu& cpu, const GemmKernels<T>& kernels, Index values, const Window& window,
+             const Signature& signature, Source filling, ScratchLayout& scratch)
+      : indirection_(window, signature, filling),
+        image_span_((span_bytes(signature.inputs[ConvOp::image]) - signature.inputs[ConvOp::image].byte_offset()) /
+                    to_index(sizeof(Source))),
+        depth_(ceil_div(indirection_.taps() * indirection_.run(), values)),
+        is_one_run_(indirection_.is_one_run() && indirection_.run() % values == 0),
+        product_(cpu, kernels,
+                 {1, PixelGrid(signature.output).pixels(), signature.inputs[ConvOp::weights].shape[output_axis], 1,
+                  depth_, indirection_.groups()},
+                 scratch),
+        sources_(scratch.add<const Source*>(indirection_.taps() * product_.max_rows(), product_.threads())),
+        rows_(scratch.add<T>(product_.max_rows() * row_length() + memory_alignment, product_.threads())),
+        sums_(scratch.add<T>((product_.max_rows() + 4) * product_.panels().width + memory_alignment,
+                             product_.threads())) {}
+
+  const Macrokernel<T>& blocks() const { return product_; }
+  const char* algorithm() const { return indirection_.algorithm(); }
+
+  /// `copy(windows, rows, count, worker)` converts the windows, to which `rows` then point. `epilogue` is that of
+  /// Macrokernel::run_narrow().
+  template <class Copy, class Epilogue>
+  void run(const Arguments& arguments, const T* weights, const T* bias, const Copy& copy,
+           const Epilogue& epilogue) const {
+    const Source* const image = arguments.input<Source>(ConvOp::image);
+    const auto start = [&](const TaskGrid::Task& task, const T** table, int worker) {
+      const Source** const sources = sources_.in(arguments.scratch, worker);
+      T* const rows = rows_.in(arguments.scratch, worker);
+      indirection_.fill(image, task.row, is_one_run_ ? 1 : task.rows, sources);
+      for (Index row = 0, count = task.rows, length = row_length(); row < count; ++row)
+        table[row] = rows + row * length;
+      Im2colRows<Source> windows{sources,
+                                 task.rows,
+                                 indirection_.groups(),
+                                 indirection_.taps(),
+                                 indirection_.run(),
+                                 image + image_span_,
+                                 reinterpret_cast<std::uint8_t*>(rows),
+                                 depth_ * to_index(sizeof(T))};
+      if (is_one_run_) windows.run *= std::exchange(windows.rows, 1);
+      copy(windows, table, task.rows, worker);
+      MicrokernelArgs<T> whole;
+      whole.b = weights;
+      whole.bias = bias;
+      whole.c = sums_.in(arguments.scratch, worker);
+      whole.c_stride = product_.panels().width;
+      return whole;
+    };
+    product_.run_narrow(arguments, start, epilogue);
+  }
+
+ private:
+  Index row_length() const { return indirection_.groups() * depth_; }
+
+  IndirectionBuffer<Source> indirection_;
+  Index image_span_, depth_;
+  bool is_one_run_;
+  Macrokernel<T> product_;
+  ScratchLayout::Place<const Source*> sources_;
+  ScratchLayout::Place<T> rows_, sums_;
+};
+
+}  // namespace tenon::detail
+
+#define TENON_KERNEL_FILE "tenon/cpu/conv/im2col.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/conv/im2col.inl"
+#include "tenon/cpu/simd/integers/for_each_dot.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/gemm/microkernel.inl"
+#include "tenon/cpu/simd/integers/for_each_dot.inl"

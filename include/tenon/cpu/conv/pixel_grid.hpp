@@ -1,0 +1,96 @@
+// What the convolution kernels share: channels-last images, and the packing of their weights.
+#pragma once
+
+#include "tenon/cpu/gemm/packing.hpp"
+#include "tenon/ops/conv.hpp"
+
+namespace tenon::detail {
+
+/// An image whose channels are contiguous.
+struct PixelGrid {
+  explicit PixelGrid(const TensorDesc& image)
+      : batch(image.shape[batch_axis]),
+        channels(image.shape[channel_axis]),
+        height(image.shape[row_axis]),
+        width(image.shape[column_axis]),
+        batch_stride(image.strides[batch_axis]),
+        row_stride(image.strides[row_axis]),
+        pixel_stride(image.strides[width > 1    ? column_axis
+                                   : height > 1 ? row_axis
+                                                : batch_axis]) {}
+
+  Index pixels() const { return batch * height * width; }
+  Index offset(Index n, Index y, Index x) const { return n * batch_stride + y * row_stride + x * pixel_stride; }
+  bool has_row(Index y) const { return y >= 0 && y < height; }
+  /// Whether all pixels are `pixel_stride` apart, like the rows of a matrix.
+  bool is_matrix() const {
+    return (height == 1 || row_stride == width * pixel_stride) &&
+           (batch == 1 || batch_stride == height * width * pixel_stride);
+  }
+
+  Index batch, channels, height, width;
+  Index batch_stride, row_stride, pixel_stride;
+};
+
+/// Walks a batch of grids in row-major order. Only its start divides, which takes some cores nearly a hundred cycles.
+struct ImageCursor {
+  ImageCursor(Index position, Index grid_height, Index grid_width)
+      : height(grid_height),
+        width(grid_width),
+        n(position / width / height),
+        y(position / width % height),
+        x(position % width) {}
+
+  /// At most to the end of the row.
+  void advance(Index steps) {
+    if ((x += steps) < width) return;
+    x = 0;
+    if (++y < height) return;
+    y = 0;
+    ++n;
+  }
+
+  Index height, width, n, y, x;
+};
+
+/// Some rows of one image of a batch.
+struct RowRange {
+  Index n, first_row, rows;
+};
+
+/// Calls `work(range, worker)` for all of an image.
+template <class Work>
+void for_row_ranges(const Cpu& cpu, int threads, const PixelGrid& image, Index max_rows, const Work& work) {
+  cpu.for_ranges(image.batch * image.height, threads, [&](Index begin, Index end, int worker) {
+    for (Index rows = 0; begin < end; begin += rows) {
+      const Index y = begin % image.height;
+      rows = std::min({max_rows, end - begin, image.height - y});
+      work(RowRange{begin / image.height, y, rows}, worker);
+    }
+  });
+}
+
+/// The weights of one group as [tap row, tap column, input, output]: the order of a packed panel.
+TENON_LAZY TensorDesc weights_by_tap(const TensorDesc& weights) {
+  return without_axis(permuted(weights, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis}), 0);
+}
+
+/// Calls `visit(position, weight)` for one output channel, in that order.
+template <class T, class Visit>
+void for_each_weight(const TensorDesc& desc, const T* weights, Index channel, const Visit& visit) {
+  const Index outputs = desc.shape[output_axis], inputs = desc.shape[input_axis], step = desc.strides[input_axis];
+  weights += channel / outputs * desc.strides[group_axis] + channel % outputs * desc.strides[output_axis];
+  Index position = 0;
+  for (Index y = 0; y < desc.shape[tap_row_axis]; ++y) {
+    for (Index x = 0; x < desc.shape[tap_column_axis]; ++x) {
+      const T* const tap = weights + y * desc.strides[tap_row_axis] + x * desc.strides[tap_column_axis];
+      for (Index i = 0; i < inputs; ++i) visit(position++, tap[i * step]);
+    }
+  }
+}
+
+TENON_LAZY const float* optional_input(const Arguments& arguments, std::size_t input, bool present) {
+  return present ? arguments.input<float>(input) : nullptr;
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,300 @@
+// Convolution at stride 1 by Winograd's method.
+//
+// The output is cut into tiles. Input tiles and weights are transformed so that each of their positions needs one
+// matrix product of tiles by channels, and the results are transformed back. That saves up to three quarters of the
+// multiplications, at the price of larger weights. The transforms mix all pixels of a tile, so a tile that holds a NaN
+// or an infinity is computed again, tap by tap.
+#pragma once
+
+#include "tenon/cpu/conv/pixel_grid.hpp"
+#include "tenon/cpu/conv/winograd_transforms.hpp"
+#include "tenon/cpu/gemm/microkernel.hpp"
+#include "tenon/cpu/gemm/task_grid.hpp"
+#include "tenon/cpu/pointwise/elementwise.hpp"
+
+namespace tenon::detail {
+
+/// The outputs of one tile. Along an axis with a single tap, nothing is transformed.
+TENON_LAZY Size2 winograd_tile(const WinogradKernels& form, const Window& window) {
+  return {window.rows.size > 1 ? form.outputs : 1, window.columns.size > 1 ? form.outputs : 1};
+}
+
+/// The form that should be fastest, unless the plain product is.
+TENON_LAZY std::optional<WinogradKernels> best_winograd_form(const Cpu& cpu, const ConvOp& op,
+                                                             const Signature& signature) {
+  const Window& window = op.window;
+  const TensorDesc& weights = signature.inputs[ConvOp::weights];
+  const auto suits = [](const WindowAxis& axis) { return axis.stride == 1 && axis.dilation == 1; };
+  if (!suits(window.rows) || !suits(window.columns) || weights.shape[group_axis] != 1 || signature.saves_memory)
+    return std::nullopt;
+
+  // Costs are in vector multiply-adds. The threads do not enter, so that they change no bit of the result.
+  const Shape& output = signature.whole_shape();
+  const Index batch = output[batch_axis], height = output[row_axis], width = output[column_axis];
+  const Index lanes = lanes_of<float>(cpu.isa), inputs = weights.shape[input_axis];
+  const Index input_vectors = ceil_div(inputs, lanes), output_vectors = ceil_div(output[channel_axis], lanes);
+  const Index fetch = lanes * 3 / 4 + 1;                               // of a vector of weights from memory
+  constexpr Index weight_transform_cost = 4, tile_transform_cost = 9;  // for each vector at each position
+  const Index pack = signature.constants[ConvOp::weights] ? 0 : fetch + weight_transform_cost;
+  const auto product_cost = [&](Index rows, Index positions) {  // fetching overlaps the arithmetic, though not fully
+    return positions * inputs * output_vectors * (std::max(rows, fetch) + std::min(rows, fetch) / 2 + pack);
+  };
+  std::optional<WinogradKernels> best;
+  Index best_cost = product_cost(batch * height * width, window.taps());
+  for (const WinogradKernels& form : TENON_FOR_ISA(cpu.isa, winograd_forms())) {
+    const bool fits = std::max(window.rows.size, window.columns.size) == form.taps &&
+                      std::min(window.rows.size, window.columns.size) == (form.is_square ? form.taps : 1);
+    if (!fits) continue;
+    const Size2 tile = winograd_tile(form, window);
+    const Index tiles = batch * ceil_div(height, tile.height) * ceil_div(width, tile.width);
+    const Index transforms = tiles * tile_transform_cost * form.positions() * (input_vectors + output_vectors);
+    if (const Index cost = product_cost(tiles, form.positions()) + transforms; cost < best_cost) {
+      best = form;
+      best_cost = cost;
+    }
+  }
+  return best;
+}
+
+TENON_LAZY class WinogradConv final : public Kernel {
+ public:
+  WinogradConv(const Cpu& cpu, const ConvOp& op, const Signature& signature, const WinogradKernels& form)
+      : Kernel(signature),
+        cpu_(cpu),
+        op_(op),
+        form_(form),
+        product_(gemm_kernels<float>(cpu.isa)),
+        image_(signature.inputs[ConvOp::image]),
+        output_(signature.output),
+        plain_weights_(signature.inputs[ConvOp::weights]),
+        has_bias_(is_present(signature.inputs[ConvOp::bias])),
+        has_residual_(is_present(signature.inputs[ConvOp::residual])),
+        residual_(has_residual_ ? signature.inputs[ConvOp::residual] : signature.output),
+        tile_(winograd_tile(form, op.window)),
+        tiles_down_(ceil_div(output_.height, tile_.height)),
+        tiles_across_(ceil_div(output_.width, tile_.width)),
+        padded_channels_(round_up(image_.channels, product_.lanes)),
+        panels_(product_.panels(output_.channels, form.positions() * image_.channels)),
+        zeros_(to_size(image_.channels)) {
+    plan_blocks();
+    const TensorDesc by_tap = weights_by_tap(signature.inputs[ConvOp::weights]);
+    const Panels plain{panels_.cols, op.window.taps() * image_.channels, panels_.width};
+    const auto pack = [=, isa = cpu.isa, length = image_.channels * panels_.width](const float* weights, Index panel,
+                                                                                   float* target, float* taps) {
+      pack_panel(isa, by_tap, weights, plain, panel, taps);
+      form.weights(taps, length, target);
+    };
+    weights_ = {
+        cpu,
+        signature,
+        ConvOp::weights,
+        {{panels_.width, form.outputs}, panels_.count(), panels_.panel_elements(), plain.panel_elements(), pack},
+        scratch_};
+  }
+
+  Index scratch_bytes() const override { return scratch_.bytes(); }
+  ByteRange weights() const override { return weights_.constant_bytes(); }
+  std::string algorithm() const override {
+    return text(form_.is_square ? "" : "1-D ", "Winograd F(", form_.outputs, ',', form_.taps, ')');
+  }
+
+ private:
+  void plan_blocks() {
+    constexpr Index size = sizeof(float);
+    const Index tiles = output_.batch * tiles_down_ * tiles_across_, weight_bytes = panels_.matrix_elements() * size;
+    threads_ = cpu_.threads_for(tiles * panels_.matrix_elements() / product_.lanes);
+    // A block's transformed inputs and products should stay in cache, beside the weights if those can stay too.
+    // Otherwise each block fetches all the weights, so it needs enough tiles to hide that.
+    constexpr Index min_streaming_tiles = 24, max_streaming_tiles = 96;
+    const Index room = cpu_.l2_bytes * 3 / 4;
+    const Index tile_bytes = form_.positions() * (padded_channels_ + panels_.width) * size;
+    const Index beside_weights = (room - weight_bytes) / tile_bytes;
+    const Index max_tiles = beside_weights >= product_.mr ? std::min(beside_weights, 4 * product_.mr)
+                                                          : std::clamp<Index>(cpu_.l2_bytes / 2 / tile_bytes,
+                                                                              min_streaming_tiles, max_streaming_tiles);
+    // If even the inputs of a block are too large, each position goes through several panels while it is near.
+    const bool inputs_stay = std::min(tiles, max_tiles) * form_.positions() * padded_channels_ * size <= room;
+    TaskGrid::Limits limits{product_.mr, max_tiles};
+    if (!inputs_stay) limits.tasks_per_thread = 2;
+    grid_ = {{1, tiles, panels_.count(), panels_.cols}, limits, threads_};
+    constexpr Index max_channels_at_once = 512;  // whose products must all wait for the output transform
+    panels_at_once_ = inputs_stay ? 1 : even_part(grid_.max_panels(), max_channels_at_once / panels_.width);
+    // The extra cache line keeps the positions of a tile out of each other's cache sets.
+    constexpr Index line = memory_alignment / size;
+    inputs_stride_ = grid_.max_rows() * padded_channels_ + line;
+    products_stride_ = grid_.max_rows() * panels_at_once_ * panels_.width + line;
+    inputs_ = scratch_.add<float>(form_.positions() * inputs_stride_, threads_);
+    products_ = scratch_.add<float>(form_.positions() * products_stride_, threads_);
+    tables_ = scratch_.add<const float*>(grid_.max_rows(), threads_);
+    nonfinite_ = scratch_.add<bool>(grid_.max_rows(), threads_);
+    held_blocks_ = scratch_.add<Index>(1, threads_);
+  }
+
+  void execute(const Arguments& arguments) const override {
+    const FloatMode mode(Denormals::flush);
+    const float* weights = weights_.get(arguments);
+    for (int worker = 0; worker < threads_; ++worker) *held_blocks_.in(arguments.scratch, worker) = -1;
+    cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
+      const TaskGrid::Task task = grid_[index];
+      float *inputs = inputs_.in(arguments.scratch, worker), *products = products_.in(arguments.scratch, worker);
+      const float** table = tables_.in(arguments.scratch, worker);
+      bool* const nonfinite = nonfinite_.in(arguments.scratch, worker);
+      const ImageCursor first_tile(task.row, tiles_down_, tiles_across_);
+      // A worker's last task may have had other panels for the same tiles.
+      if (std::exchange(*held_blocks_.in(arguments.scratch, worker), task.row) != task.row) {
+        ImageCursor tile = first_tile;
+        for (Index i = 0; i < task.rows; ++i, tile.advance(1)) {
+          transform_input(arguments.input<float>(ConvOp::image), tile, inputs + i * padded_channels_);
+          table[i] = inputs + i * padded_channels_;
+        }
+      }
+      for (Index panel = task.first_panel; panel < task.end_panel; panel += panels_at_once_) {
+        const Index count = std::min(panels_at_once_, task.end_panel - panel);
+        multiply(table, task.rows, weights, panel, count, products);
+        if (panel == task.first_panel) find_nonfinite_tiles(products, task.rows, nonfinite);
+        for (Index i = 0; i < count; ++i)
+          transform_outputs(arguments, first_tile, task.rows, panel + i, products + i * task.rows * panels_.width,
+                            nonfinite);
+      }
+    });
+  }
+
+  void transform_input(const float* image, const ImageCursor& tile, float* out) const {
+    const float* pixels[max_winograd_positions];
+    const float** entry = pixels;
+    const Index top = op_.window.rows.position(tile.y * tile_.height, 0);
+    const Index left = op_.window.columns.position(tile.x * tile_.width, 0);
+    const Index bottom = top + tile_.height + op_.window.rows.size - 1;
+    const Index right = left + tile_.width + op_.window.columns.size - 1, stride = image_.pixel_stride;
+    const float* const zeros = zeros_.data();
+    for (Index y = top; y < bottom; ++y) {
+      const Index row = image_.offset(tile.n, y, 0);
+      const std::size_t usable = image_.has_row(y) ? to_size(image_.width) : 0;
+      for (Index x = left; x < right; ++x) *entry++ = to_size(x) < usable ? image + row + x * stride : zeros;
+    }
+    form_.input(pixels, image_.channels, out, inputs_stride_);
+  }
+
+  void multiply(const float* const* table, Index tiles, const float* weights, Index first_panel, Index count,
+                float* products) const {
+    const Index matrix = image_.channels * panels_.width, panel_stride = panels_.panel_elements();
+    // Summing in short blocks costs no time, and keeps the rounding errors, which the transform magnifies, from
+    // growing.
+    constexpr Index max_kc = 128;
+    const Index block = round_up(even_part(image_.channels, max_kc), 4), block_elements = block * panels_.width;
+    MicrokernelArgs<float> args{tiles, 0, 1, 0, table};
+    args.b_stride = args.c_stride = args.addend_stride = panels_.width;
+    args.upcoming.pace = Prefetch::pace_for(block_elements * 4, block * ceil_div(tiles, product_.mr));
+    weights += first_panel * panel_stride;
+    for (Index position = 0; position < form_.positions(); ++position, weights += matrix) {
+      for (Index i = 0; i < count; ++i) {
+        args.cols = (panels_.cols_in(first_panel + i) + product_.lanes - 1) & -product_.lanes;
+        args.c = products + position * products_stride_ + i * tiles * panels_.width;
+        const bool starts_over = i + 1 == count && position + 1 < form_.positions();
+        const float* const next_matrix =
+            i + 1 < count ? weights + (i + 1) * panel_stride : weights + (starts_over ? 0 : i * panel_stride) + matrix;
+        for (Index k = 0; k < image_.channels; k += block) {
+          args.depth = std::min(block, image_.channels - k);
+          args.a_offset = position * inputs_stride_ + k;
+          args.b = weights + i * panel_stride + k * panels_.width;
+          args.addend = k > 0 ? args.c : nullptr;
+          const float* next = k + block < image_.channels ? args.b + block_elements : next_matrix;
+          args.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
+          product_.multiply(args);
+        }
+      }
+    }
+  }
+
+  /// An input that is not finite spoils the products of every output channel, so the first stands for all.
+  void find_nonfinite_tiles(const float* products, Index tiles, bool* nonfinite) const {
+    const Index end = form_.positions() * products_stride_, stride = products_stride_;
+    for (Index tile = 0; tile < tiles; ++tile, products += panels_.width) {
+      std::uint32_t largest = 0;
+      for (Index at = 0; at < end; at += stride)
+        largest = std::max(largest, bit_cast<std::uint32_t>(products[at]) << 1);
+      nonfinite[tile] = !is_finite(bit_cast<float>(largest >> 1));
+    }
+  }
+
+  /// With the bias and residual, but no activation.
+  float sum_of_taps(const Arguments& arguments, Index n, Index out_y, Index out_x, Index channel) const {
+    const Strides& strides = plain_weights_.strides;
+    const float* const weights = arguments.input<float>(ConvOp::weights) + channel * strides[output_axis];
+    float sum = has_bias_ ? arguments.input<float>(ConvOp::bias)[channel] : 0;
+    if (has_residual_) sum += arguments.input<float>(ConvOp::residual)[residual_.offset(n, out_y, out_x) + channel];
+    const Shape image{image_.batch, image_.channels, image_.height, image_.width};
+    for_each_tap(op_.window, out_y, out_x, image, [&](Index tap_y, Index tap_x, Index y, Index x) {
+      const float* const pixel = arguments.input<float>(ConvOp::image) + image_.offset(n, y, x);
+      const float* const tap = weights + tap_y * strides[tap_row_axis] + tap_x * strides[tap_column_axis];
+      for (Index i = 0; i < image_.channels && !is_nan(sum); ++i) sum += pixel[i] * tap[i * strides[input_axis]];
+    });
+    return sum;
+  }
+
+  /// Takes the place of the output transform.
+  TENON_COLD void convolve_directly(const Arguments& arguments, Index n, Index top, Index left, Index panel) const {
+    const auto low = op_.activation.lowest<float>(), high = op_.activation.highest<float>();
+    const Index first = panel * panels_.width;
+    for (Index y = top; y < std::min(top + tile_.height, output_.height); ++y)
+      for (Index x = left; x < std::min(left + tile_.width, output_.width); ++x)
+        for (Index channel = first; channel < first + panels_.cols_in(panel); ++channel)
+          static_cast<float*>(arguments.output)[output_.offset(n, y, x) + channel] =
+              min_or_nan(max_or_nan(sum_of_taps(arguments, n, y, x, channel), low), high);
+  }
+
+  void transform_outputs(const Arguments& arguments, ImageCursor at, Index tiles, Index panel, const float* products,
+                         const bool* nonfinite) const {
+    const Index channel = panel * panels_.width;
+    const bool upright = tile_.width == 1;  // the kernel takes a column for a row
+    float* const output = static_cast<float*>(arguments.output) + channel;
+    WinogradOutput tile{products, products_stride_, panels_.cols_in(panel)};
+    if (has_bias_) tile.bias = arguments.input<float>(ConvOp::bias) + channel;
+    tile.low = op_.activation.lowest<float>();
+    tile.high = op_.activation.highest<float>();
+    tile.row_stride = output_.row_stride;
+    tile.column_stride = upright ? output_.row_stride : output_.pixel_stride;
+    tile.residual_row_stride = residual_.row_stride;
+    tile.residual_column_stride = upright ? residual_.row_stride : residual_.pixel_stride;
+    for (Index run = 0; tiles > 0; tiles -= run, at.advance(run)) {
+      run = std::min(tiles, tiles_across_ - at.x);
+      const Index top = at.y * tile_.height, rows = std::min(tile_.height, output_.height - top);
+      const Index left = at.x * tile_.width, right = std::min(left + run * tile_.width, output_.width);
+      for (Index x = left; x < right; x += tile_.width, tile.products += panels_.width) {
+        tile.rows = rows;
+        tile.columns = upright ? rows : right - x;
+        tile.pixels = output + output_.offset(at.n, top, x);
+        if (has_residual_)
+          tile.residuals = arguments.input<float>(ConvOp::residual) + residual_.offset(at.n, top, x) + channel;
+        *nonfinite++ ? convolve_directly(arguments, at.n, top, x, panel) : form_.output(tile);
+      }
+      for (Index y = top; y < top + rows && !op_.activation.only_clamps(); ++y)
+        activate_rows(cpu_.isa, op_.activation, output + output_.offset(at.n, y, left), output_.pixel_stride,
+                      right - left, tile.channels);
+    }
+  }
+
+  const Cpu& cpu_;
+  ConvOp op_;
+  WinogradKernels form_;
+  GemmKernels<float> product_;
+  PixelGrid image_, output_;
+  TensorDesc plain_weights_;
+  bool has_bias_, has_residual_;
+  PixelGrid residual_;
+  Size2 tile_;
+  Index tiles_down_, tiles_across_, padded_channels_;
+  Panels panels_;
+  std::vector<float> zeros_;
+  int threads_ = 1;
+  TaskGrid grid_;
+  Index panels_at_once_ = 1, inputs_stride_ = 0, products_stride_ = 0;
+  ScratchLayout scratch_;
+  ScratchLayout::Place<float> inputs_, products_;
+  ScratchLayout::Place<const float*> tables_;
+  ScratchLayout::Place<bool> nonfinite_;
+  ScratchLayout::Place<Index> held_blocks_;
+  PackedInput<float> weights_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,26 @@
+// Quantised convolution on the CPU: arranges the tensors as conv.hpp does, and picks the kernel.
+#pragma once
+
+#include "tenon/cpu/conv/conv.hpp"
+#include "tenon/cpu/int8/depthwise.hpp"
+#include "tenon/cpu/int8/gemm.hpp"
+
+namespace tenon::detail {
+
+// The kernels of quantised operations are templates, so that a program which runs none does not compile them.
+template <class Group = std::int32_t>
+KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedConvOp& op, const Signature& signature) {
+  const TensorDesc& weights = signature.inputs[ConvOp::weights];
+  if (!is_present(signature.inputs[ConvOp::image])) return prepare_reference(op, signature);
+  const bool depthwise = weights.shape[group_axis] > 1 && weights.shape[input_axis] == 1 &&
+                         is_quantized_type(op.result) && weights.shape[output_axis] <= 8;
+  if (depthwise && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
+  if (has_shallow_taps(op.window, weights) && has_side_padding(op.window))
+    return prepare_on_padded_copy(cpu, op, signature, op.image_zero);
+  if (const Staging staging = conv_staging(signature, false); staging.is_needed())
+    return prepare_staged(cpu, op, signature, staging);
+  if (depthwise) return make_kernel<QuantizedDepthwise<Group>>(cpu, op, signature);
+  return make_kernel<QuantizedGemm<Group>>(cpu, op, signature);
+}
+
+}  // namespace tenon::detail

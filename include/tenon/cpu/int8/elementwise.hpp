@@ -1,0 +1,119 @@
+// Quantising, dequantising and element-wise operations on quantised values, on the CPU.
+#pragma once
+
+#include "tenon/cpu/int8/requantize.hpp"
+#include "tenon/cpu/pipeline.hpp"
+#include "tenon/ops/quantized_layers.hpp"
+
+namespace tenon::detail {
+
+/// A QuantizedBinaryOp, in the kernels' terms.
+struct BinaryRequantization {
+  std::array<QuantizedInput, 2> sources;
+  std::array<std::int32_t, 2> weights;
+  float multiplier;
+  Requantization target;
+};
+
+}  // namespace tenon::detail
+
+#define TENON_KERNEL_FILE "tenon/cpu/int8/elementwise.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+
+namespace tenon::detail {
+
+/// On contiguous runs of the two inputs and the output.
+using QuantizedRun = std::function<void(const std::uint8_t*, const std::uint8_t*, Index length, std::uint8_t*)>;
+
+TENON_LAZY class QuantizedRuns final : public Kernel {
+ public:
+  QuantizedRuns(const Cpu& cpu, const Signature& signature, const LoopNest<3>& nest, const char* algorithm,
+                QuantizedRun run)
+      : Kernel(signature),
+        cpu_(cpu),
+        algorithm_(algorithm),
+        run_(std::move(run)),
+        in_size_(element_size(signature.inputs[0].type)),
+        out_size_(element_size(signature.output.type)),
+        second_(is_present(signature.inputs[1]) ? 1 : 0),
+        blocks_(nest, 8192, 8192, cpu.threads_for(signature.output.elements() / 3)) {}
+
+  std::string algorithm() const override { return algorithm_; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    const auto& step = blocks_.nest()[1].strides;
+    blocks_.for_each(cpu_, [&](const auto& at, Index rows, Index cols) {
+      for (Index row = 0; row < rows; ++row)
+        run_(arguments.input<std::uint8_t>(0) + (at[1] + row * step[1]) * in_size_,
+             arguments.input<std::uint8_t>(second_) + (at[2] + row * step[2]) * in_size_, cols,
+             static_cast<std::uint8_t*>(arguments.output) + (at[0] + row * step[0]) * out_size_);
+    });
+  }
+
+  const Cpu& cpu_;
+  const char* algorithm_;
+  QuantizedRun run_;
+  Index in_size_, out_size_;
+  std::size_t second_;
+  RowBlocks<3> blocks_;
+};
+
+template <class Op>
+KernelPtr prepare_quantized_runs(const Cpu& cpu, const Op& op, const Signature& signature, const char* algorithm,
+                                 QuantizedRun run) {
+  const TensorDesc& output = signature.output;
+  const std::size_t operands = is_present(signature.inputs[1]) ? 2 : 1;
+  const LoopNest<3> nest({&output, &signature.inputs[0], &signature.inputs[operands - 1]});
+  const auto like_output = [&](DataType type) { return dense(type, output.shape, memory_order(output)); };
+  Staging staging;
+  if (nest[0].strides[0] != 1) staging.output = like_output(output.type);
+  for (std::size_t i = 0; i < operands; ++i)
+    if (nest[0].strides[i + 1] != 1) staging.inputs[i] = like_output(signature.inputs[i].type);
+  if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  return make_kernel<QuantizedRuns<>>(cpu, signature, nest, algorithm, std::move(run));
+}
+
+/// There are so few quantised values that any function of one is a table.
+template <class Byte>
+QuantizedRun table_of(Isa isa, const QuantizeOp& op, DataType input) {
+  std::array<Byte, 256> table{};
+  for (int value = quantized_min(input); value < quantized_min(input) + 256; ++value)
+    table[static_cast<std::uint8_t>(value)] = static_cast<std::uint8_t>(static_cast<int>(op(value)));
+  return [isa, table](const Byte* quantized, const Byte*, Index length, Byte* out) {
+    TENON_FOR_ISA(isa, look_up(table, quantized, length, out));
+  };
+}
+
+template <class Byte = std::uint8_t>
+KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeOp& op, const Signature& signature) {
+  const DataType input = signature.inputs[0].type;
+  if (is_quantized_type(input) && is_quantized_type(op.result))
+    return prepare_quantized_runs(cpu, op, signature, "int8 table", table_of<Byte>(cpu.isa, op, input));
+  if (is_quantized_type(input)) {
+    const auto run = [isa = cpu.isa, scale = op.from.scale, source = QuantizedInput(input, op.from.zero_point)](
+                         const Byte* quantized, const Byte*, Index length, Byte* out) {
+      TENON_FOR_ISA(isa, dequantize_run(quantized, length, scale, source, reinterpret_cast<float*>(out)));
+    };
+    return prepare_quantized_runs(cpu, op, signature, "dequantise", run);
+  }
+  const auto run = [isa = cpu.isa, scale = op.to.scale,
+                    target = Requantization(op.result, {op.result, op.to.zero_point, op.ties})](
+                       const Byte* floats, const Byte*, Index length, Byte* out) {
+    TENON_FOR_ISA(isa, quantize_run(reinterpret_cast<const float*>(floats), length, scale, target, out));
+  };
+  return prepare_quantized_runs(cpu, op, signature, "quantise", run);
+}
+
+template <class Byte = std::uint8_t>
+KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedBinaryOp& op, const Signature& signature) {
+  const auto source = [&](std::size_t i) { return QuantizedInput(signature.inputs[i].type, op.zero_points[i]); };
+  const BinaryRequantization pair{{source(0), source(1)}, op.weights, op.multiplier, {signature.output.type, op.range}};
+  const auto combine = [=, isa = cpu.isa](const Byte* a, const Byte* b, Index length, Byte* out) {
+    op.multiplies ? TENON_FOR_ISA(isa, combine_quantized<true>(pair, a, b, length, out))
+                  : TENON_FOR_ISA(isa, combine_quantized<false>(pair, a, b, length, out));
+  };
+  return prepare_quantized_runs(cpu, op, signature, "int8 element-wise", combine);
+}
+
+}  // namespace tenon::detail

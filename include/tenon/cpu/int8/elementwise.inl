@@ -1,0 +1,46 @@
+// Quantised operations on runs of `length` elements. The output may be an input itself.
+
+template <class Byte>
+void quantize_run(const float* floats, Index length, float scale, const Requantization& target, Byte* out) {
+  const TieBreakingWriter writer(target);
+  const Floats scales = Floats::broadcast(scale), lowest = Floats::broadcast(-256);
+  write_run(writer, length, out, [&](Index at, int vector, auto... count) TENON_INLINE_LAMBDA {
+    const int left = std::min({+ByteVec::lanes, count...}) - vector * Floats::lanes;
+    if (left <= 0) return Ints::broadcast(0);
+    const Floats steps = Floats::load(floats + at + vector * Floats::lanes, std::min(left, +Floats::lanes)) / scales;
+    return writer.whole_steps(if_less(lowest, steps, steps, lowest));  // also for a NaN
+  });
+}
+
+template <class Byte>
+void dequantize_run(const Byte* quantized, Index length, float scale, const QuantizedInput& source, float* out) {
+  const QuantizedLoader centered(source);
+  const Floats scales = Floats::broadcast(scale);
+  for_each_byte_vec(length, [&](Index at, auto... count) TENON_INLINE_LAMBDA {
+    const ByteVec some = ByteVec::load(quantized + at, count...);
+    int left = std::min({+ByteVec::lanes, count...});
+    for (int vector = 0; vector < ByteVec::vectors && left > 0; ++vector, left -= Floats::lanes)
+      (to_floats(centered(some, vector)) * scales)
+          .store(out + at + vector * Floats::lanes, std::min(left, +Floats::lanes));
+  });
+}
+
+template <bool Multiplies, class Byte>
+void combine_quantized(const BinaryRequantization& pair, const Byte* a, const Byte* b, Index length, Byte* out) {
+  const TieBreakingWriter writer(pair.target);
+  const QuantizedLoader of_a(pair.sources[0]), of_b(pair.sources[1]);
+  const Ints a_weight = Ints::broadcast(pair.weights[0]), b_weight = Ints::broadcast(pair.weights[1]);
+  const Floats multipliers = Floats::broadcast(pair.multiplier);
+  write_run(writer, length, out, [&](Index at, int vector, auto... count) TENON_INLINE_LAMBDA {
+    const Ints x = of_a(ByteVec::load(a + at, count...), vector), y = of_b(ByteVec::load(b + at, count...), vector);
+    return writer.whole_steps(Multiplies ? times(x, y) : plus(times(x, a_weight), times(y, b_weight)), multipliers);
+  });
+}
+
+template <class Byte>
+void look_up(const std::array<Byte, 256>& entries, const Byte* quantized, Index length, Byte* out) {
+  constexpr Index step = sizeof(Ints);
+  Index at = 0;
+  for (; at + step <= length; at += step) store_bytes(ByteTable{entries.data()}(quantized + at), out + at);
+  for (; at < length; ++at) out[at] = entries[quantized[at]];
+}

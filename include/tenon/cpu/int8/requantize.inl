@@ -1,0 +1,137 @@
+// Loads quantised values, and requantises 32-bit sums by the rule of QuantizedRange.
+
+/// Calls `body(position, count...)` for each ByteVec of a run. Only the last, if it is partial, gets a count.
+template <class Body>
+TENON_INLINE void for_each_byte_vec(Index length, const Body& body) {
+  Index at = 0;
+  for (; at + ByteVec::lanes <= length; at += ByteVec::lanes) body(at);
+  if constexpr (ByteVec::lanes > 1) {
+    if (at < length) body(at, static_cast<int>(length - at));
+  }
+}
+
+/// Gives each quantised value's distance from its zero point.
+struct QuantizedLoader {
+  TENON_INLINE explicit QuantizedLoader(const QuantizedInput& source)
+      : flip(Ints::broadcast(source.flip)), shift(Ints::broadcast(-source.zero_point)) {}
+  TENON_INLINE Ints operator()(ByteVec quantized, int vector) const {
+    return plus(flipped(quantized.widened(vector), flip), shift);
+  }
+
+  Ints flip, shift;
+};
+
+/// Writes runs of ByteVec::lanes quantised values. Narrowing is cheapest for four vectors at once, so that is several
+/// runs.
+struct Requantizer {
+  static constexpr int runs = 4 / ByteVec::vectors;
+
+  TENON_INLINE explicit Requantizer(const Requantization& target)
+      : limits(target.zero_point, target.low, target.flip),
+        max_steps(Floats::broadcast(static_cast<float>(target.high - target.zero_point))) {}
+
+  TENON_INLINE Ints whole_steps(Floats steps) const { return to_nearest(at_most(steps, max_steps)); }
+  TENON_INLINE Ints whole_steps(Ints sums, Floats multipliers) const {
+    return whole_steps(to_floats(sums) * multipliers);
+  }
+
+  /// The first `wanted` runs of four vectors of steps, `stride` apart.
+  template <class... Count>
+  TENON_INLINE void write(const Ints* steps, Index wanted, std::uint8_t* to, Index stride, Count... count) const {
+    const Narrowed quantized = Narrowed::of(steps, limits);
+    quantized.template store<0>(to, count...);
+    if (wanted > 1) quantized.template store<1>(to + stride, count...);
+    if constexpr (runs > 2) {
+      if (wanted > 2) quantized.template store<2>(to + 2 * stride, count...);
+      if (wanted > 3) quantized.template store<3>(to + 3 * stride, count...);
+    }
+  }
+
+  /// The same for several fours.
+  template <int... Four, class... Count>
+  TENON_INLINE void write_fours(const Ints* steps, Index wanted, std::uint8_t* to, Index stride,
+                                std::integer_sequence<int, Four...>, Count... count) const {
+    ((Four * runs < wanted ? write(steps + 4 * Four, wanted - Four * runs, to + Four * runs * stride, stride, count...)
+                           : void()),
+     ...);
+  }
+
+  Narrowed::Limits limits;
+  Floats max_steps;
+};
+
+/// For all but convolutions, which round to even in every format, and have no time to spare.
+struct TieBreakingWriter : Requantizer {
+  TENON_INLINE explicit TieBreakingWriter(const Requantization& target)
+      : Requantizer(target),
+        pivot(Floats::broadcast(target.ties.pivot)),
+        down(Floats::broadcast(-target.ties.nudge)),
+        up(Floats::broadcast(target.ties.nudge)) {}
+
+  /// The limit goes first, which keeps a compiler from fusing the nudge with a multiplication on only some processors.
+  TENON_INLINE Ints whole_steps(Floats steps) const {
+    const Floats limited = at_most(steps, max_steps);
+    return to_nearest(limited + if_less(limited, pivot, down, up));
+  }
+  TENON_INLINE Ints whole_steps(Ints sums, Floats multipliers) const {
+    return whole_steps(to_floats(sums) * multipliers);
+  }
+
+  Floats pivot, down, up;
+};
+
+/// `length` quantised values. `steps_of(position, vector, count...)` gives each vector of a run.
+template <class StepsOf>
+TENON_INLINE void write_run(const Requantizer& writer, Index length, std::uint8_t* to, const StepsOf& steps_of) {
+  constexpr int at_once = 4 * Ints::lanes;
+  Index done = 0;
+  for (; done + at_once <= length; done += at_once) {
+    Ints steps[4];
+    unroll<4>([&](int i) TENON_INLINE_LAMBDA {
+      steps[i] = steps_of(done + i / ByteVec::vectors * ByteVec::lanes, i % ByteVec::vectors);
+    });
+    writer.write(steps, Requantizer::runs, to + done, ByteVec::lanes);
+  }
+  for (; done < length; done += ByteVec::lanes) {
+    int count = static_cast<int>(std::min<Index>(length - done, ByteVec::lanes));
+    Ints steps[4];
+    unroll<4>([&](int i)
+                  TENON_INLINE_LAMBDA { steps[i] = i < ByteVec::vectors ? steps_of(done, i, count) : steps[0]; });
+    writer.write(steps, 1, to + done, 0, count);
+  }
+}
+
+/// See SumBlock for the contract.
+TENON_LAZY void requantize(const SumBlock& given, const Requantization& target, std::uint8_t* out) {
+  SumBlock block = given;  // a copy, which the compiler knows that no store changes
+  const Requantizer writer(target);
+  for (Index row = 0; row < block.rows; row += Requantizer::runs) {
+    for_each_byte_vec(block.cols, [&](Index col, auto... count) TENON_INLINE_LAMBDA {
+      Ints steps[4];
+      unroll<4>([&](int i) TENON_INLINE_LAMBDA {
+        const Index at = col + i % ByteVec::vectors * Ints::lanes;
+        steps[i] = writer.whole_steps(Ints::load(block.sums + (row + i / ByteVec::vectors) * block.stride + at),
+                                      Floats::load(block.multipliers + at));
+      });
+      writer.write(steps, block.rows - row, out + row * block.out_stride + col, block.out_stride, count...);
+    });
+  }
+}
+
+TENON_LAZY void dequantize_sums(const SumBlock& block, float* out) {
+  for (Index row = 0; row < block.rows; ++row)
+    for_each_vector<float>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+      access.store(to_floats(Ints::load(block.sums + row * block.stride + at)) * Floats::load(block.multipliers + at),
+                   out + row * block.out_stride + at);
+    });
+}
+
+/// Sums that share a multiplier, and can be read for a ByteVec past their end.
+TENON_LAZY void requantize(const std::int32_t* sums, Index length, float multiplier, const Requantization& target,
+                           std::uint8_t* out) {
+  const TieBreakingWriter writer(target);
+  const Floats multipliers = Floats::broadcast(multiplier);
+  write_run(writer, length, out, [&](Index at, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {
+    return writer.whole_steps(Ints::load(sums + at + vector * Ints::lanes), multipliers);
+  });
+}

@@ -1,7 +1,0 @@
-// exp and its relatives, for each instruction set.
-#pragma once
-
-#include "tenon/cpu/simd/vec.hpp"
-
-#define TENON_KERNEL_FILE "tenon/cpu/kernels/math.inl"
-#include "tenon/cpu/simd/for_each_isa.inl"

@@ -1,0 +1,59 @@
+// The instructions for narrow numbers that only some processors of an instruction set have.
+#pragma once
+
+#include "tenon/base/apple.hpp"
+#include "tenon/cpu/platform/isa.hpp"
+
+// Older compilers come with assemblers that do not know these.
+#if TENON_X86 && (defined(__clang__) ? __clang_major__ >= 14 : __GNUC__ >= 11)
+#define TENON_AVX_VNNI 1
+#else
+#define TENON_AVX_VNNI 0
+#endif
+#if TENON_NEON == 64 && (defined(__clang__) || __GNUC__ >= 8)
+#define TENON_ARMV82 1
+#else
+#define TENON_ARMV82 0
+#endif
+
+#if TENON_ARMV82 && defined(__linux__)
+#include <sys/auxv.h>
+#endif
+
+namespace tenon::detail {
+
+struct Extensions {
+  bool byte_dots = false;  ///< VNNI, or ARM's dot product
+  bool half_arithmetic = false;
+};
+
+/// What this processor adds to one of its instruction sets.
+TENON_LAZY Extensions extensions_of([[maybe_unused]] Isa isa) {
+#if TENON_X86
+  constexpr unsigned avx512_vnni = 1U << 11, avx_vnni = 1U << 4;
+  if (isa == Isa::avx512) return {(query_cpuid(7).ecx & avx512_vnni) != 0};
+  return {TENON_AVX_VNNI && isa == Isa::avx2 && query_cpuid(7).eax >= 1 && (query_cpuid(7, 1).eax & avx_vnni) != 0};
+#elif TENON_ARMV82 && defined(__APPLE__)
+  return {system_number("hw.optional.arm.FEAT_DotProd") != 0, system_number("hw.optional.arm.FEAT_FP16") != 0};
+#elif TENON_ARMV82 && defined(__linux__)
+  constexpr unsigned long asimddp = 1UL << 20, asimdhp = 1UL << 10;
+  return {(getauxval(AT_HWCAP) & asimddp) != 0, (getauxval(AT_HWCAP) & asimdhp) != 0};
+#else
+  return {};
+#endif
+}
+
+TENON_LAZY Extensions best_extensions() { return extensions_of(best_isa()); }
+
+/// For a cap that capped_isa() accepts.
+TENON_LAZY Extensions capped_extensions(const std::string& cap) {
+  const bool allowed = cap.empty() || cap == "avx-vnni" || cap == "vnni" || cap == "dotprod";
+  return allowed ? extensions_of(capped_isa(cap)) : Extensions();
+}
+
+TENON_LAZY const char* name_of(Isa isa, const Extensions& extensions) {
+  if (!extensions.byte_dots) return name_of(isa);
+  return isa == Isa::neon ? "dotprod" : isa == Isa::avx2 ? "avx-vnni" : "vnni";
+}
+
+}  // namespace tenon::detail

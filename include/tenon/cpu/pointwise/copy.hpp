@@ -1,0 +1,130 @@
+// Copies, transposes and conversions on the CPU.
+#pragma once
+
+#include <cstring>
+
+#include "tenon/cpu/pointwise/row_blocks.hpp"
+#include "tenon/cpu/simd/vec.hpp"
+#include "tenon/ops/copy.hpp"
+#include "tenon/ops/gather.hpp"
+#include "tenon/ops/scatter.hpp"
+#include "tenon/ops/top_k.hpp"
+
+namespace tenon::detail {
+
+/// to(row, col) = from(row, col), bit for bit. Any strides will do.
+template <class T>
+struct Block {
+  const T* from;
+  Index from_row_stride, from_col_stride;
+  T* to;
+  Index to_row_stride, to_col_stride;
+  Index rows, cols;
+};
+
+template <class T>
+void copy_one_by_one(Block<T> block) {
+  if (block.cols < 8 && block.rows > block.cols) {  // the inner loop should be the long one
+    std::swap(block.rows, block.cols);
+    std::swap(block.from_row_stride, block.from_col_stride);
+    std::swap(block.to_row_stride, block.to_col_stride);
+  }
+  for (Index row = 0; row < block.rows; ++row) {
+    const T* from = block.from + row * block.from_row_stride;
+    T* to = block.to + row * block.to_row_stride;
+    if (block.from_col_stride == 1 && block.to_col_stride == 1) {
+      std::copy_n(from, block.cols, to);
+    } else {
+      for (Index col = 0; col < block.cols; ++col)
+        std::memcpy(to + col * block.to_col_stride, from + col * block.from_col_stride, sizeof(T));
+    }
+  }
+}
+
+}  // namespace tenon::detail
+
+#define TENON_KERNEL_FILE "tenon/cpu/pointwise/copy.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+
+namespace tenon::detail {
+
+template <class T>
+void copy_block(Isa isa, const Block<T>& block) {
+  if constexpr (std::is_same_v<T, float>) {
+    TENON_FOR_ISA(isa, copy_floats(block));
+  } else {
+    copy_one_by_one(block);
+  }
+}
+
+TENON_LAZY class CpuCopy final : public Kernel {
+ public:
+  CpuCopy(const Cpu& cpu, CopyOp op, const Signature& signature)
+      : Kernel(signature),
+        cpu_(cpu),
+        op_(op),
+        from_type_(signature.inputs[0].type),
+        to_type_(signature.output.type),
+        blocks_(plan_blocks(cpu, signature)) {}
+
+  std::string algorithm() const override {
+    return from_type_ != to_type_ ? "convert" : transposes(blocks_.nest()) ? "transpose" : "copy";
+  }
+
+ private:
+  static constexpr std::size_t to = 0, from = 1;
+
+  static bool transposes(const LoopNest<2>& nest) {
+    return nest.depth() > 1 && nest[0].strides[from] > 1 && nest[1].strides[from] == 1;
+  }
+
+  /// Blocks span the fastest axis of each side, so that both use whole cache lines.
+  static RowBlocks<2> plan_blocks(const Cpu& cpu, const Signature& signature) {
+    LoopNest<2> nest({&signature.output, &signature.inputs[0]});
+    for (std::size_t level = 2; level < nest.depth(); ++level)
+      if (nest[level].strides[from] == 1) nest.swap_levels(1, level);
+    constexpr Index block_elements = 4096;
+    const Index max_cols =
+        transposes(nest) ? std::max<Index>(64, block_elements / nest[1].extent / 64 * 64) : block_elements;
+    return {nest, max_cols, block_elements, cpu.threads_for(signature.output.elements() / 2)};
+  }
+
+  void execute(const Arguments& arguments) const override {
+    const auto &inner = blocks_.nest()[0].strides, &outer = blocks_.nest()[1].strides;
+    blocks_.for_each(cpu_, [&](const auto& at, Index rows, Index cols) {
+      const void* source = arguments.input<std::byte>(0) + at[from] * element_size(from_type_);
+      void* target = static_cast<std::byte*>(arguments.output) + at[to] * element_size(to_type_);
+      if (from_type_ != to_type_)
+        return convert_elements({from_type_, {rows, cols}, {outer[from], inner[from]}}, source,
+                                {to_type_, {rows, cols}, {outer[to], inner[to]}}, target, op_.fraction);
+      visit_type(to_type_, [&](auto zero) {
+        using T = decltype(zero);
+        copy_block<T>(cpu_.isa, {static_cast<const T*>(source), outer[from], inner[from], static_cast<T*>(target),
+                                 outer[to], inner[to], rows, cols});
+      });
+    });
+  }
+
+  const Cpu& cpu_;
+  CopyOp op_;
+  DataType from_type_, to_type_;
+  RowBlocks<2> blocks_;
+};
+
+TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const CopyOp& op, const Signature& signature) {
+  return make_kernel<CpuCopy<>>(cpu, op, signature);
+}
+
+/// The plain form is already one copy for each position.
+// These have only their plain loops.
+TENON_LAZY KernelPtr prepare_cpu(const Cpu&, const ScatterOp& op, const Signature& signature) {
+  return prepare_reference(op, signature);
+}
+TENON_LAZY KernelPtr prepare_cpu(const Cpu&, const TopKOp& op, const Signature& signature) {
+  return prepare_reference(op, signature);
+}
+TENON_LAZY KernelPtr prepare_cpu(const Cpu&, const GatherOp& op, const Signature& signature) {
+  return prepare_reference(op, signature);
+}
+
+}  // namespace tenon::detail

@@ -1,0 +1,63 @@
+// Moves a two-dimensional block of floats. See Block for the contract.
+
+/// Zipping the first half of the rows with the second, log2(lanes) times, transposes a square.
+template <int Rounds>
+TENON_INLINE void transpose_square(Floats* rows) {
+  if constexpr (Rounds > 1) {
+    constexpr int lanes = Floats::lanes;
+    Floats zipped[lanes];
+    unroll<lanes / 2>([&](int i) TENON_INLINE_LAMBDA {
+      zipped[2 * i] = zip_lo(rows[i], rows[i + lanes / 2]);
+      zipped[2 * i + 1] = zip_hi(rows[i], rows[i + lanes / 2]);
+    });
+    unroll<lanes>([&](int i) TENON_INLINE_LAMBDA { rows[i] = zipped[i]; });
+    transpose_square<Rounds / 2>(rows);
+  }
+}
+
+/// The source is contiguous down the rows, and the target along them.
+TENON_LAZY void transpose_block(const Block<float>& block) {
+  constexpr int lanes = Floats::lanes;
+  const Index from_stride = block.from_col_stride, to_stride = block.to_row_stride;
+  for (Index row = 0; row < block.rows; row += lanes) {
+    const int rows = static_cast<int>(std::min<Index>(block.rows - row, lanes));
+    for (Index col = 0; col < block.cols; col += lanes) {
+      const int cols = static_cast<int>(std::min<Index>(block.cols - col, lanes));
+      const float* from = block.from + row + col * from_stride;
+      float* to = block.to + row * to_stride + col;
+      Floats square[lanes];
+      unroll<lanes>(
+          [&](int i) TENON_INLINE_LAMBDA { square[i] = Floats::load(from + (i < cols ? i : 0) * from_stride, rows); });
+      transpose_square<lanes>(square);
+      unroll<lanes>([&](int i) TENON_INLINE_LAMBDA {
+        if (i < rows) square[i].store(to + i * to_stride, cols);
+      });
+    }
+  }
+}
+
+/// Two runs become one of pairs, as in a channel shuffle.
+TENON_LAZY void interleave_pair(const Block<float>& block) {
+  constexpr int lanes = Floats::lanes;
+  for_each_vector<float>(block.rows, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    const Floats first = access.load(block.from + at), second = access.load(block.from + block.from_col_stride + at);
+    const int count = 2 * static_cast<int>(std::min<Index>(block.rows - at, lanes));
+    zip_lo(first, second).store(block.to + 2 * at, std::min(count, lanes));
+    if (count > lanes) zip_hi(first, second).store(block.to + 2 * at + lanes, count - lanes);
+  });
+}
+
+TENON_LAZY void copy_floats(const Block<float>& block) {
+  if (block.to_col_stride != 1) return copy_one_by_one(block);
+  if (block.cols == 2 && block.to_row_stride == 2 && block.from_row_stride == 1) return interleave_pair(block);
+  if (block.from_col_stride != 1) {
+    const bool fills_squares = std::min(block.rows, block.cols) * 4 > Floats::lanes;
+    return block.from_row_stride == 1 && fills_squares ? transpose_block(block) : copy_one_by_one(block);
+  }
+  for (Index row = 0; row < block.rows; ++row) {
+    const float* from = block.from + row * block.from_row_stride;
+    float* to = block.to + row * block.to_row_stride;
+    for_each_vector<float>(
+        block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA { access.store(access.load(from + at), to + at); });
+  }
+}

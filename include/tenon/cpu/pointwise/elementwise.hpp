@@ -1,0 +1,127 @@
+// Element-wise operations on the CPU.
+#pragma once
+
+#include "tenon/cpu/pipeline.hpp"
+#include "tenon/cpu/simd/math.hpp"
+#include "tenon/ops/elementwise.hpp"
+
+namespace tenon::detail {
+
+/// out = f(a) or f(a, b), over contiguous rows. The output may be `a` itself.
+template <class T>
+struct ElementRows {
+  struct Operand {
+    const T* first = nullptr;
+    Index row_stride = 0;
+    bool repeats = false;  ///< one value stands for the whole row; only in binary functions
+  };
+
+  Operand a, b;
+  T* out;
+  Index out_stride, rows, cols;
+  Operand addend = {};  ///< optional, in a multiplication
+};
+
+// Logarithms, powers, sines and comparisons are rare in networks, and have many special cases: plain C++ does them.
+template <class T>
+void apply_one_by_one(const UnaryFunction& function, const ElementRows<T>& block) {
+  for (Index row = 0; row < block.rows; ++row)
+    for (Index col = 0; col < block.cols; ++col)
+      block.out[row * block.out_stride + col] =
+          static_cast<T>(function(double{block.a.first[row * block.a.row_stride + col]}));
+}
+
+template <class T>
+void apply_one_by_one(Binary kind, const ElementRows<T>& block) {
+  for (Index row = 0; row < block.rows; ++row) {
+    for (Index col = 0; col < block.cols; ++col) {
+      const auto of = [&](const auto& operand) {
+        return double{operand.first[row * operand.row_stride + (operand.repeats ? 0 : col)]};
+      };
+      block.out[row * block.out_stride + col] = static_cast<T>(combine(kind, of(block.a), of(block.b)));
+    }
+  }
+}
+
+}  // namespace tenon::detail
+
+#define TENON_KERNEL_FILE "tenon/cpu/pointwise/elementwise.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+
+namespace tenon::detail {
+
+/// Applies an activation to rows that a kernel has just written.
+TENON_LAZY void activate_rows(Isa isa, const UnaryFunction& function, float* first, Index stride, Index rows,
+                              Index cols) {
+  if (stride == cols) cols *= std::exchange(rows, 1);
+  TENON_FOR_ISA(isa, apply_unary(function, {{first, stride}, {}, first, stride, rows, cols}));
+}
+
+template <class T>
+class CpuElementwise final : public Kernel {
+ public:
+  enum Tensor : std::size_t { out, a, b, addend };
+
+  CpuElementwise(const Cpu& cpu, const ElementwiseOp& op, const Signature& signature, const LoopNest<4>& nest)
+      : Kernel(signature),
+        cpu_(cpu),
+        op_(op),
+        adds_(is_present(signature.inputs[2])),
+        blocks_(nest, block_elements, block_elements,
+                cpu.threads_for(signature.output.elements() / (op.unary.only_clamps() ? 4 : 2))) {}
+
+  std::string algorithm() const override { return "element-wise"; }
+
+ private:
+  static constexpr Index block_elements = 2048;  // still in the level-1 cache when the unary function follows
+
+  void execute(const Arguments& arguments) const override {
+    const auto &inner = blocks_.nest()[0].strides, &outer = blocks_.nest()[1].strides;
+    blocks_.for_each(cpu_, [&](const auto& at, Index rows, Index cols) {
+      ElementRows<T> block{{arguments.input<T>(0) + at[a], outer[a], inner[a] == 0},
+                           {},
+                           static_cast<T*>(arguments.output) + at[out],
+                           outer[out],
+                           rows,
+                           cols};
+      if (op_.binary != Binary::none) {
+        block.b = {arguments.input<T>(1) + at[b], outer[b], inner[b] == 0};
+        if (adds_) block.addend = {arguments.input<T>(2) + at[addend], outer[addend], inner[addend] == 0};
+        TENON_FOR_ISA(cpu_.isa, apply_binary(op_.binary, block));
+        if (op_.unary.is_identity()) return;
+        block.a = {block.out, block.out_stride};
+      }
+      if constexpr (std::is_same_v<T, float>) {
+        TENON_FOR_ISA(cpu_.isa, apply_unary(op_.unary, block));
+      } else {
+        apply_one_by_one(op_.unary, block);
+      }
+    });
+  }
+
+  const Cpu& cpu_;
+  ElementwiseOp op_;
+  bool adds_;
+  RowBlocks<4> blocks_;
+};
+
+TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const Signature& signature) {
+  const bool binary = op.binary != Binary::none;
+  const TensorDesc &output = signature.output, &a = signature.inputs[0], &b = signature.inputs[binary ? 1 : 0];
+  if (a.type != b.type) return prepare_reference(op, signature);
+  if (output.type != DataType::float32 && output.type != DataType::float64)
+    return prepare_other_type(cpu, op, signature);
+
+  const std::size_t operands = !binary ? 1 : is_present(signature.inputs[2]) ? 3 : 2;
+  const LoopNest<4> nest({&output, &a, &b, &signature.inputs[operands - 1]});
+  const TensorDesc like_output = dense(output.type, output.shape, memory_order(output));
+  Staging staging;
+  if (nest[0].strides[0] != 1) staging.output = like_output;
+  for (std::size_t i = 0; i < operands; ++i)
+    if (const Index step = nest[0].strides[i + 1]; step != 1 && !(binary && step == 0)) staging.inputs[i] = like_output;
+  if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  if (output.type == DataType::float64) return make_kernel<CpuElementwise<double>>(cpu, op, signature, nest);
+  return make_kernel<CpuElementwise<float>>(cpu, op, signature, nest);
+}
+
+}  // namespace tenon::detail

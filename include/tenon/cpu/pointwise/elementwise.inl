@@ -1,0 +1,102 @@
+// Element-wise functions over a block of rows. See ElementRows for the contract.
+
+template <class T, class Function>
+TENON_INLINE void map_rows(const ElementRows<T>& block, const Function& function) {
+  for (Index row = 0; row < block.rows; ++row) {
+    const T* in = block.a.first + row * block.a.row_stride;
+    T* out = block.out + row * block.out_stride;
+    for_each_vector<T>(block.cols, [&](Index at, auto access)
+                                       TENON_INLINE_LAMBDA { access.store(function(access.load(in + at)), out + at); });
+  }
+}
+
+TENON_LAZY void apply_unary(const UnaryFunction& function, const ElementRows<float>& block) {
+  const Floats zero = splat(0), alpha = splat(static_cast<float>(function.only_clamps() ? 0 : function.alpha));
+  const auto map = [&](const auto& of_vector) TENON_INLINE_LAMBDA { map_rows(block, of_vector); };
+#define TENON_OF_X(expression) map([&](Floats x) TENON_INLINE_LAMBDA { return (expression); })
+  switch (function.kind) {
+    case Unary::identity:
+    case Unary::clamp: {
+      const auto low = function.lowest<float>(), high = function.highest<float>();
+      return TENON_OF_X(clamp(x, low, high));
+    }
+    case Unary::hard_sigmoid: {
+      const Floats beta = splat(static_cast<float>(function.beta));
+      return TENON_OF_X(clamp(fma(x, alpha, beta), 0, 1));
+    }
+    case Unary::leaky_relu: return TENON_OF_X(if_less(x, zero, x * alpha, x));
+    case Unary::elu: return TENON_OF_X(if_less(x, zero, expm1(x) * alpha, x));
+    case Unary::sigmoid: return TENON_OF_X(times_sigmoid(splat(1), x));
+    case Unary::swish: return TENON_OF_X(times_sigmoid(x, x));
+    case Unary::hard_swish: return TENON_OF_X(x * clamp(fma(x, splat(1.0F / 6), splat(0.5F)), 0, 1));
+    case Unary::tanh: return TENON_OF_X(tanh(x));
+    case Unary::gelu: return TENON_OF_X(gelu(x));
+    case Unary::gelu_tanh: return TENON_OF_X(times_sigmoid(x, x * polynomial(x * x, 1.59576912F, 0.0713548163F)));
+    case Unary::mish: return TENON_OF_X(mish(x));
+    case Unary::erf: return TENON_OF_X(erf(x));
+    case Unary::exp: return TENON_OF_X(exp(x));
+    case Unary::sqrt: return TENON_OF_X(sqrt(x));
+    case Unary::reciprocal: return TENON_OF_X(splat(1) / x);
+    case Unary::abs: return TENON_OF_X(abs(x));
+    case Unary::negate: return TENON_OF_X(x * splat(-1));
+    case Unary::floor: return TENON_OF_X(floor(x));
+    case Unary::ceil: return TENON_OF_X(floor(x * splat(-1)) * splat(-1));
+    case Unary::softplus:
+    case Unary::sin:
+    case Unary::cos:
+    case Unary::snap:
+    case Unary::log: return apply_one_by_one(function, block);
+  }
+#undef TENON_OF_X
+}
+
+/// One row of an operand. If it repeats, it is read from a vector's worth of copies, at a position masked to 0.
+template <class T>
+struct OperandRow {
+  TENON_INLINE OperandRow(const typename ElementRows<T>::Operand& operand, Index row, T* copies)
+      : first(operand.first + row * operand.row_stride), mask(operand.repeats ? 0 : -1) {
+    if (operand.repeats) Vec<T>::broadcast(*std::exchange(first, copies)).store(copies);
+  }
+  TENON_INLINE const T* at(Index position) const { return first + (position & mask); }
+
+  const T* first;
+  Index mask;
+};
+
+/// Where `function` ignores the addend, the compiler drops its loads.
+template <class T, class Function>
+TENON_INLINE void zip_rows(const ElementRows<T>& block, const Function& function) {
+  T copies[3][to_size(Vec<T>::lanes)];
+  for (Index row = 0; row < block.rows; ++row) {
+    const OperandRow<T> a(block.a, row, copies[0]), b(block.b, row, copies[1]);
+    const OperandRow<T> addend(block.addend.first ? block.addend : block.b, row, copies[2]);
+    T* out = block.out + row * block.out_stride;
+    for_each_vector<T>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+      access.store(function(access.load(a.at(at)), access.load(b.at(at)), access.load(addend.at(at))), out + at);
+    });
+  }
+}
+
+template <class T>
+void apply_binary(Binary kind, const ElementRows<T>& block) {
+  using V = Vec<T>;
+#define TENON_OF_A_B(expression) zip_rows(block, [&](V a, V b, V) TENON_INLINE_LAMBDA { return (expression); })
+  if (block.addend.first) return zip_rows(block, [&](V a, V b, V c) TENON_INLINE_LAMBDA { return fma(a, b, c); });
+  switch (kind) {
+    case Binary::add: return TENON_OF_A_B(a + b);
+    case Binary::subtract: return TENON_OF_A_B(a - b);
+    case Binary::multiply: return TENON_OF_A_B(a * b);
+    case Binary::divide: return TENON_OF_A_B(a / b);
+    case Binary::minimum: return TENON_OF_A_B(min(a, b));
+    case Binary::maximum: return TENON_OF_A_B(max(a, b));
+    case Binary::prelu: return TENON_OF_A_B(fma(at_most(a, V::broadcast(0)), b, at_least(a, V::broadcast(0))));
+    case Binary::none:
+    case Binary::less:
+    case Binary::equal:
+    case Binary::masked:
+    case Binary::fmod:
+    case Binary::floor_mod:
+    case Binary::power: return apply_one_by_one(kind, block);
+  }
+#undef TENON_OF_A_B
+}

@@ -1,0 +1,19 @@
+// For TENON_COMPILED: the explicit instantiations of matrix products and convolutions, which share their microkernels.
+#pragma once
+
+#include "tenon/cpu/conv/transposed.hpp"
+#include "tenon/cpu/gemm/gemm.hpp"
+#include "tenon/device/prepare.ipp"
+#include "tenon/device/small_gemm.ipp"
+
+namespace tenon::detail {
+
+template KernelPtr prepare(const Device&, const GemmOp&, const Signature&);
+template KernelPtr prepare(const Device&, const GemmOf<float>&, const Signature&);
+template KernelPtr prepare(const Device&, const GemmOf<double>&, const Signature&);
+template KernelPtr prepare(const Device&, const ConvOp&, const Signature&);
+template KernelPtr prepare(const Device&, const ConvTransposeOp&, const Signature&);
+template void multiply_small<float>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);
+template void multiply_small<double>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);
+
+}  // namespace tenon::detail

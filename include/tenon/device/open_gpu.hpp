@@ -1,0 +1,105 @@
+// Finds and opens GPUs, through whichever APIs this build has the headers of.
+#pragma once
+
+#include "tenon/device/open.hpp"
+#include "tenon/device/open_cpu.ipp"
+#include "tenon/device/transfers.hpp"
+#include "tenon/gpu/backend.hpp"
+#include "tenon/gpu/exit_watch.hpp"
+
+#if TENON_HAS_OPENCL
+#include "tenon/gpu/opencl/enumerate.hpp"
+#endif
+#if TENON_HAS_VULKAN
+#include "tenon/gpu/vulkan/enumerate.hpp"
+#endif
+
+namespace tenon::detail {
+
+TENON_LAZY gpu::Enumeration enumerate_api(const std::string& api, [[maybe_unused]] const ContextOptions& options) {
+#if TENON_HAS_OPENCL
+  if (api == "opencl") return gpu::opencl::enumerate();
+#endif
+#if TENON_HAS_VULKAN
+  if (api == "vulkan") return gpu::vulkan::enumerate(options.vulkan_entry);
+#endif
+  return {{}, "", missing_back_end(api)};
+}
+
+TENON_LAZY std::string describe_gpu(const gpu::Hardware& hardware, const std::string& library) {
+  return text(hardware.name, "; ", hardware.driver, ", through ", library, "; work-groups of ", hardware.max_group_size,
+              ", ", hardware.local_bytes >> 10, " KB of local memory, buffers of ", hardware.max_buffer_bytes >> 20,
+              " MB", hardware.unified_memory ? ", unified memory" : "");
+}
+
+TENON_LAZY void list_gpus(std::vector<DeviceInfo>& devices) {
+  for (const char* api : {"opencl", "vulkan"}) {
+    const gpu::Enumeration found = enumerate_api(api, {});
+    if (found.devices.empty()) devices.push_back({api, false, "", found.problem});
+    for (std::size_t i = 0; i < found.devices.size(); ++i) {
+      const gpu::Hardware& hardware = found.devices[i].hardware;
+      devices.push_back({text(api, ':', i), true, name_of(hardware.kind), describe_gpu(hardware, found.library)});
+    }
+  }
+}
+
+/// For "gpu", or an API with an optional index. Returns the full name of the device too.
+TENON_LAZY std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptions& options) {
+  const std::string& request = options.device;
+  std::optional<std::pair<std::string, gpu::Candidate>> best;
+  std::vector<std::string> others, problems;
+  for (const std::string api : {"vulkan", "opencl"}) {  // between equals Vulkan wins, as it replays its commands
+    if (request != "gpu" && request.rfind(api, 0) != 0) continue;
+    const gpu::Enumeration found = enumerate_api(api, options);
+    if (found.devices.empty()) problems.push_back(request == "gpu" ? api + ": " + found.problem : found.problem);
+    for (std::size_t i = 0; i < found.devices.size(); ++i) {
+      const std::string name = text(api, ':', i);
+      const gpu::Hardware& hardware = found.devices[i].hardware;
+      const bool is_meant = request == "gpu" ? hardware.kind != gpu::Kind::software : request == api || request == name;
+      if (!is_meant) others.push_back(text(name, " (", hardware.name, ", ", name_of(hardware.kind), ')'));
+      if (is_meant && (!best || hardware.kind < best->second.hardware.kind)) best.emplace(name, found.devices[i]);
+    }
+  }
+  if (best) return *best;
+  std::string reasons = others.empty() ? ""
+                                       : text(request == "gpu" ? "it never means a software driver, and " : "",
+                                              "there is only ", comma_separated(others));
+  for (const std::string& problem : problems) reasons += (reasons.empty() ? "" : ". ") + problem;
+  fail("the device '", request, "' is not available: ", reasons);
+}
+
+TENON_LAZY std::string cache_folder(const ContextOptions& options) {
+  return options.cache_dir.empty() ? gpu::default_cache_folder() : options.cache_dir;
+}
+
+TENON_LAZY std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
+  if (!(options.tuning_seconds >= 0))
+    fail("the time for tuning cannot be ", options.tuning_seconds, " seconds: give 0 or more");
+  ContextOptions for_helper = options;
+  if (!capped_extensions(cap_in(options)).half_arithmetic) for_helper.precision = Precision::fp32;
+  const std::shared_ptr<const Device> cpu = open_cpu(for_helper);
+  auto [name, candidate] = choose_gpu(options);
+  // For drivers whose mapped memory is faulty or slow.
+  if (environment("TENON_GPU_MAPPING") == "off") candidate.hardware.unified_memory = false;
+  const gpu::Hardware& hardware = candidate.hardware;
+  const gpu::Settings settings{cache_folder(options), options.tuning_seconds, options.on_progress,
+                               options.precision == Precision::fp16};
+  const auto accelerator =
+      std::make_shared<gpu::GpuAccelerator<>>(std::make_shared<gpu::Gpu>(hardware, candidate.open(hardware), settings));
+  gpu::ExitWatch::add(accelerator, hardware.driver);
+
+  auto device = std::make_shared<Device>();
+  device->kind = Device::Kind::gpu;
+  device->name = name;
+  device->threads = cpu->threads;
+  device->isa = cpu->isa;
+  device->description = text(hardware.name, ", ", name_of(hardware.kind));
+  device->accelerator = accelerator;
+  device->prepare_with_transfers = prepare_with_transfers;
+  device->uses_half = settings.uses_half;
+  device->helper = cpu;
+  device->allows_cpu_fallback = options.allow_cpu_fallback;
+  return device;
+}
+
+}  // namespace tenon::detail

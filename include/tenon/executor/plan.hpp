@@ -1,0 +1,221 @@
+// A model made ready for one set of inputs: its kernels, and the place of every tensor.
+#pragma once
+
+#include <cstring>
+#include <map>
+
+#include "tenon/executor/evaluate.hpp"
+#include "tenon/executor/plan_summary.hpp"
+#include "tenon/executor/schedule.hpp"
+#include "tenon/graph/lower/lower_graph.hpp"
+#include "tenon/graph/passes/half_storage.hpp"
+#include "tenon/graph/passes/optimize.hpp"
+
+namespace tenon::detail {
+
+/// Each plan folds constants anew. This lets plans share equal ones, and with them their packed forms.
+TENON_LAZY class FoldedConstants {
+ public:
+  std::shared_ptr<const Constant> shared(const std::shared_ptr<const Constant>& constant) {
+    const std::string_view bytes = bytes_of(*constant);
+    const std::size_t hash = std::hash<std::string_view>()(bytes);
+    auto known = by_hash_.count(hash) > 0 ? by_hash_.at(hash).lock() : nullptr;
+    if (known && known->type() == constant->type() && bytes_of(*known) == bytes) return known;
+    const BriefLock lock(this);
+    by_hash_[hash] = constant;
+    return constant;
+  }
+
+  void forget_unused() {
+    const BriefLock lock(this);
+    for (auto entry = by_hash_.begin(); entry != by_hash_.end();)
+      entry = entry->second.expired() ? by_hash_.erase(entry) : std::next(entry);
+  }
+
+ private:
+  static std::string_view bytes_of(const Constant& constant) {
+    return {reinterpret_cast<const char*>(constant.data()), to_size(constant.bytes())};
+  }
+
+  std::map<std::size_t, std::weak_ptr<const Constant>> by_hash_;
+};
+
+/// Immutable, so that any number of requests can run it at once.
+TENON_LAZY class Plan {
+ public:
+  Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants<>& folded,
+       const Partition& partition)
+      : graph_(graph) {
+    Builder builder(evaluator_on(device.host()), /*for_host=*/device.kind != Device::Kind::gpu, graph.limits);
+    lower_graph(builder, graph, inputs);
+    const bool has_quantized = builder.is_quantized();
+    optimize(builder);
+    program_ = std::move(builder.program());
+    for (const RawView& input : inputs) inputs_.push_back(input.desc);
+    for (const std::size_t port : builder.inputs_read()) input_values_.emplace_back(port, DenseStorage(inputs[port]));
+
+    // The model's own constants are the first storages.
+    const auto own =
+        std::count_if(graph.values.begin(), graph.values.end(), [](const Value& value) { return value.constant; });
+    for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
+      if (storage->constant) storage->constant = folded.shared(storage->constant);
+    for (const Value& value : graph.values) constant_bytes_ += value.constant ? value.constant->bytes() : 0;
+    for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
+      constant_bytes_ += storage->constant ? storage->bytes : 0;
+    if (device.accelerator && device.uses_half)
+      store_in_half(program_, [&](std::size_t position) {
+        const Step& step = program_.steps[position];
+        return partition.wants_gpu(position) &&
+               device.accelerator->why_not(step.op, program_.signature_of(step)).empty();
+      });
+    const MemoryBudget<> budget(device.memory_budget, constant_bytes_, program_);
+    account_.emplace([allowance = builder.allowance(), budget](Index bytes) {
+      allowance.check_bytes(static_cast<double>(bytes));
+      budget.check(bytes);
+    });
+    schedule_.emplace(device, program_, budget, *account_, partition,
+                      [this](const Step& step) { return subject(step); });
+    check_memory(builder.allowance());
+    if (has_quantized) precision_ = say_how_quantized(device);
+    if (device.uses_half) precision_ += (precision_.empty() ? "" : " ") + say_how_halved(device);
+  }
+
+  const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
+  const Program& program() const { return program_; }
+  const Schedule<>& schedule() const { return *schedule_; }
+  /// Before it is shared.
+  void explain(std::string choice) { choice_ = std::move(choice); }
+
+  bool suits(const std::vector<RawView>& inputs) const {
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      if (!same_places(inputs[i].desc, inputs_[i])) return false;
+    return std::all_of(input_values_.begin(), input_values_.end(),
+                       [&](const auto& entry) { return same_values(inputs[entry.first], entry.second); });
+  }
+
+  PlanSummary summary() const {
+    const FloatMode mode;
+    PlanSummary summary{graph_.inputs,
+                        graph_.outputs,
+                        {},
+                        schedule_->working_bytes(),
+                        constant_bytes_ + schedule_->packed_bytes(),
+                        choice_,
+                        precision_,
+                        account_->table_bytes()};
+    const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
+      for (std::size_t i = 0; i < ports.size(); ++i)
+        ports[i] = {ports[i].name, descs[i].type, descs[i].shape, ports[i].quantization};
+    };
+    settle(summary.inputs, inputs_);
+    settle(summary.outputs, program_.outputs);
+    for (std::size_t position = 0; position < program_.steps.size(); ++position) {
+      const Step& step = program_.steps[position];
+      PlanSummary::Step row{name_of(step),
+                            {},
+                            step.layers.empty() ? "" : graph_.layers[step.layers.back()].name,
+                            step.layers.empty() ? "" : result_name(graph_.layers[step.layers.back()]),
+                            schedule_->device_of(position),
+                            schedule_->algorithm_of(position),
+                            step.inputs[0].shape(),
+                            step.output().shape()};
+      for (std::size_t i = 0; i < step.layers.size(); ++i)
+        if (i == 0 || step.layers[i] != step.layers[i - 1])
+          row.operations.push_back(graph_.layers[step.layers[i]].type);
+      row.macs = macs_of(step);
+      for (const Operand& output : step.outputs) row.bytes += output.desc.dense_bytes();
+      for (const Operand& input : step.inputs) {
+        if (input) row.bytes += distinct_elements(input.desc) * element_size(input.type());
+        if (program_.constant_of(input)) row.parameters += distinct_elements(input.desc);
+      }
+      summary.steps.push_back(std::move(row));
+    }
+    return summary;
+  }
+
+ private:
+  /// The constants are counted already, and the rest is allocated only by a run.
+  void check_memory(const Allowance& allowance) const {
+    auto bytes = static_cast<double>(schedule_->packed_bytes() + account_->table_bytes() + schedule_->working_bytes());
+    for (const auto* ports : {&inputs_, &program_.outputs})
+      for (const TensorDesc& port : *ports) bytes += static_cast<double>(port.dense_bytes());
+    allowance.check_bytes(bytes);
+  }
+
+  static Index distinct_elements(const TensorDesc& desc) {
+    Index count = 1;
+    for (int axis = 0; axis < desc.rank(); ++axis) count *= desc.strides[axis] == 0 ? 1 : desc.shape[axis];
+    return count;
+  }
+
+  std::string result_name(const Layer& layer) const {
+    const auto first =
+        std::find_if(layer.outputs.begin(), layer.outputs.end(), [](ValueId one) { return one != no_value; });
+    return first == layer.outputs.end() ? "" : graph_.values[*first].name;
+  }
+
+  /// Of the steps whose positions pass the test.
+  template <class Test>
+  Index percent_of_macs(const Test& test) const {
+    double all = 0, some = 0;
+    for (std::size_t position = 0; position < program_.steps.size(); ++position) {
+      const auto count = static_cast<double>(macs_of(program_.steps[position]));
+      all += count;
+      some += test(position) ? count : 0;
+    }
+    return all > 0 ? static_cast<Index>(100 * (some / all)) : 0;
+  }
+  Index macs_of(const Step& step) const {
+    const Signature signature = program_.signature_of(step);
+    return step.op.visit<Index>([&](const auto& op) { return macs(op, signature); });
+  }
+
+  std::string say_how_quantized(const Device& device) const {
+    if (device.kind == Device::Kind::reference) return "The model is quantised.";
+    const auto is_int8 = [&](std::size_t step) { return is_quantized(program_.steps[step].op); };
+    return device.accelerator
+               ? text("The model is quantised, but ", device.name,
+                      " runs it in float, rounding each tensor as its quantised values would.")
+               : text("The model is quantised, and ", percent_of_macs(is_int8), "% of its MACs are on 8-bit integers.");
+  }
+  std::string say_how_halved(const Device& device) const {
+    return text(percent_of_macs([&](std::size_t step) { return schedule_->uses_half(step); }), "% of the MACs are ",
+                device.accelerator ? "on fp16 storage, with sums in fp32." : "in fp16, and the rest in fp32.");
+  }
+
+  static bool same_values(const RawView& given, const DenseStorage& known) {
+    if (!given.base) return false;
+    const TensorDesc known_desc = known.raw().desc;
+    const Index size = element_size(known.type());
+    bool same = true;
+    LoopNest<2>({&known_desc, &given.desc}).for_each_run(1, [&](const auto& at, Index) {
+      same = same && std::memcmp(known.data() + at[0] * size, static_cast<std::byte*>(given.base) + at[1] * size,
+                                 to_size(size)) == 0;
+    });
+    return same;
+  }
+
+  /// A step that belongs to no layer converts an input, or rearranges an output.
+  std::string name_of(const Step& step) const {
+    if (!step.layers.empty()) return graph_.layers[step.layers[0]].name;
+    const Storage& source = program_.storages[step.inputs[0].storage];
+    const Storage& target = program_.storages[step.output().storage];
+    if (target.kind == Storage::Kind::output) return graph_.outputs[target.port].name;
+    return graph_.inputs[source.port].name;
+  }
+  std::string subject(const Step& step) const {
+    return text("layer '", name_of(step), '\'',
+                step.layers.empty() ? "" : " (" + graph_.layers[step.layers[0]].type + ')');
+  }
+
+  const Graph& graph_;
+  std::vector<TensorDesc> inputs_;
+  std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
+  std::string choice_, precision_;
+  Index constant_bytes_ = 0;
+  Program program_;
+  std::optional<MemoryAccount> account_;
+  std::optional<Schedule<>> schedule_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,40 @@
+// A plan, as its user sees it.
+#pragma once
+
+#include "tenon/graph/ir/tensor_info.hpp"
+
+namespace tenon {
+
+/// What a network does for one set of input shapes.
+struct PlanSummary {
+  /// One kernel. It may do the work of several layers, and layers that only rearrange may need none.
+  struct Step {
+    std::string name;                     ///< of its first layer
+    std::vector<std::string> operations;  ///< the type of each layer
+    std::string last_layer;               ///< whose result it writes
+    std::string output_name;              ///< of that result in the file, as LoadOptions::outputs takes it
+    std::string device, algorithm;
+    Shape input_shape, output_shape;  ///< as the kernel sees them: an image is NCHW, whatever its order in memory
+    Index macs = 0, parameters = 0;
+    Index bytes = 0;  ///< of its inputs, parameters and output together
+  };
+
+  std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
+  std::vector<Step> steps;
+  Index arena_bytes = 0;       ///< the working memory of one run
+  Index weight_bytes = 0;      ///< in the CPU's memory, where packed weights lie beside the plain ones
+  std::string choice = {};     ///< for "auto": where it runs, and why
+  std::string precision = {};  ///< a sentence on its arithmetic, unless that is plain float
+  Index table_bytes = 0;       ///< what else its kernels keep, such as the taps of a resize
+
+  /// The weights and tables, and for each run that goes on at once, its working memory, inputs and outputs.
+  Index peak_bytes(int runs_at_once = 1) const {
+    Index each = arena_bytes;
+    for (const auto* ports : {&inputs, &outputs})
+      for (const TensorInfo& port : *ports)
+        each += detail::dense(port.type, port.shape.value_or(Shape{})).dense_bytes();
+    return weight_bytes + table_bytes + runs_at_once * each;
+  }
+};
+
+}  // namespace tenon

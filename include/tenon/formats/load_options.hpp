@@ -1,0 +1,31 @@
+// What every reader is given.
+#pragma once
+
+#include "tenon/graph/ir/graph.hpp"
+
+namespace tenon {
+
+struct LoadOptions {
+  /// Tensors or layers, by their names in the file, to give in place of the model's own outputs. Layers that these do
+  /// not need are left out, even those that Tenon lacks.
+  std::vector<std::string> outputs = {};
+  /// The path of a Darknet cfg's weights. If empty, they are the .weights file of the same name beside it.
+  std::string weights = {};
+  /// Gives a Darknet cfg made-up weights, to inspect or time it.
+  bool random_weights = false;
+  ModelLimits limits = {};
+};
+
+namespace detail {
+
+/// The bytes of a model's files.
+struct ModelFiles {
+  std::string_view main;
+  std::optional<std::string> path = {};
+  std::optional<std::string_view> weights = {};  ///< of a Darknet cfg in memory
+  /// Keeps `main` alive, so that constants may borrow from it. Null for the caller's memory.
+  std::shared_ptr<const void> owner = {};
+};
+
+}  // namespace detail
+}  // namespace tenon

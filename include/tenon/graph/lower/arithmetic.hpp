@@ -1,0 +1,185 @@
+// Layers that compute, as steps. Every model format and the Model builder lower through these.
+//
+// Convolutions write channels-last, which their kernels prefer. Other layers keep the arrangement of
+// their input, so a network is transposed at most where it starts and where it ends.
+#pragma once
+
+#include "tenon/graph/lower/movement.hpp"
+
+namespace tenon::detail::lower {
+
+/// Emits a Call whose output is arranged like its first input.
+template <class Op>
+Operand following(Builder& b, const Call<Op>& call, const Operand& x) {
+  return b.emit(call, {x}, memory_order(call.inputs[0]));
+}
+
+/// The axes are those of an NCHW view of x.
+TENON_LAZY Operand resize(Builder& b, const ResizeOptions& options, const Operand& x,
+                          const std::pair<ResizeAxis, ResizeAxis>& axes) {
+  return following(b, describe_resize(options, as_nchw("resize", x.desc, options.layout), axes.first, axes.second), x);
+}
+
+/// Converters write most padding as a layer of its own. This has a convolution read the tensor from before that.
+TENON_LAZY void absorb_zero_border(Builder& b, Call<ConvOp>& call, Operand& image) {
+  const auto found = b.zero_borders().find(image.storage);
+  if (found == b.zero_borders().end()) return;
+  const Builder::ZeroBorder& border = found->second;
+  for (const Axes& order : {Axes{0, 1, 2, 3}, Axes{0, 3, 1, 2}}) {
+    if (border.whole.rank() != 4 || !same_places(permuted(border.whole, order), call.inputs[0])) continue;
+    const TensorDesc inner = permuted(border.inner.desc, order);
+    const Shape added{call.inputs[0].shape[row_axis] - inner.shape[row_axis],
+                      call.inputs[0].shape[column_axis] - inner.shape[column_axis]};
+    if (!is_present(inner) || sub_shape(inner.shape, 0, 2) != sub_shape(call.inputs[0].shape, 0, 2)) return;
+    for (const int side : {0, 1}) {
+      WindowAxis& axis = side == 0 ? call.op.window.rows : call.op.window.columns;
+      axis.before += border.before[order[row_axis + side]];
+      axis.after += added[side] - border.before[order[row_axis + side]];
+    }
+    call.inputs[0] = inner;
+    image = border.inner;
+    return;
+  }
+}
+
+template <class Op>
+Operand convolution(Builder& b, Call<Op> call, PerInput<Operand> sources) {
+  if constexpr (std::is_same_v<Op, ConvOp>) absorb_zero_border(b, call, sources[ConvOp::image]);
+  return b.emit(call, sources, {batch_axis, row_axis, column_axis, channel_axis});
+}
+
+TENON_LAZY Operand unary(Builder& b, const UnaryFunction& function, const Operand& x) {
+  return function.is_identity() ? x : following(b, describe_unary(function, x.desc), x);
+}
+
+TENON_LAZY Operand binary(Builder& b, Binary kind, const Operand& x, const Operand& y) {
+  const Call<ElementwiseOp> call = describe_binary(kind, x.desc, y.desc);
+  // The larger operand leads. Between equals, a computed one does, and then one that is not row-major, which has come
+  // from a convolution.
+  const auto weight = [&](const Operand& of) {
+    return std::pair(of.desc.elements(), (b.is_constant(of) ? 0 : 2) + (is_dense(of.desc) ? 0 : 1));
+  };
+  return b.emit(call, {x, y}, memory_order(call.inputs[weight(y) > weight(x) ? 1 : 0]));
+}
+
+TENON_LAZY Operand binary(Builder& b, Binary kind, const Operand& x, double y) {
+  return binary(b, kind, x, b.scalar(x.type(), y));
+}
+
+TENON_LAZY Operand gemm(Builder& b, const GemmOptions& options, const Operand& x, const Operand& y,
+                        const Operand& addend = {}) {
+  const Call<GemmOp> call = describe_gemm(options, x.desc, y.desc, addend.desc);
+  return b.emit(call, {x, y, addend}, all_axes(call.result.axes.rank()));
+}
+
+TENON_LAZY Operand reduce(Builder& b, Reduction kind, const Operand& x, const Axes& axes, bool keep_dims) {
+  return following(b, describe_reduce(kind, x.desc, axes, keep_dims), x);
+}
+
+/// No axes means all of them.
+using Reducer = Operand (*)(Builder&, const Operand& x, const Axes& axes, bool keep_dims);
+
+template <Reduction Kind>
+Operand reduce_by(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return reduce(b, Kind, x, axes, keep_dims);
+}
+
+/// Turns the lowest value into the highest. For an integer, -1 - x cannot overflow.
+TENON_LAZY Operand reversed_order(Builder& b, const Operand& x) {
+  const double top = is_floating(x.type()) ? 0 : x.type() == DataType::uint8 ? 255 : -1;
+  return binary(b, Binary::subtract, b.scalar(x.type(), top), x);
+}
+
+/// Multiplies halves together, since only shapes and other short lists meet this.
+TENON_LAZY Operand product(Builder& b, const Operand& factors, const Axes& given_axes, bool keep_dims) {
+  Operand x = factors;
+  const Axes axes = given_axes.rank() > 0 ? given_axes : all_axes(x.rank());
+  for (const Index given : axes) {
+    const int axis = resolve_axis(given, x.rank());
+    if (x.shape()[axis] == 0) x = broadcast(b.scalar(x.type(), 1), spliced(x.shape(), axis, 1, {1}));
+    for (Index count = x.shape()[axis]; count > 1; count = x.shape()[axis]) {
+      const Operands parts = split(x, axis, {count / 2, count / 2, count % 2});
+      x = concat(b, {binary(b, Binary::multiply, parts[0], parts[1]), parts[2]}, axis);
+    }
+  }
+  return keep_dims ? x : squeeze(x, axes);
+}
+
+TENON_LAZY Operand sum_of_squares(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return reduce(b, Reduction::sum, binary(b, Binary::multiply, x, x), axes, keep_dims);
+}
+TENON_LAZY Operand length(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  const Operand real = is_floating(x.type()) ? x : b.cast(x, DataType::float64);  // the squares of integers would wrap
+  return b.cast(unary(b, {Unary::sqrt}, sum_of_squares(b, real, axes, keep_dims)), x.type());
+}
+
+TENON_LAZY Operand softmax(Builder& b, const Operand& x, Index axis, bool logarithm) {
+  return following(b, describe_softmax(x.desc, axis, logarithm), x);
+}
+
+/// One value for each position along `axis` of x, shaped to broadcast against it.
+TENON_LAZY Operand along_axis(const char* what, const Operand& values, const Operand& x, int axis) {
+  if (values.shape() != Shape{x.shape()[axis]})
+    fail("the ", what, " must be ", Shape{x.shape()[axis]}, " for an input of ", x.shape(), ", not ", values.shape());
+  TensorDesc desc = values.desc;
+  for (int inner = axis + 1; inner < x.rank(); ++inner) desc = with_axis(desc, 1);
+  return values.viewed_as(desc);
+}
+
+struct BatchNorm {
+  Operand scale, shift, mean, variance;
+  double epsilon;
+};
+
+/// With constant statistics: one multiplication and one addition, which a convolution before them absorbs.
+TENON_LAZY Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNorm& norm) {
+  // Double costs nothing while planning, but a GPU has none at run time.
+  const bool folds = b.is_constant(norm.scale) && b.is_constant(norm.shift) && b.is_constant(norm.mean) &&
+                     b.is_constant(norm.variance);
+  const auto exact = [&](const char* what, const Operand& values) {
+    return b.cast(along_axis(what, values, x, axis), folds ? DataType::float64 : x.type());
+  };
+  const Operand deviation =
+      unary(b, {Unary::sqrt}, binary(b, Binary::add, exact("variance", norm.variance), norm.epsilon));
+  const Operand factor = binary(b, Binary::divide, exact("scale", norm.scale), deviation);
+  const Operand mean = exact("mean", norm.mean), shift = exact("shift", norm.shift);
+  const auto apply = [&](const Operand& centered, const Operand& addend) {
+    return binary(b, Binary::add, binary(b, Binary::multiply, centered, b.cast(factor, x.type())),
+                  b.cast(addend, x.type()));
+  };
+  if (folds) {  // unless a variance of 0 makes the factor infinite, and so the offset infinite or NaN
+    const Operand offset =
+        b.cast(binary(b, Binary::subtract, shift, binary(b, Binary::multiply, mean, factor)), x.type());
+    const std::vector<double> values = b.values_of<double>(offset);
+    if (std::all_of(values.begin(), values.end(), [](double value) { return is_finite(value); }))
+      return apply(x, offset);
+  }
+  return apply(binary(b, Binary::subtract, x, b.cast(mean, x.type())), shift);
+}
+
+/// Zero mean and unit variance over `axes`.
+TENON_LAZY Operand standardized(Builder& b, const Operand& x, const Axes& axes, double epsilon) {
+  const Operand centered = binary(b, Binary::subtract, x, reduce(b, Reduction::mean, x, axes, true));
+  const Operand variance = reduce(b, Reduction::mean, binary(b, Binary::multiply, centered, centered), axes, true);
+  return binary(b, Binary::divide, centered, unary(b, {Unary::sqrt}, binary(b, Binary::add, variance, epsilon)));
+}
+
+struct LocalResponse {
+  Index size;
+  double alpha, beta, bias;  ///< alpha scales the mean square
+};
+
+/// The mean square of neighbours along `axis` is a pooling, with that axis as the rows of an image.
+TENON_LAZY Operand local_response_norm(Builder& b, const Operand& x, int axis, const LocalResponse& norm) {
+  expect_at_least(1, "size", norm.size);
+  const Shape image{sub_shape(x.shape(), 0, axis).elements(), 1, x.shape()[axis],
+                    sub_shape(x.shape(), axis + 1, x.rank()).elements()};
+  const Operand squares = reshape(b, binary(b, Binary::multiply, x, x), image);
+  const PoolOptions window{{norm.size, 1}, Size2(1), {(norm.size - 1) / 2, 0, norm.size / 2, 0}, 1, false, true};
+  const Operand mean =
+      reshape(b, following(b, describe_pool(Pooling::average, window, squares.desc), squares), x.shape());
+  const Operand base = binary(b, Binary::add, binary(b, Binary::multiply, mean, norm.alpha), norm.bias);
+  return binary(b, Binary::divide, x, binary(b, Binary::power, base, norm.beta));
+}
+
+}  // namespace tenon::detail::lower

@@ -1,0 +1,268 @@
+// Writes a Program. Describing each operation infers its shape, and one on constants is computed at once.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "tenon/graph/ir/program.hpp"
+
+namespace tenon::detail {
+
+/// Thrown when a plan is made from shapes alone, but a shape depends on the values of this input.
+struct InputValuesNeeded {
+  std::size_t port;
+};
+
+class Builder {
+ public:
+  /// Runs an Op on host memory.
+  using Evaluate = std::function<void(const AnyOp&, const Signature&, Arguments&)>;
+  /// Part of a new tensor: `source`, broadcast and converted, goes to `place`.
+  struct Piece {
+    Operand source;
+    TensorDesc place;
+  };
+
+  struct Concatenation {
+    Operands parts;
+    int axis = -1;
+    Operand result;
+  };
+
+  /// A tensor that is `inner` with zeros around it.
+  struct ZeroBorder {
+    Operand inner;
+    TensorDesc whole;
+    Shape before;
+  };
+
+  /// Where a storage of floats came from. It is arranged like the quantised values.
+  struct Dequantized {
+    Operand quantized;
+    std::vector<Quantization> each;
+    Index run = 0;  ///< of neighbours in memory with one scale, if they are constant
+
+    bool has_one_scale() const { return each.size() == 1 && is_usable(quantized.type(), each[0]); }
+    bool has(DataType type, const Quantization& quantization) const {
+      return has_one_scale() && quantized.type() == type && each[0].scale == quantization.scale &&
+             each[0].zero_point == quantization.zero_point;
+    }
+  };
+
+  /// Where a storage of quantised values came from, and what they stand for, once that is needed.
+  struct Quantized {
+    Operand quantized;
+    Quantization quantization;
+    Ties ties;
+    Operand source, floats = {};
+  };
+
+  /// Only the host has integer kernels, and those that multiply and add at once.
+  TENON_LAZY Builder(Evaluate evaluate, bool for_host, const ModelLimits& limits)
+      : evaluate_(std::move(evaluate)), for_host_(for_host), allowance_(limits) {}
+
+  bool is_for_host() const { return for_host_; }
+
+  const Allowance& allowance() const { return allowance_; }
+  Program& program() { return program_; }
+  Concatenation& latest_concatenation() { return latest_concatenation_; }
+  // These are by storage.
+  std::map<std::size_t, Dequantized>& dequantized() { return dequantized_; }
+  std::map<std::size_t, Quantized>& quantized() { return quantized_; }
+  /// From floats to the quantised values that were last made of them.
+  std::map<std::size_t, std::size_t>& latest_quantized() { return latest_quantized_; }
+  std::map<std::size_t, ZeroBorder>& zero_borders() { return zero_borders_; }
+
+  /// Whether any tensor but weights is held in codes.
+  TENON_LAZY bool is_quantized() const {
+    return !quantized_.empty() || std::any_of(dequantized_.begin(), dequantized_.end(),
+                                              [&](const auto& entry) { return entry.second.run == 0; });
+  }
+  TENON_LAZY const Dequantized* dequantized_from(const Operand& x) const {
+    const auto found = dequantized_.find(x.storage);
+    return found == dequantized_.end() ? nullptr : &found->second;
+  }
+  bool is_constant(const Operand& x) const { return x && program_.storages[x.storage].kind == Storage::Kind::constant; }
+  /// The steps from here on do this layer's work.
+  void begin_layer(std::vector<std::size_t> layers) { layers_ = std::move(layers); }
+  /// The inputs whose values, and not only shapes, went into the program.
+  const std::vector<std::size_t>& inputs_read() const { return inputs_read_; }
+
+  /// The memory may be null, if only the description is known.
+  TENON_LAZY Operand input(const RawView& view) {
+    allowance_.check(view.desc);
+    input_memory_.push_back(view.base);
+    return add({Storage::Kind::input, view.desc.dense_bytes(), input_memory_.size() - 1}, view.desc);
+  }
+
+  TENON_LAZY void output(const Operand& value, DataType type) {
+    const TensorDesc desc = dense(type, value.shape());
+    write(CopyOp{}, {value}, {add({Storage::Kind::output, desc.dense_bytes(), program_.outputs.size()}, desc)});
+    program_.outputs.push_back(desc);
+  }
+
+  TENON_LAZY Operand constant(const std::shared_ptr<const Constant>& value) {
+    allowance_.spend(value->bytes());
+    return add({Storage::Kind::constant, value->bytes(), 0, value}, value->raw().desc);
+  }
+  template <class T>
+  Operand constant(const Shape& shape, const T* values) {
+    return constant(std::make_shared<const Constant>(DenseStorage(erase_type(TensorView<const T>(values, shape)))));
+  }
+  /// One that `compute` fills in only if something comes to need it. Most quantised weights are never wanted as floats.
+  TENON_LAZY Operand deferred_constant(const TensorDesc& gapless, std::function<void(DenseStorage&)> compute) {
+    deferred_[program_.storages.size()] = std::move(compute);
+    return add({Storage::Kind::constant, gapless.dense_bytes()}, gapless);
+  }
+  /// Null unless x is constant.
+  TENON_LAZY std::shared_ptr<const Constant> constant_for(const Operand& x) {
+    if (!is_constant(x)) return nullptr;
+    Storage& storage = program_.storages[x.storage];
+    if (!storage.constant) {
+      allowance_.spend(storage.bytes);
+      DenseStorage elements(x.type(), {storage.bytes / element_size(x.type())});
+      deferred_[x.storage](elements);
+      storage.constant = std::make_shared<const Constant>(std::move(elements));
+    }
+    return storage.constant;
+  }
+  /// Memory that a step is yet to write.
+  TENON_LAZY Operand variable(const TensorDesc& gapless) { return allocate(gapless, false); }
+  TENON_LAZY Operand scalar(DataType type, double value) { return cast(constant({}, &value), type); }
+
+  /// `order` nests the axes of the Op's output in memory, outermost first.
+  template <class Op>
+  Operand emit(const Call<Op>& call, const PerInput<Operand>& sources, const Axes& order) {
+    PerInput<Operand> inputs;
+    inputs.resize(sources.size());
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      inputs[i].desc = call.inputs[i];
+      if (is_present(call.inputs[i])) inputs[i].storage = sources[i].storage;
+    }
+    const Operand result = allocate(call.result.arranged(order), are_constant(inputs));
+    write(call.op, inputs, {result.viewed_as(call.result.as_output(result.desc))});
+    return result;
+  }
+
+  /// The same for an Op with several outputs, each gapless, that takes its inputs as they are.
+  TENON_LAZY Operands emit(AnyOp op, const PerInput<Operand>& inputs, const std::vector<TensorDesc>& outputs) {
+    Operands results;
+    for (const TensorDesc& desc : outputs) results.push_back(allocate(desc, are_constant(inputs)));
+    write(std::move(op), inputs, results);
+    return results;
+  }
+
+  /// A new tensor, arranged as the gapless `desc`, from pieces that cover it once.
+  TENON_LAZY Operand assemble(const TensorDesc& desc, const std::vector<Piece>& pieces) {
+    const auto is_fixed = [&](const Piece& piece) { return !is_present(piece.place) || is_constant(piece.source); };
+    const Operand result = allocate(desc, std::all_of(pieces.begin(), pieces.end(), is_fixed));
+    for (const auto& [source, place] : pieces)
+      if (is_present(place))
+        write(CopyOp{}, {source.viewed_as(broadcast_to(source.desc, place.shape))}, {result.viewed_as(place)});
+    return result;
+  }
+
+  TENON_LAZY Operand cast(const Operand& x, DataType type) {
+    return x.type() == type ? x : emit(describe_cast(x.desc, type), {x}, memory_order(x.desc));
+  }
+
+  /// The elements of a tensor that sets a shape or a parameter, in row-major order.
+  template <class T>
+  std::vector<T> values_of(const Operand& x) {
+    allowance_.check({data_type_of<T>(), x.shape(), x.desc.strides});
+    std::vector<T> values(to_size(x.desc.elements()));
+    if (values.empty()) return values;
+    std::vector<Buffer> computed;
+    const auto* memory = static_cast<const std::byte*>(is_constant(x) ? constant_for(x)->data() : compute(x, computed));
+    convert_elements(x.desc, memory + x.desc.byte_offset(), dense(data_type_of<T>(), x.shape()), values.data());
+    return values;
+  }
+
+ private:
+  TENON_LAZY Operand add(Storage storage, const TensorDesc& desc) {
+    program_.storages.push_back(std::move(storage));
+    return {program_.storages.size() - 1, desc};
+  }
+
+  TENON_LAZY Operand allocate(const TensorDesc& desc, bool as_constant) {
+    allowance_.check(desc);
+    if (!as_constant) return add({Storage::Kind::arena, desc.dense_bytes()}, desc);
+    return constant(std::make_shared<const Constant>(DenseStorage(desc.type, {desc.elements()}))).viewed_as(desc);
+  }
+
+  TENON_LAZY bool are_constant(const PerInput<Operand>& inputs) const {
+    return std::all_of(inputs.begin(), inputs.end(), [&](const Operand& x) { return !x || is_constant(x); });
+  }
+
+  /// Constant folding: a step whose outputs are constants runs now.
+  TENON_LAZY void write(AnyOp op, const PerInput<Operand>& inputs, Operands outputs) {
+    if (!is_present(outputs[0].desc)) return;
+    Step step = checked({std::move(op), inputs, std::move(outputs), layers_});
+    if (is_constant(step.output())) return run(step, {});
+    program_.steps.push_back(std::move(step));
+  }
+
+  /// One layer can make any number of steps, so they count as memory too. That also bounds the time for folding.
+  TENON_LAZY Step checked(Step step) {
+    allowance_.check_inputs(program_.signature_of(step));
+    allowance_.spend(sizeof step);
+    return step;
+  }
+
+  TENON_LAZY void* memory_of(std::size_t number, const std::vector<Buffer>& computed) const {
+    if (number == Operand::nowhere) return nullptr;
+    const Storage& storage = program_.storages[number];
+    if (storage.constant) return storage.constant->data();
+    return storage.kind == Storage::Kind::input ? input_memory_[storage.port] : computed[number].data();
+  }
+
+  TENON_LAZY void run(const Step& step, const std::vector<Buffer>& computed) {
+    for (const Operand& input : step.inputs) constant_for(input);  // those that were deferred
+    const auto memory = [&](std::size_t storage) { return memory_of(storage, computed); };
+    evaluate_(step.op, program_.signature_of(step), StepArguments().bind(step, memory));
+  }
+
+  /// Works `x` out from the caller's inputs, and notes that the program now depends on their values.
+  TENON_LAZY const void* compute(const Operand& x, std::vector<Buffer>& computed) {
+    std::vector<bool> needed(program_.storages.size());
+    needed[x.storage] = true;
+    const std::vector<bool> runs = program_.steps_needed_for(needed);
+    computed.resize(needed.size());
+    double bytes = 0;
+    for (std::size_t i = 0; i < needed.size(); ++i)
+      if (needed[i] && program_.storages[i].kind == Storage::Kind::arena)
+        bytes += static_cast<double>(program_.storages[i].bytes);
+    allowance_.check_bytes(bytes);
+    for (std::size_t i = 0; i < needed.size(); ++i) {
+      const Storage& storage = program_.storages[i];
+      if (needed[i] && storage.kind == Storage::Kind::arena) computed[i].reserve(storage.bytes);
+      if (needed[i] && storage.kind == Storage::Kind::input) read_input(storage.port);
+    }
+    for (std::size_t position = 0; position < runs.size(); ++position)
+      if (runs[position]) run(program_.steps[position], computed);
+    return memory_of(x.storage, computed);
+  }
+
+  TENON_LAZY void read_input(std::size_t port) {
+#if TENON_HAS_EXCEPTIONS
+    if (!input_memory_[port]) throw InputValuesNeeded{port};
+#endif
+    if (!input_memory_[port]) fail("a shape depends on the values of input ", port);
+    if (std::find(inputs_read_.begin(), inputs_read_.end(), port) == inputs_read_.end()) inputs_read_.push_back(port);
+  }
+
+  Evaluate evaluate_;
+  bool for_host_;
+  Allowance allowance_;
+  Program program_;
+  std::map<std::size_t, Dequantized> dequantized_;
+  std::map<std::size_t, Quantized> quantized_;
+  std::map<std::size_t, std::size_t> latest_quantized_;
+  std::map<std::size_t, std::function<void(DenseStorage&)>> deferred_;
+  Concatenation latest_concatenation_;
+  std::map<std::size_t, ZeroBorder> zero_borders_;
+  std::vector<std::size_t> layers_, inputs_read_;
+  std::vector<void*> input_memory_;
+};
+
+}  // namespace tenon::detail

@@ -1,0 +1,55 @@
+// Small edits to a Graph that was read from ONNX.
+#pragma once
+
+#include "tenon/formats/onnx/operators.hpp"
+#include "tenon/graph/ir/use_def.hpp"
+#include "tenon/tensor/any_tensor.hpp"
+
+namespace tenon::detail::quantizer {
+
+TENON_LAZY ValueId add_constant(Graph& graph, const std::string& name, const AnyView& values) {
+  return graph.add_value(name, make_constant(values.raw()));
+}
+
+/// Appends a layer of one output to `layers`, and returns that output. Unless one is given, it is a new value.
+TENON_LAZY ValueId append_layer(Graph& graph, std::vector<Layer>& layers, const char* type, std::vector<ValueId> inputs,
+                                const std::string& name, ValueId output = no_value) {
+  if (output == no_value) output = graph.add_value(name);
+  layers.push_back({onnx::standard_dialect(), type, text(name, '_', type), std::move(inputs), {output}});
+  return output;
+}
+
+/// Absent unless the value is a constant of floats.
+TENON_LAZY std::optional<TensorView<const float>> float_constant(const Graph& graph, ValueId value) {
+  const Constant* constant = graph.constant_of(value);
+  if (!constant || constant->type() != DataType::float32 || constant->bytes() == 0 || graph.values[value].is_bool)
+    return std::nullopt;
+  return TensorView<const float>(reinterpret_cast<const float*>(constant->data()), constant->shape());
+}
+
+/// Calls `visit(layers)` for the layers of each subgraph, innermost first, and then for these.
+template <class Visit>
+void for_each_list(std::vector<Layer>& layers, const Visit& visit) {
+  for (Layer& layer : layers)
+    for (Attribute& attribute : layer.attributes) for_each_list(attribute.subgraph.layers, visit);
+  visit(layers);
+}
+
+/// Drops the layers that no output needs, and lets go of the constants that nothing reads.
+TENON_LAZY void remove_dead_layers(Graph& graph) {
+  std::vector<bool> is_read(graph.values.size());
+  for (const ValueId value : graph.output_values) is_read[value] = true;
+  const auto is_needed = [&](ValueId value) { return value != no_value && is_read[value]; };
+  std::vector<Layer> kept;
+  for (auto layer = graph.layers.rbegin(); layer != graph.layers.rend(); ++layer) {
+    if (std::none_of(layer->outputs.begin(), layer->outputs.end(), is_needed)) continue;
+    for_each_read(*layer, [&](ValueId value) { is_read[value] = true; });
+    kept.push_back(std::move(*layer));
+  }
+  std::reverse(kept.begin(), kept.end());
+  graph.layers = std::move(kept);
+  for (ValueId value = 0; value < is_read.size(); ++value)
+    if (!is_read[value]) graph.values[value].constant = nullptr;
+}
+
+}  // namespace tenon::detail::quantizer

@@ -1,0 +1,68 @@
+// Tensors and views of two axes.
+#pragma once
+
+#include "tenon/tensor/tensor.hpp"
+
+namespace tenon {
+
+/// A tensor with two dimensions, for which `*` is the matrix product.
+template <class T>
+class Matrix : public Tensor<T> {
+ public:
+  Matrix() : Matrix(0, 0) {}
+  /// Filled with zeros.
+  Matrix(Index rows, Index cols) : Tensor<T>(Shape{rows, cols}) {}
+  /// Row by row: `Matrix<float> m{{1, 2}, {3, 4}}`.
+  Matrix(std::initializer_list<std::initializer_list<T>> values)
+      : Matrix(detail::to_index(values.size()), values.size() ? detail::to_index(values.begin()->size()) : 0) {
+    T* next = this->data();
+    for (const auto& line : values) {
+      if (detail::to_index(line.size()) != cols())
+        detail::fail("every row of a matrix needs ", cols(), " values like the first, but one has ", line.size());
+      next = std::copy(line.begin(), line.end(), next);
+    }
+  }
+  /// From a tensor or view of rank 2.
+  Matrix(Tensor<T> tensor) : Tensor<T>(std::move(tensor)) { detail::matrix_shape(this->shape()); }
+  template <class U, std::enable_if_t<std::is_same_v<const U, const T>, int> = 0>
+  Matrix(const TensorView<U>& view) : Matrix(Tensor<T>(view)) {}
+
+  static Matrix identity(Index size) {
+    Matrix result(size, size);
+    for (Index i = 0; i < size; ++i) result(i, i) = T(1);
+    return result;
+  }
+
+  Index rows() const { return this->shape()[0]; }
+  Index cols() const { return this->shape()[1]; }
+
+  MatrixView<T> view() & { return {this->data(), rows(), cols()}; }
+  MatrixView<const T> view() const& { return {this->data(), rows(), cols()}; }
+  Matrix view() && { return std::move(*this); }
+  Matrix view() const&& { return *this; }
+  operator MatrixView<T>() & { return view(); }
+  operator MatrixView<const T>() const& { return view(); }
+  operator MatrixView<const T>() const&& = delete;  // it would dangle: give the matrix a name
+
+  /// A copy in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(detail::Found(), context, view());
+  }
+
+  // Views of a named matrix, and matrices of a temporary, as with Tensor.
+  auto transpose() & { return view().transpose(); }
+  auto transpose() const& { return view().transpose(); }
+  Matrix transpose() const&& { return transpose(); }
+  auto block(Index row, Index col, Index rows, Index cols) & { return view().block(row, col, rows, cols); }
+  auto block(Index row, Index col, Index rows, Index cols) const& { return view().block(row, col, rows, cols); }
+  Matrix block(Index row, Index col, Index rows, Index cols) const&& { return block(row, col, rows, cols); }
+  auto row(Index position) & { return view().row(position); }
+  auto row(Index position) const& { return view().row(position); }
+  Matrix row(Index position) const&& { return row(position); }
+  auto col(Index position) & { return view().col(position); }
+  auto col(Index position) const& { return view().col(position); }
+  Matrix col(Index position) const&& { return col(position); }
+};
+
+}  // namespace tenon

@@ -1,0 +1,2 @@
+// tenon::compiled: the quantizer.
+#include "tenon/quantizer/quantize_model.ipp"

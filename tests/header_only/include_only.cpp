@@ -1,0 +1,2 @@
+// Calls nothing, to measure what including Tenon costs.
+#include <tenon/tenon.hpp>
