@@ -38,6 +38,10 @@ static_assert(TENON_MAX_RANK >= 8, "Tenon's own operations need 8 axes");
 #define TENON_COLD
 #endif
 
+// A lazy function that runs only while a model is loaded or planned. Most of Tenon's code is of this kind, and it
+// compiles faster and smaller when it is optimised for size and never inlined.
+#define TENON_SETUP TENON_LAZY TENON_COLD
+
 // Kernels keep their tiles in registers only if every helper is inlined. Without optimisation,
 // forcing that would only inflate stack frames and compile times.
 #if defined(__OPTIMIZE__)

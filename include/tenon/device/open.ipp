@@ -19,7 +19,7 @@ namespace tenon::detail {
 TENON_MUST_AGREE(having_opencl_headers, TENON_HAS_OPENCL)
 TENON_MUST_AGREE(having_vulkan_headers, TENON_HAS_VULKAN)
 
-TENON_LAZY std::string missing_back_end(const std::string& api) {
+TENON_SETUP std::string missing_back_end(const std::string& api) {
   return text("this build leaves it out. Compile again with exceptions on, and with the headers of ",
               api == "opencl" ? "OpenCL (opencl-c-headers)" : "Vulkan (libvulkan-dev)");
 }
@@ -31,15 +31,15 @@ TENON_LAZY std::string missing_back_end(const std::string& api) {
 #else
 namespace tenon::detail {
 
-TENON_LAZY void list_gpus(std::vector<DeviceInfo>& devices) {
+TENON_SETUP void list_gpus(std::vector<DeviceInfo>& devices) {
   for (const char* api : {"opencl", "vulkan"}) devices.push_back({api, false, "", missing_back_end(api)});
 }
 
-TENON_LAZY std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
+TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
   fail("the device '", options.device, "' is not available: ", missing_back_end(options.device.substr(0, 6)));
 }
 
-TENON_LAZY std::shared_ptr<const Device> open_auto(const ContextOptions& options) { return open_cpu(options); }
+TENON_SETUP std::shared_ptr<const Device> open_auto(const ContextOptions& options) { return open_cpu(options); }
 
 }  // namespace tenon::detail
 #endif

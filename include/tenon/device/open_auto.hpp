@@ -45,7 +45,7 @@ TENON_LAZY class CachedCalibration final : public Calibration {
   mutable std::optional<Rates> rates_;
 };
 
-TENON_LAZY std::shared_ptr<const Device> open_auto(const ContextOptions& options) {
+TENON_SETUP std::shared_ptr<const Device> open_auto(const ContextOptions& options) {
   ContextOptions best = options;
   best.device = "gpu";
   best.allow_cpu_fallback = true;

@@ -7,12 +7,12 @@
 
 namespace tenon::detail {
 
-TENON_LAZY void check_thread_count(int threads) {
+TENON_SETUP void check_thread_count(int threads) {
   if (threads < 0 || threads > ThreadPool::max_threads)
     fail("cannot run on ", threads, " threads: ask for 1 to ", ThreadPool::max_threads, ", or 0 for the default");
 }
 
-TENON_LAZY std::string describe_cpu(const Device& device) {
+TENON_SETUP std::string describe_cpu(const Device& device) {
   std::string description = SystemFiles().processor_name();
   description += text(description.empty() ? "" : ", ", device.isa, " kernels");
   if (const char* best = name_of(best_isa(), best_extensions()); device.isa != best)
@@ -33,7 +33,7 @@ TENON_LAZY std::string describe_cpu(const Device& device) {
   return description;
 }
 
-TENON_LAZY std::string cap_in(const ContextOptions& options) {
+TENON_SETUP std::string cap_in(const ContextOptions& options) {
   return options.isa.empty() ? environment("TENON_ISA") : options.isa;
 }
 

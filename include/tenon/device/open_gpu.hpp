@@ -16,7 +16,7 @@
 
 namespace tenon::detail {
 
-TENON_LAZY gpu::Enumeration enumerate_api(const std::string& api, [[maybe_unused]] const ContextOptions& options) {
+TENON_SETUP gpu::Enumeration enumerate_api(const std::string& api, [[maybe_unused]] const ContextOptions& options) {
 #if TENON_HAS_OPENCL
   if (api == "opencl") return gpu::opencl::enumerate();
 #endif
@@ -26,13 +26,13 @@ TENON_LAZY gpu::Enumeration enumerate_api(const std::string& api, [[maybe_unused
   return {{}, "", missing_back_end(api)};
 }
 
-TENON_LAZY std::string describe_gpu(const gpu::Hardware& hardware, const std::string& library) {
+TENON_SETUP std::string describe_gpu(const gpu::Hardware& hardware, const std::string& library) {
   return text(hardware.name, "; ", hardware.driver, ", through ", library, "; work-groups of ", hardware.max_group_size,
               ", ", hardware.local_bytes >> 10, " KB of local memory, buffers of ", hardware.max_buffer_bytes >> 20,
               " MB", hardware.unified_memory ? ", unified memory" : "");
 }
 
-TENON_LAZY void list_gpus(std::vector<DeviceInfo>& devices) {
+TENON_SETUP void list_gpus(std::vector<DeviceInfo>& devices) {
   for (const char* api : {"opencl", "vulkan"}) {
     const gpu::Enumeration found = enumerate_api(api, {});
     if (found.devices.empty()) devices.push_back({api, false, "", found.problem});
@@ -44,7 +44,7 @@ TENON_LAZY void list_gpus(std::vector<DeviceInfo>& devices) {
 }
 
 /// For "gpu", or an API with an optional index. Returns the full name of the device too.
-TENON_LAZY std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptions& options) {
+TENON_SETUP std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptions& options) {
   const std::string& request = options.device;
   std::optional<std::pair<std::string, gpu::Candidate>> best;
   std::vector<std::string> others, problems;
@@ -68,11 +68,11 @@ TENON_LAZY std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOption
   fail("the device '", request, "' is not available: ", reasons);
 }
 
-TENON_LAZY std::string cache_folder(const ContextOptions& options) {
+TENON_SETUP std::string cache_folder(const ContextOptions& options) {
   return options.cache_dir.empty() ? gpu::default_cache_folder() : options.cache_dir;
 }
 
-TENON_LAZY std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
+TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
   if (!(options.tuning_seconds >= 0))
     fail("the time for tuning cannot be ", options.tuning_seconds, " seconds: give 0 or more");
   ContextOptions for_helper = options;

@@ -7,9 +7,9 @@ namespace tenon::detail {
 
 /// A constant of type `inside`, from dense elements as the file has them. It borrows them if they have an `owner`, and
 /// need neither converting nor aligning.
-TENON_LAZY std::shared_ptr<const Constant> constant_from_bytes(const TensorDesc& stored, const char* bytes,
-                                                               DataType inside,
-                                                               const std::shared_ptr<const void>& owner) {
+TENON_SETUP std::shared_ptr<const Constant> constant_from_bytes(const TensorDesc& stored, const char* bytes,
+                                                                DataType inside,
+                                                                const std::shared_ptr<const void>& owner) {
   const bool is_aligned = reinterpret_cast<std::uintptr_t>(bytes) % to_size(element_size(inside)) == 0;
   if (owner && stored.type == inside && is_aligned)
     return std::make_shared<const Constant>(inside, stored.shape, bytes, owner);
@@ -20,7 +20,7 @@ TENON_LAZY std::shared_ptr<const Constant> constant_from_bytes(const TensorDesc&
 
 /// One small constant would keep a whole file in memory. Unless the file is nearly all borrowed, its constants are
 /// copied.
-TENON_LAZY void release_if_mostly_unused(Graph& graph, const ModelFiles& files) {
+TENON_SETUP void release_if_mostly_unused(Graph& graph, const ModelFiles& files) {
   constexpr double min_borrowed_share = 0.875;
   const auto borrows = [&](const Value& value) {
     return value.constant && value.constant->borrows_from(files.owner.get());

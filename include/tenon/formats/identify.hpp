@@ -8,7 +8,7 @@
 namespace tenon::detail {
 
 /// Names the files that people most often give in place of a model.
-TENON_LAZY void refuse_lookalikes(std::string_view bytes) {
+TENON_SETUP void refuse_lookalikes(std::string_view bytes) {
   const auto starts_with = [&](std::string_view prefix) { return bytes.substr(0, prefix.size()) == prefix; };
   const auto mentions = [&](std::string_view part) { return bytes.substr(0, 1024).find(part) != std::string::npos; };
   if (bytes.empty()) fail("it is empty");
@@ -31,7 +31,7 @@ TENON_LAZY void refuse_lookalikes(std::string_view bytes) {
 }
 
 /// ONNX has no signature, so it is whatever is nothing else.
-TENON_LAZY ModelFormat identify_format(std::string_view bytes) {
+TENON_SETUP ModelFormat identify_format(std::string_view bytes) {
   if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3") return ModelFormat::tflite;
   refuse_lookalikes(bytes);
   if (darknet::looks_like_cfg(bytes)) return ModelFormat::darknet;

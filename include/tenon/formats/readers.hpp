@@ -24,7 +24,7 @@ namespace tenon::detail {
 TENON_MUST_AGREE(having_protozero, TENON_HAS_ONNX)
 TENON_MUST_AGREE(having_flatbuffers, TENON_HAS_TFLITE)
 
-TENON_LAZY Graph read_darknet(const ModelFiles& files, const LoadOptions& options) {
+TENON_SETUP Graph read_darknet(const ModelFiles& files, const LoadOptions& options) {
   const std::vector<darknet::Section> sections = darknet::read_cfg(files.main, Allowance(options.limits));
   const auto with = [&](std::optional<std::string_view> weights) {
     return darknet::read(sections, darknet::Weights(weights, options.limits), options);
@@ -47,7 +47,7 @@ TENON_LAZY Graph read_darknet(const ModelFiles& files, const LoadOptions& option
   return graph;
 }
 
-TENON_LAZY Graph read_tflite([[maybe_unused]] const ModelFiles& files, [[maybe_unused]] const LoadOptions& options) {
+TENON_SETUP Graph read_tflite([[maybe_unused]] const ModelFiles& files, [[maybe_unused]] const LoadOptions& options) {
 #if TENON_HAS_TFLITE
   return tflite::read(files, options);
 #else
@@ -55,7 +55,7 @@ TENON_LAZY Graph read_tflite([[maybe_unused]] const ModelFiles& files, [[maybe_u
 #endif
 }
 
-TENON_LAZY Graph read_onnx([[maybe_unused]] const ModelFiles& files, [[maybe_unused]] const LoadOptions& options) {
+TENON_SETUP Graph read_onnx([[maybe_unused]] const ModelFiles& files, [[maybe_unused]] const LoadOptions& options) {
 #if TENON_HAS_ONNX
   return onnx::read(files, options);
 #else

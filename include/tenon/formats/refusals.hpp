@@ -10,7 +10,7 @@
 
 namespace tenon::detail {
 
-TENON_LAZY std::string quoted_list(std::vector<std::string> names) {
+TENON_SETUP std::string quoted_list(std::vector<std::string> names) {
   for (std::string& name : names) name = text('\'', name, '\'');
   return comma_separated(names);
 }
@@ -36,12 +36,12 @@ TENON_LAZY [[noreturn]] void refuse_unknown_tensor(const std::string& wanted, st
 class MissingOperators {
  public:
   /// `inputs` are the computed tensors that it reads.
-  TENON_LAZY void add(const std::string& type, std::vector<std::string> inputs) {
+  TENON_SETUP void add(const std::string& type, std::vector<std::string> inputs) {
     if (types_.empty()) first_inputs_ = std::move(inputs);
     types_.insert(type);
   }
 
-  TENON_LAZY void refuse_any() const {
+  TENON_SETUP void refuse_any() const {
     if (types_.empty()) return;
     const std::string cut = ", or stop before them: the first reads " + quoted_list(first_inputs_) +
                             ", which LoadOptions::outputs or --output can ask for";

@@ -19,14 +19,14 @@ class Library {
  public:
 #ifdef _WIN32
   explicit Library(const std::string& path) : handle_(LoadLibraryA(path.c_str())) {}
-  TENON_LAZY void* find(const char* name) const {
+  TENON_SETUP void* find(const char* name) const {
     return reinterpret_cast<void*>(GetProcAddress(static_cast<HINSTANCE__*>(handle_), name));
   }
   static std::string last_error() { return "cannot be loaded"; }
 #else
   explicit Library(const std::string& path) : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {}
   void* find(const char* name) const { return dlsym(handle_, name); }
-  TENON_LAZY static std::string last_error() {
+  TENON_SETUP static std::string last_error() {
     const char* error = dlerror();  // NOLINT(concurrency-mt-unsafe): it is per thread wherever Tenon runs
     return error ? error : "cannot be loaded";
   }
@@ -38,7 +38,7 @@ class Library {
 };
 
 /// The names in a folder, sorted. Empty if there is none.
-TENON_LAZY std::vector<std::string> list_folder([[maybe_unused]] const std::string& path) {
+TENON_SETUP std::vector<std::string> list_folder([[maybe_unused]] const std::string& path) {
   std::vector<std::string> names;
 #ifndef _WIN32
   if (DIR* folder = opendir(path.c_str())) {
@@ -57,8 +57,8 @@ TENON_LAZY std::vector<std::string> list_folder([[maybe_unused]] const std::stri
 }
 
 /// The files that start with one of `prefixes`, in Linux's library folders below `root`, and one level down.
-TENON_LAZY std::vector<std::string> find_vendor_libraries(const std::vector<std::string>& prefixes,
-                                                          const std::string& root = "") {
+TENON_SETUP std::vector<std::string> find_vendor_libraries(const std::vector<std::string>& prefixes,
+                                                           const std::string& root = "") {
   std::vector<std::string> folders{"/usr/lib64", "/usr/lib", "/usr/local/lib", "/opt/rocm/lib"}, found;
   for (const std::string& name : list_folder(root + "/usr/lib"))
     if (name.find("-linux-") != std::string::npos) folders.push_back("/usr/lib/" + name);

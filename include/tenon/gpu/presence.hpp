@@ -10,7 +10,7 @@ namespace tenon::detail::gpu {
 
 /// Loading a software driver, only to find that it is one, costs time and memory. Linux can tell without that, since a
 /// GPU has a device file or is a PCI display controller. Someone who names a driver is taken at their word.
-TENON_LAZY bool may_have_hardware([[maybe_unused]] const std::string& root = "") {
+TENON_SETUP bool may_have_hardware([[maybe_unused]] const std::string& root = "") {
 #if defined(__linux__) && !defined(__ANDROID__)
   for (const char* variable : {"TENON_OPENCL_LIBRARY", "TENON_VULKAN_LIBRARY", "OCL_ICD_VENDORS", "OCL_ICD_FILENAMES",
                                "VK_ICD_FILENAMES", "VK_DRIVER_FILES"})

@@ -45,7 +45,7 @@ class Constant {
   std::shared_ptr<Form> packed(const FormKey& key, const Pack& pack) const {
     const auto one_packer = packing_.lock();
     if (auto known = std::static_pointer_cast<Form>(find(key))) return known;
-    const std::shared_ptr<Form> made = pack();
+    std::shared_ptr<Form> made = pack();
     const BriefLock lock(this);
     const auto is_unused = [](const auto& form) { return form.second.expired(); };
     forms_.erase(std::remove_if(forms_.begin(), forms_.end(), is_unused), forms_.end());

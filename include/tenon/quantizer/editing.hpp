@@ -7,20 +7,20 @@
 
 namespace tenon::detail::quantizer {
 
-TENON_LAZY ValueId add_constant(Graph& graph, const std::string& name, const AnyView& values) {
+TENON_SETUP ValueId add_constant(Graph& graph, const std::string& name, const AnyView& values) {
   return graph.add_value(name, make_constant(values.raw()));
 }
 
 /// Appends a layer of one output to `layers`, and returns that output. Unless one is given, it is a new value.
-TENON_LAZY ValueId append_layer(Graph& graph, std::vector<Layer>& layers, const char* type, std::vector<ValueId> inputs,
-                                const std::string& name, ValueId output = no_value) {
+TENON_SETUP ValueId append_layer(Graph& graph, std::vector<Layer>& layers, const char* type,
+                                 std::vector<ValueId> inputs, const std::string& name, ValueId output = no_value) {
   if (output == no_value) output = graph.add_value(name);
   layers.push_back({onnx::standard_dialect(), type, text(name, '_', type), std::move(inputs), {output}});
   return output;
 }
 
 /// Absent unless the value is a constant of floats.
-TENON_LAZY std::optional<TensorView<const float>> float_constant(const Graph& graph, ValueId value) {
+TENON_SETUP std::optional<TensorView<const float>> float_constant(const Graph& graph, ValueId value) {
   const Constant* constant = graph.constant_of(value);
   if (!constant || constant->type() != DataType::float32 || constant->bytes() == 0 || graph.values[value].is_bool)
     return std::nullopt;
@@ -36,7 +36,7 @@ void for_each_list(std::vector<Layer>& layers, const Visit& visit) {
 }
 
 /// Drops the layers that no output needs, and lets go of the constants that nothing reads.
-TENON_LAZY void remove_dead_layers(Graph& graph) {
+TENON_SETUP void remove_dead_layers(Graph& graph) {
   std::vector<bool> is_read(graph.values.size());
   for (const ValueId value : graph.output_values) is_read[value] = true;
   const auto is_needed = [&](ValueId value) { return value != no_value && is_read[value]; };

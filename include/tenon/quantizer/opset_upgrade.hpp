@@ -8,7 +8,7 @@ namespace tenon::detail::quantizer {
 constexpr Index per_channel_opset = 13;
 
 /// Later opsets take as inputs what earlier ones had as attributes.
-TENON_LAZY void move_to_input(Graph& graph, Layer& layer, const char* key, std::size_t position) {
+TENON_SETUP void move_to_input(Graph& graph, Layer& layer, const char* key, std::size_t position) {
   const Attribute* attribute = layer.find(key);
   if (!attribute) return;
   const std::string name = text(layer.name, '_', key);
@@ -26,7 +26,7 @@ TENON_LAZY void move_to_input(Graph& graph, Layer& layer, const char* key, std::
 }
 
 /// Before opset 11, an axis that shrinks rounded up, and any other down.
-TENON_LAZY const char* old_rounding(const Graph& graph, const Layer& resize) {
+TENON_SETUP const char* old_rounding(const Graph& graph, const Layer& resize) {
   const auto scales = float_constant(graph, resize.input(2));
   if (!scales || (resize.find("mode") && resize.word("mode") != "nearest")) return "floor";
   const auto [least, most] = std::minmax_element(scales->data(), scales->data() + scales->size());
@@ -38,7 +38,7 @@ TENON_LAZY const char* old_rounding(const Graph& graph, const Layer& resize) {
   return "ceil";
 }
 
-TENON_LAZY void upgrade_resize(Graph& graph, Layer& layer) {
+TENON_SETUP void upgrade_resize(Graph& graph, Layer& layer) {
   if (layer.word("coordinate_transformation_mode") == "tf_half_pixel_for_nn")
     fail(layer.label(), " resizes in a way that opset 13 has dropped: export the model with that opset or a later one");
   if (layer.type == "Resize" && layer.version >= 11) return;
@@ -51,7 +51,7 @@ TENON_LAZY void upgrade_resize(Graph& graph, Layer& layer) {
 }
 
 /// Before opset 13, a softmax took all the axes from its own on as one.
-TENON_LAZY void append_flat_softmax(Graph& graph, Layer softmax, std::vector<Layer>& layers) {
+TENON_SETUP void append_flat_softmax(Graph& graph, Layer softmax, std::vector<Layer>& layers) {
   const ValueId x = softmax.input(0), y = softmax.outputs[0];
   const std::string name = graph.values[y].name;
   const ValueId shape = append_layer(graph, layers, "Shape", {x}, name + "_shape");
@@ -64,7 +64,7 @@ TENON_LAZY void append_flat_softmax(Graph& graph, Layer softmax, std::vector<Lay
 }
 
 /// Appends what means the same in opset 13.
-TENON_LAZY void append_upgraded(Graph& graph, Layer layer, std::vector<Layer>& layers) {
+TENON_SETUP void append_upgraded(Graph& graph, Layer layer, std::vector<Layer>& layers) {
   struct MovedAttribute {
     const char *types, *name;
     std::size_t input;
@@ -90,7 +90,7 @@ TENON_LAZY void append_upgraded(Graph& graph, Layer layer, std::vector<Layer>& l
 }
 
 /// Returns the opset that the graph then has.
-TENON_LAZY Index upgrade_opset(Graph& graph, Index opset) {
+TENON_SETUP Index upgrade_opset(Graph& graph, Index opset) {
   if (opset < 7) fail("its opset is ", opset, ", which is too old to quantise: export it with opset 7 or a later one");
   if (opset >= per_channel_opset) return opset;
   for_each_list(graph.layers, [&](std::vector<Layer>& layers) {

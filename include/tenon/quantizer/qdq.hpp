@@ -8,8 +8,8 @@
 namespace tenon::detail::quantizer {
 
 /// Appends both layers, and returns the tensor after them.
-TENON_LAZY ValueId append_qdq(Graph& graph, std::vector<Layer>& layers, ValueId value,
-                              const Quantization& quantization) {
+TENON_SETUP ValueId append_qdq(Graph& graph, std::vector<Layer>& layers, ValueId value,
+                               const Quantization& quantization) {
   const std::string name = graph.values[value].name;
   const ValueId scale = add_constant(graph, name + "_scale", Tensor<float>({}, {quantization.scale}));
   const ValueId zero_point = add_constant(graph, name + "_zero_point",
@@ -20,8 +20,8 @@ TENON_LAZY ValueId append_qdq(Graph& graph, std::vector<Layer>& layers, ValueId 
 }
 
 /// Puts symmetric integers, with a scale for each position along `axis`, in the place of a float constant.
-TENON_LAZY ValueId append_dequantized(Graph& graph, std::vector<Layer>& layers, ValueId floats, const AnyView& integers,
-                                      const Tensor<float>& scales, int axis) {
+TENON_SETUP ValueId append_dequantized(Graph& graph, std::vector<Layer>& layers, ValueId floats,
+                                       const AnyView& integers, const Tensor<float>& scales, int axis) {
   const std::string name = graph.values[floats].name;
   const std::vector<ValueId> inputs{
       add_constant(graph, name + "_quantized", integers), add_constant(graph, name + "_scale", scales),
@@ -32,7 +32,7 @@ TENON_LAZY ValueId append_dequantized(Graph& graph, std::vector<Layer>& layers, 
 }
 
 /// With a scale for each output channel. Returns the noise that this adds, as a share of the weights' power.
-TENON_LAZY double quantize_weights(Graph& graph, std::vector<Layer>& layers, Layer& layer, float input_scale) {
+TENON_SETUP double quantize_weights(Graph& graph, std::vector<Layer>& layers, Layer& layer, float input_scale) {
   const Tensor<float> weights = *float_constant(graph, layer.input(1));
   const int axis = layer.type == "Conv" || layer.flag("transB") ? 0 : 1;
   const std::size_t channels = to_size(weights.shape()[axis]), run = axis == 0 ? weights.size() / channels : 1;
@@ -71,8 +71,8 @@ TENON_LAZY double quantize_weights(Graph& graph, std::vector<Layer>& layers, Lay
 }
 
 /// `ranges` has an entry for each value. Returns what each layer with quantised weights loses by itself.
-TENON_LAZY std::vector<LayerNoise> insert_qdq(Graph& graph, const Placement<>& placement,
-                                              const std::vector<Range>& ranges) {
+TENON_SETUP std::vector<LayerNoise> insert_qdq(Graph& graph, const Placement<>& placement,
+                                               const std::vector<Range>& ranges) {
   const auto range = [&](ValueId value) {
     return placement.range_of(value) == no_value ? Range() : ranges[placement.range_of(value)];
   };

@@ -15,8 +15,8 @@ namespace tenon::detail::quantizer {
 
 /// Gives a range for each value, of which only the `measured` count. A file need not declare the types of the graph's
 /// outputs, so this also notes what they turn out to be.
-TENON_LAZY std::vector<Range> calibrate(const Context& context, Graph& graph, const std::vector<ValueId>& measured,
-                                        const CalibrationSamples& samples) {
+TENON_SETUP std::vector<Range> calibrate(const Context& context, Graph& graph, const std::vector<ValueId>& measured,
+                                         const CalibrationSamples& samples) {
   Graph probe = graph;
   for (const ValueId value : measured)
     probe.add_output({graph.values[value].name, DataType::float32, std::nullopt}, value);
@@ -45,7 +45,7 @@ TENON_LAZY std::vector<Range> calibrate(const Context& context, Graph& graph, co
 }
 
 /// Returns the opset of its layers.
-TENON_LAZY Index check_quantizable(Graph& graph) {
+TENON_SETUP Index check_quantizable(Graph& graph) {
   Index opset = per_channel_opset;
   for_each_list(graph.layers, [&](const std::vector<Layer>& layers) {
     for (const Layer& layer : layers) {
@@ -59,8 +59,8 @@ TENON_LAZY Index check_quantizable(Graph& graph) {
   return opset;
 }
 
-TENON_LAZY QuantizedModel quantize_graph(const Context& context, Graph graph, const CalibrationSamples& samples,
-                                         const QuantizeOptions& options) {
+TENON_SETUP QuantizedModel quantize_graph(const Context& context, Graph graph, const CalibrationSamples& samples,
+                                          const QuantizeOptions& options) {
   const Index opset = upgrade_opset(graph, check_quantizable(graph));
   simplify(graph, evaluator_on(context.backend().host()));
   const Placement<> placement(graph, options.keep_float);

@@ -8,7 +8,7 @@
 
 namespace tenon::detail::quantizer {
 
-TENON_LAZY void widen_halves(Graph& graph) {
+TENON_SETUP void widen_halves(Graph& graph) {
   for_each_list(graph.layers, [](std::vector<Layer>& layers) {
     for (Layer& layer : layers) {
       if (!layer.is_among("Cast CastLike") || !layer.find("to")) continue;
@@ -20,12 +20,12 @@ TENON_LAZY void widen_halves(Graph& graph) {
 }
 
 /// The elements of a constant operand, in a shape of the same size.
-TENON_LAZY std::shared_ptr<const Constant> constant_from(Builder& builder, const Operand& x, const Shape& shape) {
+TENON_SETUP std::shared_ptr<const Constant> constant_from(Builder& builder, const Operand& x, const Shape& shape) {
   return make_constant(erase_type(TensorView<const float>(builder.values_of<float>(x).data(), shape)));
 }
 
 /// Weights often come through a Reshape, a Transpose or an Identity.
-TENON_LAZY void fold_constant_weights(Graph& graph, const Builder::Evaluate& evaluate) {
+TENON_SETUP void fold_constant_weights(Graph& graph, const Builder::Evaluate& evaluate) {
   const UseDef index(graph);
   const auto takes_weights = [&](std::size_t reader) {
     return reader != UseDef::caller && graph.layers[reader].is_among("Add BatchNormalization Conv Gemm MatMul");
@@ -45,7 +45,7 @@ TENON_LAZY void fold_constant_weights(Graph& graph, const Builder::Evaluate& eva
 }
 
 /// Makes `conv` do the work of `next` too, if all the steps of that fold into its weights and bias.
-TENON_LAZY bool fold_into_conv(Graph& graph, const Builder::Evaluate& evaluate, Layer& conv, const Layer& next) {
+TENON_SETUP bool fold_into_conv(Graph& graph, const Builder::Evaluate& evaluate, Layer& conv, const Layer& next) {
   const auto plain = float_constant(graph, conv.input(1));
   const bool has_bias = conv.input(2) != no_value;
   if (!plain || plain->rank() < 3 || (has_bias && !float_constant(graph, conv.input(2)))) return false;
@@ -79,7 +79,7 @@ TENON_LAZY bool fold_into_conv(Graph& graph, const Builder::Evaluate& evaluate, 
   return true;
 }
 
-TENON_LAZY void fold_into_convs(Graph& graph, const Builder::Evaluate& evaluate) {
+TENON_SETUP void fold_into_convs(Graph& graph, const Builder::Evaluate& evaluate) {
   const UseDef index(graph);
   for (Layer& layer : graph.layers) {
     while (layer.type == "Conv") {
@@ -90,7 +90,7 @@ TENON_LAZY void fold_into_convs(Graph& graph, const Builder::Evaluate& evaluate)
   }
 }
 
-TENON_LAZY void simplify(Graph& graph, const Builder::Evaluate& evaluate) {
+TENON_SETUP void simplify(Graph& graph, const Builder::Evaluate& evaluate) {
   widen_halves(graph);
   fold_constant_weights(graph, evaluate);
   remove_dead_layers(graph);

@@ -13,14 +13,14 @@ struct NamedActivation {
   UnaryFunction function;
   double gain = 1, offset = 0;
 
-  TENON_LAZY Operand apply(Builder& b, const Operand& x) const {
+  TENON_SETUP Operand apply(Builder& b, const Operand& x) const {
     const Operand y = lower::unary(b, function, x),
                   scaled = gain == 1 ? y : lower::binary(b, Binary::multiply, y, gain);
     return offset == 0 ? scaled : lower::binary(b, Binary::add, scaled, offset);
   }
 };
 
-TENON_LAZY std::vector<NamedActivation> all_activations() {
+TENON_SETUP std::vector<NamedActivation> all_activations() {
   return {
       {"elu", {Unary::elu, 1}},
       {"gelu", {Unary::gelu_tanh}},
@@ -43,7 +43,7 @@ TENON_LAZY std::vector<NamedActivation> all_activations() {
 }
 
 /// Darknet itself takes an unknown name as ReLU.
-TENON_LAZY void read_activation(const Section& section, const char* otherwise, Layer& layer) {
+TENON_SETUP void read_activation(const Section& section, const char* otherwise, Layer& layer) {
   const std::string name = section.word("activation", otherwise);
   std::vector<std::string_view> known;
   for (const NamedActivation& activation : all_activations()) known.push_back(activation.name);
@@ -53,14 +53,14 @@ TENON_LAZY void read_activation(const Section& section, const char* otherwise, L
 }
 
 /// With the layer's activation.
-TENON_LAZY Operand activated(const LayerUse& use, const Operand& x) {
+TENON_SETUP Operand activated(const LayerUse& use, const Operand& x) {
   for (const NamedActivation& activation : all_activations())
     if (activation.name == use.layer.word("activation")) return activation.apply(use.b, x);
   return x;
 }
 
 /// gain * x + offset
-TENON_LAZY Operand scaled(Builder& b, const Operand& x, double gain, double offset = 0) {
+TENON_SETUP Operand scaled(Builder& b, const Operand& x, double gain, double offset = 0) {
   return NamedActivation{"", {}, gain, offset}.apply(b, x);
 }
 

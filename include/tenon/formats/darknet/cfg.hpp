@@ -14,16 +14,16 @@
 namespace tenon::detail::darknet {
 
 /// Every binary model has a control character among its first bytes.
-TENON_LAZY bool is_text(std::string_view bytes) {
+TENON_SETUP bool is_text(std::string_view bytes) {
   const std::string_view start = bytes.substr(0, 256);
   return std::none_of(start.begin(), start.end(), [](unsigned char c) { return c < '\t' || (c > '\r' && c < ' '); });
 }
 
-TENON_LAZY bool is_utf16(std::string_view bytes) {
+TENON_SETUP bool is_utf16(std::string_view bytes) {
   return bytes.substr(0, 2) == "\xFF\xFE" || bytes.substr(0, 2) == "\xFE\xFF";
 }
 
-TENON_LAZY bool looks_like_cfg(std::string_view bytes) { return is_text(bytes) || is_utf16(bytes); }
+TENON_SETUP bool looks_like_cfg(std::string_view bytes) { return is_text(bytes) || is_utf16(bytes); }
 
 /// Its getters name the line of a bad value.
 struct Section {
@@ -37,7 +37,7 @@ struct Section {
   std::map<std::string, Entry> entries = {};
 
   bool has(const char* key) const { return entries.count(key) > 0; }
-  TENON_LAZY std::string word(const char* key, const char* otherwise) const {
+  TENON_SETUP std::string word(const char* key, const char* otherwise) const {
     return has(key) ? entries.at(key).value : otherwise;
   }
 
@@ -46,7 +46,7 @@ struct Section {
     fail("line ", entries.at(key).line, ": '", key, '=', entries.at(key).value.substr(0, 80), "' ", reason);
   }
 
-  TENON_LAZY std::vector<double> reals(const char* key) const {
+  TENON_SETUP std::vector<double> reals(const char* key) const {
     std::vector<double> values;
     std::istringstream list(word(key, ""));
     for (std::string item; std::getline(list, item, ',');) {
@@ -59,13 +59,13 @@ struct Section {
     }
     return values;
   }
-  TENON_LAZY double real(const char* key, double otherwise) const {
+  TENON_SETUP double real(const char* key, double otherwise) const {
     const std::vector<double> values = reals(key);
     if (values.size() > 1) refuse(key, "must be one number, with a point for any decimals");
     return values.empty() ? otherwise : values[0];
   }
 
-  TENON_LAZY std::vector<Index> integers(const char* key) const {
+  TENON_SETUP std::vector<Index> integers(const char* key) const {
     std::vector<Index> values;
     for (const double value : reals(key)) {
       if (value != std::floor(value)) refuse(key, "must be whole");
@@ -73,7 +73,7 @@ struct Section {
     }
     return values;
   }
-  TENON_LAZY Index integer(const char* key, Index otherwise, Index least = 0) const {
+  TENON_SETUP Index integer(const char* key, Index otherwise, Index least = 0) const {
     const std::vector<Index> values = integers(key);
     const Index value = values.empty() ? otherwise : values[0];
     if (values.size() > 1 || value < least) refuse(key, text("must be one whole number, at least ", least));
@@ -85,7 +85,7 @@ struct Section {
   static constexpr double largest = 1 << 24;
 };
 
-TENON_LAZY std::string without(std::string_view line, std::string_view part) {
+TENON_SETUP std::string without(std::string_view line, std::string_view part) {
   std::string kept;
   for (std::size_t at = 0; (at = line.find(part)) != std::string_view::npos; line.remove_prefix(at + part.size()))
     kept += line.substr(0, at);
@@ -93,7 +93,7 @@ TENON_LAZY std::string without(std::string_view line, std::string_view part) {
 }
 
 /// Darknet ignores all white space, and takes the first of two equal keys. Unlike it, this allows a comment anywhere.
-TENON_LAZY std::vector<Section> read_cfg(std::string_view rest, const Allowance& allowance) {
+TENON_SETUP std::vector<Section> read_cfg(std::string_view rest, const Allowance& allowance) {
   if (is_utf16(rest)) fail("it is UTF-16 text: save it as UTF-8");
   if (rest.substr(0, 3) == "\xEF\xBB\xBF") rest.remove_prefix(3);
   std::vector<Section> sections;

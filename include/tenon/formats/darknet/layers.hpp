@@ -13,7 +13,7 @@ struct LayerType {
 };
 
 /// Null if there is none.
-TENON_LAZY const LayerType* find_layer_type(std::string_view name) {
+TENON_SETUP const LayerType* find_layer_type(std::string_view name) {
   static constexpr LayerType all_layer_types[] = {
       {"activation", "", read_activation_layer, activation},
       {"avgpool", "avg", read_nothing, avgpool},
@@ -42,7 +42,7 @@ TENON_LAZY const LayerType* find_layer_type(std::string_view name) {
   return nullptr;
 }
 
-TENON_LAZY const Dialect* dialect() {
+TENON_SETUP const Dialect* dialect() {
   static const Dialect one{"darknet",
                            [](const LayerUse& use) { return Operands{find_layer_type(use.layer.type)->lower(use)}; }};
   return &one;

@@ -8,8 +8,8 @@
 namespace tenon::detail::darknet {
 
 /// Lowers a layer on stand-ins for its inputs, to learn its shape by the rules that will plan it.
-TENON_LAZY Shape shape_after(const Graph& graph, const Layer& layer, const std::vector<Shape>& shapes,
-                             const ModelLimits& limits) {
+TENON_SETUP Shape shape_after(const Graph& graph, const Layer& layer, const std::vector<Shape>& shapes,
+                              const ModelLimits& limits) {
   Builder builder([](const AnyOp&, const Signature&, Arguments&) {}, /*for_host=*/true, limits);
   Operands inputs, no_values;
   for (const ValueId value : layer.inputs)
@@ -19,13 +19,13 @@ TENON_LAZY Shape shape_after(const Graph& graph, const Layer& layer, const std::
   return shape;
 }
 
-TENON_LAZY void add_output(Graph& graph, const std::string& name, const Earlier& layer) {
+TENON_SETUP void add_output(Graph& graph, const std::string& name, const Earlier& layer) {
   graph.add_output({name, DataType::float32, layer.shape}, layer.value);
 }
 
 /// A layer is called by its type and position, as in "convolutional_0", or by the position alone.
-TENON_LAZY void choose_outputs(Graph& graph, const std::vector<Earlier>& earlier,
-                               const std::vector<std::string>& wanted) {
+TENON_SETUP void choose_outputs(Graph& graph, const std::vector<Earlier>& earlier,
+                                const std::vector<std::string>& wanted) {
   std::vector<std::string> names;
   for (const Layer& layer : graph.layers) names.push_back(layer.name);
   graph.outputs.clear();
@@ -39,7 +39,7 @@ TENON_LAZY void choose_outputs(Graph& graph, const std::vector<Earlier>& earlier
   }
 }
 
-TENON_LAZY void refuse_unknown_layers(const std::vector<Section>& sections) {
+TENON_SETUP void refuse_unknown_layers(const std::vector<Section>& sections) {
   std::map<std::string, Index> first_lines;
   for (auto section = sections.begin() + 1; section != sections.end(); ++section)
     if (!find_layer_type(section->type)) first_lines.emplace(section->type, section->line);
@@ -48,7 +48,7 @@ TENON_LAZY void refuse_unknown_layers(const std::vector<Section>& sections) {
   missing.refuse_any();
 }
 
-TENON_LAZY Graph read(const std::vector<Section>& sections, Weights<> weights, const LoadOptions& options) {
+TENON_SETUP Graph read(const std::vector<Section>& sections, Weights<> weights, const LoadOptions& options) {
   refuse_unknown_layers(sections);
   const Section& net = sections[0];
   const Shape image{1, net.integer("channels", 0, 1), net.integer("height", 0, 1), net.integer("width", 0, 1)};

@@ -25,7 +25,7 @@ struct Reading {
   const Shape& input_shape() const { return earlier.back().shape; }
 
   /// Negative positions count back from this layer.
-  TENON_LAZY std::vector<const Earlier*> layers(const char* key) const {
+  TENON_SETUP std::vector<const Earlier*> layers(const char* key) const {
     const Index count = to_index(earlier.size()) - 1;
     std::vector<const Earlier*> found;
     for (const Index position : section.integers(key)) {
@@ -36,33 +36,33 @@ struct Reading {
     if (found.empty()) section.refuse(key, "must name earlier layers");
     return found;
   }
-  TENON_LAZY std::vector<ValueId> previous_and(const char* key) const {
+  TENON_SETUP std::vector<ValueId> previous_and(const char* key) const {
     std::vector<ValueId> values{earlier.back().value};
     for (const Earlier* one : layers(key)) values.push_back(one->value);
     return values;
   }
 
   /// Settings that would change the result.
-  TENON_LAZY void refuse_any(std::initializer_list<const char*> keys) const {
+  TENON_SETUP void refuse_any(std::initializer_list<const char*> keys) const {
     for (const char* key : keys)
       if (const std::string value = section.word(key, "0"); value != "0" && value != "none")
         section.refuse(key, "is not supported");
   }
 
-  TENON_LAZY Size2 stride() const {
+  TENON_SETUP Size2 stride() const {
     const Index both = section.integer("stride", 1, 1);
     return {section.integer("stride_y", both, 1), section.integer("stride_x", both, 1)};
   }
 
   /// For a layer that multiplies by `factors` and adds `bias`. Their shapes stand even if the file has run out.
-  TENON_LAZY void add_parameters(DenseStorage factors, const Shape& shape, DenseStorage bias, Index outputs) const {
+  TENON_SETUP void add_parameters(DenseStorage factors, const Shape& shape, DenseStorage bias, Index outputs) const {
     layer.inputs.push_back(graph.add_value("", make_constant(std::move(factors))));
     layer.inputs.push_back(graph.add_value("", make_constant(std::move(bias))));
     shapes.insert(shapes.end(), {shape, Shape{outputs}});
   }
 };
 
-TENON_LAZY void read_convolutional(const Reading& r) {
+TENON_SETUP void read_convolutional(const Reading& r) {
   const Section& s = r.section;
   r.refuse_any({"antialiasing", "binary", "xnor", "flipped", "coordconv", "sway", "rotate", "stretch", "stretch_sway",
                 "dontloadscales", "numload", "deform", "bin_output"});
@@ -86,7 +86,7 @@ TENON_LAZY void read_convolutional(const Reading& r) {
   r.add_parameters(scaled(r.weights.next_weights(shape, filters), factors), shape, std::move(bias), filters);
 }
 
-TENON_LAZY void read_connected(const Reading& r) {
+TENON_SETUP void read_connected(const Reading& r) {
   r.refuse_any({"dontloadscales"});
   const Index outputs = r.section.integer("output", 1, 1), depth = r.input_shape().elements();
   const bool by_input = r.weights.transposes_dense_layers();
@@ -98,7 +98,7 @@ TENON_LAZY void read_connected(const Reading& r) {
   read_activation(r.section, "logistic", r.layer);
 }
 
-TENON_LAZY void read_batchnorm(const Reading& r) {
+TENON_SETUP void read_batchnorm(const Reading& r) {
   const Index channels = r.input_shape()[channel_axis];
   DenseStorage bias = r.weights.next_bias(channels);
   const std::vector<float> factors = r.weights.next_norm(true, channels, bias);
@@ -107,19 +107,19 @@ TENON_LAZY void read_batchnorm(const Reading& r) {
 }
 
 /// Its padding is the total for an axis, with the larger half at the end.
-TENON_LAZY void read_pool(const Reading& r) {
+TENON_SETUP void read_pool(const Reading& r) {
   r.refuse_any({"antialiasing", "maxpool_depth"});
   const Index size = r.section.integer("size", r.section.integer("stride", 1, 1), 1);
   const Index total = r.section.integer("padding", size - 1), before = total / 2;
   set_options(r.layer, PoolOptions{size, r.stride(), {before, before, total - before, total - before}});
 }
 
-TENON_LAZY void read_upsample(const Reading& r) {
+TENON_SETUP void read_upsample(const Reading& r) {
   r.layer.set_integer("stride", r.section.integer("stride", 2, 1));
   r.layer.set_real("scale", r.section.real("scale", 1));
 }
 
-TENON_LAZY void read_route(const Reading& r) {
+TENON_SETUP void read_route(const Reading& r) {
   const Index groups = r.section.integer("groups", 1, 1), group = r.section.integer("group_id", 0);
   if (group >= groups) r.section.refuse("group_id", text("must be below the ", groups, " groups"));
   r.layer.set_integer("groups", groups);
@@ -132,31 +132,31 @@ TENON_LAZY void read_route(const Reading& r) {
   }
 }
 
-TENON_LAZY void read_activation_layer(const Reading& r) { read_activation(r.section, "linear", r.layer); }
+TENON_SETUP void read_activation_layer(const Reading& r) { read_activation(r.section, "linear", r.layer); }
 
-TENON_LAZY void read_gate(const Reading& r) {
+TENON_SETUP void read_gate(const Reading& r) {
   r.layer.inputs = r.previous_and("from");
   read_activation_layer(r);
 }
 
-TENON_LAZY void read_shortcut(const Reading& r) {
+TENON_SETUP void read_shortcut(const Reading& r) {
   r.refuse_any({"weights_type"});
   r.layer.set_real("alpha", r.section.real("alpha", 1));
   r.layer.set_real("beta", r.section.real("beta", 1));
   read_gate(r);
 }
 
-TENON_LAZY void read_reorg3d(const Reading& r) {
+TENON_SETUP void read_reorg3d(const Reading& r) {
   r.layer.set_integer("stride", r.section.integer("stride", 1, 1));
   r.layer.set_integer("reverse", r.section.flag("reverse") ? 1 : 0);
 }
 
-TENON_LAZY void read_reorg(const Reading& r) {
+TENON_SETUP void read_reorg(const Reading& r) {
   r.refuse_any({"reverse", "flatten", "extra"});
   read_reorg3d(r);
 }
 
-TENON_LAZY void read_crop(const Reading& r) {
+TENON_SETUP void read_crop(const Reading& r) {
   const Size2 size(r.section.integer("crop_height", 1, 1), r.section.integer("crop_width", 1, 1));
   const bool is_too_tall = size.height > r.input_shape()[row_axis];
   if (is_too_tall || size.width > r.input_shape()[column_axis])
@@ -165,7 +165,7 @@ TENON_LAZY void read_crop(const Reading& r) {
   r.layer.set_integer("noadjust", r.section.flag("noadjust") ? 1 : 0);
 }
 
-TENON_LAZY void read_softmax(const Reading& r) {
+TENON_SETUP void read_softmax(const Reading& r) {
   r.refuse_any({"tree", "spatial"});
   const double temperature = r.section.real("temperature", 1);
   if (temperature <= 0) r.section.refuse("temperature", "must be above 0");
@@ -173,10 +173,10 @@ TENON_LAZY void read_softmax(const Reading& r) {
   r.layer.set_integer("groups", r.section.integer("groups", 1, 1));
 }
 
-TENON_LAZY void read_nothing(const Reading&) {}
+TENON_SETUP void read_nothing(const Reading&) {}
 
 /// Despite its name, "greedynms" takes the distance between centres into account too, with a fixed power.
-TENON_LAZY std::optional<float> distance_power(const Section& head) {
+TENON_SETUP std::optional<float> distance_power(const Section& head) {
   constexpr double usual = 0.6;
   const std::string kind = head.word("nms_kind", "default");
   if (kind == "default" || kind == "cornersnms") return std::nullopt;
@@ -186,7 +186,7 @@ TENON_LAZY std::optional<float> distance_power(const Section& head) {
 }
 
 /// [yolo] and [region] pass their input on as an output, for decode_yolo.
-TENON_LAZY void read_head(const Reading& r) {
+TENON_SETUP void read_head(const Reading& r) {
   const Section& s = r.section;
   r.refuse_any({"tree", "background", "map", "classfix"});
   const bool is_region = s.type == "region", is_new = s.flag("new_coords");

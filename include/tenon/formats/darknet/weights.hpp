@@ -9,7 +9,7 @@
 
 namespace tenon::detail::darknet {
 
-TENON_LAZY std::string weights_beside(const std::string& cfg) {
+TENON_SETUP std::string weights_beside(const std::string& cfg) {
   const std::size_t dot = cfg.find_last_of("./\\");
   return (dot != std::string::npos && cfg[dot] == '.' ? cfg.substr(0, dot) : cfg) + ".weights";
 }
@@ -26,15 +26,15 @@ struct Version {
   std::int32_t parts[3] = {-1, -1, -1};
 };
 
-TENON_LAZY bool looks_like_weights(std::string_view bytes) {
+TENON_SETUP bool looks_like_weights(std::string_view bytes) {
   const Version version(bytes);
   return version.parts[0] == 0 && (version.parts[1] == 1 || version.parts[1] == 2);
 }
 
-TENON_LAZY float* floats(const DenseStorage& tensor) { return reinterpret_cast<float*>(tensor.data()); }
+TENON_SETUP float* floats(const DenseStorage& tensor) { return reinterpret_cast<float*>(tensor.data()); }
 
 /// Each factor goes with one position of the first axis or, if `by_column`, of the last.
-TENON_LAZY DenseStorage scaled(DenseStorage weights, const std::vector<float>& factors, bool by_column = false) {
+TENON_SETUP DenseStorage scaled(DenseStorage weights, const std::vector<float>& factors, bool by_column = false) {
   if (factors.empty()) return weights;
   const std::size_t count = to_size(weights.shape().elements()), run = by_column ? 1 : count / factors.size();
   for (std::size_t start = 0; start < count; start += run) {

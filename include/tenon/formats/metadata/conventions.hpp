@@ -25,7 +25,7 @@ void read_metadata([[maybe_unused]] const char* part, [[maybe_unused]] ModelMeta
 }
 
 /// From one value, or one for each of red, green and blue, in levels of 0 to 255.
-TENON_LAZY PixelScaling standardized_pixels(const std::vector<float>& mean, const std::vector<float>& deviation) {
+TENON_SETUP PixelScaling standardized_pixels(const std::vector<float>& mean, const std::vector<float>& deviation) {
   PixelScaling pixels;
   for (const std::size_t count : {mean.size(), deviation.size()})
     if (count != 1 && count != 3) fail("a mean or deviation needs one value or three, not ", count);
@@ -39,7 +39,7 @@ TENON_LAZY PixelScaling standardized_pixels(const std::vector<float>& mean, cons
 }
 
 /// Gives each level of a pixel a quantised value of its own, in order.
-TENON_LAZY PixelScaling pixels_as_quantized(const TensorInfo& input) {
+TENON_SETUP PixelScaling pixels_as_quantized(const TensorInfo& input) {
   const Quantization quantized = input.quantization.value_or(Quantization());
   const auto black = static_cast<float>(quantized.zero_point - quantized_min(input.type));
   return {{black, black, black}, {quantized.scale, quantized.scale, quantized.scale}};
@@ -76,7 +76,7 @@ TENON_LAZY class Properties {
 };
 
 /// The keys of ONNX's "Image" category. It cannot state a mean and deviation, so Tenon's own exports add two keys.
-TENON_LAZY void read_image_properties(const Properties<>& properties, ModelMetadata& metadata) {
+TENON_SETUP void read_image_properties(const Properties<>& properties, ModelMetadata& metadata) {
   const std::string format = properties.word("image.bitmappixelformat"),
                     range = properties.word("image.nominalpixelrange");
   if (format == "rgb8" || format == "rgba8") metadata.channels = PixelFormat::rgb;
@@ -95,7 +95,7 @@ TENON_LAZY void read_image_properties(const Properties<>& properties, ModelMetad
 }
 
 /// `{0: 'person', 1: 'bicycle'}`, or a list.
-TENON_LAZY std::vector<std::string> labels_from_names(const std::string& names) {
+TENON_SETUP std::vector<std::string> labels_from_names(const std::string& names) {
   const LiteralReader<>::Entries entries = LiteralReader<>::entries_of(names);
   std::map<std::string, std::string> by_key;
   for (const auto& [key, name] : entries) by_key[key.empty() ? text(by_key.size()) : key] = name;
@@ -107,7 +107,7 @@ TENON_LAZY std::vector<std::string> labels_from_names(const std::string& names) 
   return labels;
 }
 
-TENON_LAZY void read_properties(ModelMetadata& metadata) {
+TENON_SETUP void read_properties(ModelMetadata& metadata) {
   const Properties<> properties(metadata.properties);
   read_metadata("its image properties", metadata, [&] { read_image_properties(properties, metadata); });
   if (metadata.labels.empty() && !properties["names"].empty())
@@ -123,7 +123,7 @@ TENON_LAZY void read_properties(ModelMetadata& metadata) {
 
 /// A converter spreads the quantised values over the values that it saw, which tells their convention if it is a common
 /// one.
-TENON_LAZY std::optional<PixelScaling> pixels_from_quantization(const TensorInfo& input) {
+TENON_SETUP std::optional<PixelScaling> pixels_from_quantization(const TensorInfo& input) {
   const PixelScaling as_quantized = pixels_as_quantized(input);
   if (!input.quantization) return as_quantized;
   const float low = -as_quantized.mean[0] * as_quantized.scale[0], high = low + 255 * as_quantized.scale[0];
@@ -138,7 +138,7 @@ TENON_LAZY std::optional<PixelScaling> pixels_from_quantization(const TensorInfo
 }
 
 /// Looks past the layers that only rearrange, convert or average.
-TENON_LAZY bool ends_in_probabilities(const Graph& graph) {
+TENON_SETUP bool ends_in_probabilities(const Graph& graph) {
   constexpr std::string_view squashing =
       "Softmax Sigmoid HardSigmoid QLinearSoftmax QLinearSigmoid SOFTMAX LOGISTIC softmax";
   constexpr std::string_view passing =
@@ -156,7 +156,7 @@ TENON_LAZY bool ends_in_probabilities(const Graph& graph) {
 }
 
 /// Adds what follows from the properties, the input and the last layer, once a reader has filled in what it found.
-TENON_LAZY void complete_metadata(Graph& graph) {
+TENON_SETUP void complete_metadata(Graph& graph) {
   ModelMetadata& metadata = graph.metadata;
   read_properties(metadata);
   metadata.gives_probabilities = ends_in_probabilities(graph);

@@ -12,19 +12,19 @@ struct Term {
 
   bool has(char letter) const { return letters.find(letter) != std::string::npos; }
 
-  TENON_LAZY Axes axes(const std::string& some) const {
+  TENON_SETUP Axes axes(const std::string& some) const {
     Axes found;
     for (const char letter : some) found.push_back(to_index(letters.find(letter)));
     return found;
   }
-  TENON_LAZY Shape extents(const std::string& some) const {
+  TENON_SETUP Shape extents(const std::string& some) const {
     Shape shape;
     for (const Index axis : axes(some)) shape.push_back(x.shape()[axis]);
     return shape;
   }
 
   /// Sums over each axis that is not among `needed`.
-  TENON_LAZY void keep_only(Builder& b, const std::string& needed) {
+  TENON_SETUP void keep_only(Builder& b, const std::string& needed) {
     for (std::size_t i = letters.size(); i-- > 0;) {
       if (needed.find(letters[i]) != std::string::npos) continue;
       x = lower::reduce(b, Reduction::sum, x, {i}, false);
@@ -32,14 +32,14 @@ struct Term {
     }
   }
 
-  TENON_LAZY Operand as_matrices(Builder& b, const std::string& batch, const std::string& rows,
-                                 const std::string& columns) const {
+  TENON_SETUP Operand as_matrices(Builder& b, const std::string& batch, const std::string& rows,
+                                  const std::string& columns) const {
     return lower::reshape(b, lower::permute(x, axes(batch + rows + columns)),
                           joined(extents(batch), {extents(rows).elements(), extents(columns).elements()}));
   }
 };
 
-TENON_LAZY Term contracted(Builder& b, Term left, Term right, const std::string& result) {
+TENON_SETUP Term contracted(Builder& b, Term left, Term right, const std::string& result) {
   left.keep_only(b, right.letters + result);
   right.keep_only(b, left.letters + result);
   std::string batch, rows, depth, columns;
@@ -55,7 +55,7 @@ TENON_LAZY Term contracted(Builder& b, Term left, Term right, const std::string&
 }
 
 /// With no result given, that has the letters which occur once, in alphabetical order.
-TENON_LAZY std::string full_equation(std::string equation) {
+TENON_SETUP std::string full_equation(std::string equation) {
   equation.erase(std::remove(equation.begin(), equation.end(), ' '), equation.end());
   if (equation.find("->") != std::string::npos) return equation;
   std::string result = "->";
@@ -64,7 +64,7 @@ TENON_LAZY std::string full_equation(std::string equation) {
   return equation + result;
 }
 
-TENON_LAZY Operand einsum(const LayerUse& use) {
+TENON_SETUP Operand einsum(const LayerUse& use) {
   const std::string equation = full_equation(use.attribute("equation") ? use.attribute("equation")->text : "");
   const std::size_t arrow = equation.find("->"), comma = std::min(equation.find(','), arrow);
   const auto expect = [&](bool holds) {

@@ -57,7 +57,7 @@ TENON_LAZY class WindowAttributes {
   bool flat_;
 };
 
-TENON_LAZY Operand conv(const LayerUse& use) {
+TENON_SETUP Operand conv(const LayerUse& use) {
   const WindowAttributes<> window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
   const Call<ConvOp> call = describe_conv(window.conv_options(), x.desc, weights.desc, bias.desc);
@@ -65,7 +65,7 @@ TENON_LAZY Operand conv(const LayerUse& use) {
   return window.result(lower::convolution(use.b, call, {x, weights, bias}));
 }
 
-TENON_LAZY Operand conv_transpose(const LayerUse& use) {
+TENON_SETUP Operand conv_transpose(const LayerUse& use) {
   const WindowAttributes<> window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
   std::optional<Size2> size;
@@ -86,7 +86,7 @@ Operand pool(const LayerUse& use) {
   return window.result(lower::following(use.b, describe_pool(Kind, options, x.desc), x));
 }
 
-TENON_LAZY Axes spatial_axes(const Operand& x) {
+TENON_SETUP Axes spatial_axes(const Operand& x) {
   if (x.rank() < 3) fail("it needs an input of [N, C, ...], not ", x.shape());
   return sub_shape(all_axes(x.rank()), 2, x.rank());
 }
@@ -97,8 +97,8 @@ Operand global_pool(const LayerUse& use) {
 }
 
 /// Resizes any axes, as images of two at a time.
-TENON_LAZY Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options,
-                               const std::vector<ResizeAxis>& axes) {
+TENON_SETUP Operand resize_axes(Builder& b, Operand x, const ResizeOptions& options,
+                                const std::vector<ResizeAxis>& axes) {
   const auto changes = [&](int axis) { return !axes[to_size(axis)].is_identity(); };
   for (int across = x.rank() - 1; across >= 0; --across) {
     if (!changes(across)) continue;
@@ -225,6 +225,6 @@ TENON_LAZY class Resize {
   std::size_t mode_ = 0;
 };
 
-TENON_LAZY Operand resize(const LayerUse& use) { return Resize<>(use).lower(); }
+TENON_SETUP Operand resize(const LayerUse& use) { return Resize<>(use).lower(); }
 
 }  // namespace tenon::detail::onnx

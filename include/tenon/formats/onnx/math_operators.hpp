@@ -5,7 +5,7 @@
 
 namespace tenon::detail::onnx {
 
-TENON_LAZY Operand apply(const LayerUse& use, const UnaryFunction& function) {
+TENON_SETUP Operand apply(const LayerUse& use, const UnaryFunction& function) {
   return lower::unary(use.b, function, use.input());
 }
 
@@ -13,37 +13,37 @@ template <Unary Kind>
 Operand unary(const LayerUse& use) {
   return apply(use, {Kind});
 }
-TENON_LAZY Operand relu(const LayerUse& use) { return apply(use, Activation::relu().function()); }
-TENON_LAZY Operand leaky_relu(const LayerUse& use) { return apply(use, {Unary::leaky_relu, use.real("alpha", 0.01)}); }
-TENON_LAZY Operand elu(const LayerUse& use) { return apply(use, {Unary::elu, use.real("alpha", 1)}); }
-TENON_LAZY Operand hard_sigmoid(const LayerUse& use) {
+TENON_SETUP Operand relu(const LayerUse& use) { return apply(use, Activation::relu().function()); }
+TENON_SETUP Operand leaky_relu(const LayerUse& use) { return apply(use, {Unary::leaky_relu, use.real("alpha", 0.01)}); }
+TENON_SETUP Operand elu(const LayerUse& use) { return apply(use, {Unary::elu, use.real("alpha", 1)}); }
+TENON_SETUP Operand hard_sigmoid(const LayerUse& use) {
   return apply(use, {Unary::hard_sigmoid, use.real("alpha", 0.2), use.real("beta", 0.5)});
 }
-TENON_LAZY Operand selu(const LayerUse& use) {
+TENON_SETUP Operand selu(const LayerUse& use) {
   return lower::binary(use.b, Binary::multiply, apply(use, {Unary::elu, use.real("alpha", 1.67326319217681884765625)}),
                        use.real("gamma", 1.05070102214813232421875));
 }
-TENON_LAZY Operand softsign(const LayerUse& use) {
+TENON_SETUP Operand softsign(const LayerUse& use) {
   return lower::binary(use.b, Binary::divide, use.input(),
                        lower::binary(use.b, Binary::add, apply(use, {Unary::abs}), 1));
 }
-TENON_LAZY Operand swish(const LayerUse& use) {
+TENON_SETUP Operand swish(const LayerUse& use) {
   if (use.real("alpha", 1) == 1) return apply(use, {Unary::swish});
   const Operand steeper = lower::binary(use.b, Binary::multiply, use.input(), use.real("alpha", 1));
   return lower::binary(use.b, Binary::multiply, use.input(), lower::unary(use.b, {Unary::sigmoid}, steeper));
 }
 /// A NaN stays.
-TENON_LAZY Operand sign(const LayerUse& use) {
+TENON_SETUP Operand sign(const LayerUse& use) {
   const Operand x = use.input(), y = lower::sign(use.b, x);
   return is_floating(x.type()) ? lower::select(use.b, lower::binary(use.b, Binary::equal, x, x), y, x) : y;
 }
-TENON_LAZY Operand round(const LayerUse& use) { return lower::round(use.b, use.input()); }
-TENON_LAZY Operand gelu(const LayerUse& use) {
+TENON_SETUP Operand round(const LayerUse& use) { return lower::round(use.b, use.input()); }
+TENON_SETUP Operand gelu(const LayerUse& use) {
   return apply(use, {use.choice("approximate", {"none", "tanh"}) == 0 ? Unary::gelu : Unary::gelu_tanh});
 }
 
 /// Constant bounds make it an activation, which a convolution can absorb.
-TENON_LAZY Operand clip(const LayerUse& use) {
+TENON_SETUP Operand clip(const LayerUse& use) {
   const Operand low = use.optional(1), high = use.optional(2);
   const auto is_fixed = [&](const Operand& bound) {
     return !is_present(bound.desc) || (use.b.is_constant(bound) && is_floating(bound.type()));
@@ -78,10 +78,10 @@ Operand variadic(const LayerUse& use) {
   return total;
 }
 
-TENON_LAZY Operand mean(const LayerUse& use) {
+TENON_SETUP Operand mean(const LayerUse& use) {
   return lower::binary(use.b, Binary::divide, variadic<Binary::add>(use), static_cast<double>(use.inputs.size()));
 }
-TENON_LAZY Operand mod(const LayerUse& use) {
+TENON_SETUP Operand mod(const LayerUse& use) {
   return lower::binary(use.b, use.flag("fmod") ? Binary::fmod : Binary::floor_mod, use.input(), use.input(1));
 }
 
@@ -90,10 +90,10 @@ Operand compare(const LayerUse& use) {
   if (use.attribute("axis")) fail("comparisons along an axis are not supported: export with opset 7 or later");
   return lower::compare(use.b, Kind, use.input(), use.input(1));
 }
-TENON_LAZY Operand negation(const LayerUse& use) { return lower::negation(use.b, use.input()); }
-TENON_LAZY Operand where(const LayerUse& use) { return lower::select(use.b, use.input(), use.input(1), use.input(2)); }
+TENON_SETUP Operand negation(const LayerUse& use) { return lower::negation(use.b, use.input()); }
+TENON_SETUP Operand where(const LayerUse& use) { return lower::select(use.b, use.input(), use.input(1), use.input(2)); }
 
-TENON_LAZY Operand prelu(const LayerUse& use) {
+TENON_SETUP Operand prelu(const LayerUse& use) {
   const Operand x = use.input(), slope = use.input(1);
   if (use.b.is_constant(slope) && slope.desc.elements() == 1)
     return apply(use, {Unary::leaky_relu, use.b.values_of<double>(slope)[0]});
@@ -101,13 +101,13 @@ TENON_LAZY Operand prelu(const LayerUse& use) {
   return lower::binary(use.b, Binary::prelu, x, by_channel ? lower::along_axis("slope", slope, x, 1) : slope);
 }
 
-TENON_LAZY Operand gemm(const LayerUse& use) {
+TENON_SETUP Operand gemm(const LayerUse& use) {
   if (use.input().rank() != 2 || use.input(1).rank() != 2)
     fail("it needs two matrices, but was given ", use.input().shape(), " and ", use.input(1).shape());
   return lower::gemm(use.b, {use.real("alpha", 1), use.real("beta", 1), use.flag("transA"), use.flag("transB")},
                      use.input(), use.input(1), use.optional(2));
 }
-TENON_LAZY Operand matmul(const LayerUse& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
+TENON_SETUP Operand matmul(const LayerUse& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
 
 /// A reduction over no axes becomes one over a new axis of extent 1.
 template <lower::Reducer Reduce>
@@ -127,7 +127,7 @@ Operand argmax(const LayerUse& use) {
 }
 
 /// Its k was an attribute before opset 10. The results are always sorted, which `sorted=0` allows.
-TENON_LAZY Operands top_k(const LayerUse& use) {
+TENON_SETUP Operands top_k(const LayerUse& use) {
   const Index k = use.attribute("k") ? use.integer("k") : use.input_integer(1);
   return lower::top_k(use.b, use.input(), k, use.integer("axis", -1), use.flag("largest", true));
 }
@@ -142,7 +142,7 @@ Operand softmax(const LayerUse& use) {
   return lower::reshape(use.b, lower::softmax(use.b, lower::flatten(use.b, x, axis), 1, Logarithm), x.shape());
 }
 
-TENON_LAZY Operand batch_normalization(const LayerUse& use) {
+TENON_SETUP Operand batch_normalization(const LayerUse& use) {
   if (use.flag("training_mode") || (use.version < 7 && !use.flag("is_test"))) refuse_training();
   if (!use.flag("spatial", true) && use.input(1).rank() != 1)
     fail("its spatial must be 1: export it with opset 9 or a later one");
@@ -150,18 +150,18 @@ TENON_LAZY Operand batch_normalization(const LayerUse& use) {
                            {use.input(1), use.input(2), use.input(3), use.input(4), use.real("epsilon", 1e-5)});
 }
 
-TENON_LAZY Operand scale_and_shift(Builder& b, const Operand& x, const Operand& scale, const Operand& shift) {
+TENON_SETUP Operand scale_and_shift(Builder& b, const Operand& x, const Operand& scale, const Operand& shift) {
   const Operand scaled = lower::binary(b, Binary::multiply, x, scale);
   return shift ? lower::binary(b, Binary::add, scaled, shift) : scaled;
 }
 
-TENON_LAZY Operand instance_normalization(const LayerUse& use) {
+TENON_SETUP Operand instance_normalization(const LayerUse& use) {
   const Operand x = use.input(), y = lower::standardized(use.b, x, spatial_axes(x), use.real("epsilon", 1e-5));
   return scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), x, 1),
                          lower::along_axis("bias", use.input(2), x, 1));
 }
 
-TENON_LAZY Operand layer_normalization(const LayerUse& use) {
+TENON_SETUP Operand layer_normalization(const LayerUse& use) {
   const Operand x = use.input();
   const Axes axes = sub_shape(all_axes(x.rank()), resolve_axis(use.integer("axis", -1), x.rank()), x.rank());
   return scale_and_shift(use.b, lower::standardized(use.b, x, axes, use.real("epsilon", 1e-5)), use.input(1),
@@ -169,7 +169,7 @@ TENON_LAZY Operand layer_normalization(const LayerUse& use) {
 }
 
 /// Before opset 21, it had a scale and a bias for each group, not for each channel.
-TENON_LAZY Operand group_normalization(const LayerUse& use) {
+TENON_SETUP Operand group_normalization(const LayerUse& use) {
   const Operand x = use.input();
   const Index groups = use.integer("num_groups");
   if (x.rank() < 2 || groups < 1) fail("it cannot split ", x.shape(), " into ", groups, " groups");
@@ -181,7 +181,7 @@ TENON_LAZY Operand group_normalization(const LayerUse& use) {
   return lower::reshape(use.b, y, x.shape());
 }
 
-TENON_LAZY Operand local_response_normalization(const LayerUse& use) {
+TENON_SETUP Operand local_response_normalization(const LayerUse& use) {
   return lower::local_response_norm(
       use.b, use.input(), resolve_axis(1, use.input().rank()),
       {use.integer("size"), use.real("alpha", 1e-4), use.real("beta", 0.75), use.real("bias", 1)});

@@ -10,20 +10,20 @@ namespace tenon::detail::onnx {
 constexpr auto length_delimited = protozero::pbf_wire_type::length_delimited;
 
 /// The last field with this number that holds a message, or an empty message.
-TENON_LAZY Message child(Message parent, std::uint32_t field) {
+TENON_SETUP Message child(Message parent, std::uint32_t field) {
   Message found;
   while (parent.next(field, length_delimited)) found = parent.get_message();
   return found;
 }
-TENON_LAZY std::string text_field(Message parent, std::uint32_t field) {
+TENON_SETUP std::string text_field(Message parent, std::uint32_t field) {
   return parent.next(field, length_delimited) ? parent.get_string() : "";
 }
-TENON_LAZY Index integer_field(Message parent, std::uint32_t field) {
+TENON_SETUP Index integer_field(Message parent, std::uint32_t field) {
   return parent.next(field, protozero::pbf_wire_type::varint) ? parent.get_int64() : 0;
 }
 
 /// Without its tensor or subgraph. Old files do not state its kind.
-TENON_LAZY Attribute read_attribute(Message message) {
+TENON_SETUP Attribute read_attribute(Message message) {
   using Kind = Attribute::Kind;
   namespace field = attribute_field;
   Attribute attribute{text_field(message, field::name)};
@@ -57,7 +57,7 @@ struct NodeMessage {
   std::vector<std::string> inputs, outputs;  ///< an empty name leaves out an optional one
   std::vector<Message> attributes;
 
-  TENON_LAZY explicit NodeMessage(Message message) {
+  TENON_SETUP explicit NodeMessage(Message message) {
     while (message.next()) {
       switch (message.tag_and_type()) {
         case delimited(node_field::inputs): inputs.push_back(message.get_string()); break;
@@ -73,18 +73,18 @@ struct NodeMessage {
   }
 };
 
-TENON_LAZY std::string port_name(const Message& port) { return text_field(port, port_field::name); }
+TENON_SETUP std::string port_name(const Message& port) { return text_field(port, port_field::name); }
 
-TENON_LAZY Message tensor_type_of(const Message& port) {
+TENON_SETUP Message tensor_type_of(const Message& port) {
   return child(child(port, port_field::type), type_field::tensor);
 }
 
-TENON_LAZY Index type_code_of(const Message& port) {
+TENON_SETUP Index type_code_of(const Message& port) {
   return integer_field(tensor_type_of(port), tensor_type_field::element_type);
 }
 
 /// Also gives the name of each axis, or an empty one.
-TENON_LAZY TensorInfo read_port(const Message& message, std::vector<std::string>& axis_names) {
+TENON_SETUP TensorInfo read_port(const Message& message, std::vector<std::string>& axis_names) {
   TensorInfo port{port_name(message), DataType::float32, std::nullopt};
   if (const Index code = type_code_of(message); code != 0)
     port.type = with_error_context([&] { return "'" + port.name + "'"; }, [&] { return element_type(code); });
@@ -108,7 +108,7 @@ struct GraphMessage {
   std::vector<Message> inputs, outputs;
 
   /// `node_count` goes on counting over all the graphs of a model.
-  TENON_LAZY GraphMessage(Message graph, Allowance& allowance, std::size_t& node_count) {
+  TENON_SETUP GraphMessage(Message graph, Allowance& allowance, std::size_t& node_count) {
     while (graph.next()) {
       switch (graph.tag_and_type()) {
         case delimited(graph_field::nodes):
@@ -134,7 +134,7 @@ struct ModelMessage {
   std::map<std::string, std::string> properties;
   Message graph;
 
-  TENON_LAZY explicit ModelMessage(std::string_view bytes) {
+  TENON_SETUP explicit ModelMessage(std::string_view bytes) {
     const Message model(bytes.data(), bytes.size());
     for (Message imports = model; imports.next(model_field::opsets, length_delimited);) {
       const Message set = imports.get_message();

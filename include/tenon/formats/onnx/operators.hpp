@@ -30,7 +30,7 @@ const Operator* find_among(const Operator (&operators)[Count], std::string_view 
   return nullptr;
 }
 
-TENON_LAZY const Operator* standard_operator(std::string_view type) {
+TENON_SETUP const Operator* standard_operator(std::string_view type) {
   static constexpr Operator all_operators[] = {
       {"Abs", 6, "", unary<Unary::abs>},
       {"Add", 6, "axis broadcast", arithmetic<Binary::add>},
@@ -150,7 +150,7 @@ TENON_LAZY const Operator* standard_operator(std::string_view type) {
 }
 
 /// Of the domain com.microsoft.
-TENON_LAZY const Operator* runtime_operator(std::string_view type) {
+TENON_SETUP const Operator* runtime_operator(std::string_view type) {
   static constexpr Operator runtime_operators[] = {
       {"DequantizeLinear", 1, "axis", dequantize_linear},
       {"QGemm", 1, "alpha transA transB", qgemm},
@@ -168,12 +168,12 @@ TENON_LAZY const Operator* runtime_operator(std::string_view type) {
   return find_among(runtime_operators, type);
 }
 
-TENON_LAZY const Dialect* standard_dialect() {
+TENON_SETUP const Dialect* standard_dialect() {
   static const Dialect one{"onnx", [](const LayerUse& use) { return standard_operator(use.layer.type)->lower(use); }};
   return &one;
 }
 
-TENON_LAZY const Dialect* runtime_dialect() {
+TENON_SETUP const Dialect* runtime_dialect() {
   static const Dialect one{"microsoft",
                            [](const LayerUse& use) { return runtime_operator(use.layer.type)->lower(use); }};
   return &one;

@@ -5,12 +5,12 @@
 
 namespace tenon::detail::onnx {
 
-TENON_LAZY bool only_rearranges(const Layer& layer) {
+TENON_SETUP bool only_rearranges(const Layer& layer) {
   return layer.is_among("Flatten Identity Reshape Squeeze Transpose Unsqueeze");
 }
 
 /// The value of a constant, if it is one number.
-TENON_LAZY std::optional<double> scalar_of(const Graph& graph, ValueId value) {
+TENON_SETUP std::optional<double> scalar_of(const Graph& graph, ValueId value) {
   const Constant* constant = graph.constant_of(value);
   if (!constant || constant->shape().elements() != 1) return std::nullopt;
   double number = 0;
@@ -19,8 +19,8 @@ TENON_LAZY std::optional<double> scalar_of(const Graph& graph, ValueId value) {
 }
 
 /// The scale is the layer's input at `position`, and any zero point follows it.
-TENON_LAZY std::optional<Quantization> quantization_at(const Graph& graph, const Layer& layer, std::size_t position,
-                                                       DataType type) {
+TENON_SETUP std::optional<Quantization> quantization_at(const Graph& graph, const Layer& layer, std::size_t position,
+                                                        DataType type) {
   const std::optional<double> scale = scalar_of(graph, layer.input(position));
   const std::optional<double> zero_point =
       layer.input(position + 1) == no_value ? 0.0 : scalar_of(graph, layer.input(position + 1));
@@ -29,7 +29,7 @@ TENON_LAZY std::optional<Quantization> quantization_at(const Graph& graph, const
   return is_usable(type, found) ? std::optional(found) : std::nullopt;
 }
 
-TENON_LAZY std::optional<Quantization> input_quantization(const Graph& graph, ValueId value, DataType type) {
+TENON_SETUP std::optional<Quantization> input_quantization(const Graph& graph, ValueId value, DataType type) {
   for (const Layer& layer : graph.layers) {
     if (layer.input(0) != value) continue;
     if (layer.is_among("DequantizeLinear QLinearConv QLinearMatMul")) return quantization_at(graph, layer, 1, type);
@@ -38,7 +38,7 @@ TENON_LAZY std::optional<Quantization> input_quantization(const Graph& graph, Va
   return std::nullopt;
 }
 
-TENON_LAZY std::optional<Quantization> output_quantization(const Graph& graph, ValueId value, DataType type) {
+TENON_SETUP std::optional<Quantization> output_quantization(const Graph& graph, ValueId value, DataType type) {
   for (auto layer = graph.layers.rbegin(); layer != graph.layers.rend(); ++layer) {
     if (layer->outputs[0] != value) continue;
     if (layer->type == "QuantizeLinear") return quantization_at(graph, *layer, 1, type);
@@ -52,7 +52,7 @@ TENON_LAZY std::optional<Quantization> output_quantization(const Graph& graph, V
   return std::nullopt;
 }
 
-TENON_LAZY void find_port_scales(Graph& graph) {
+TENON_SETUP void find_port_scales(Graph& graph) {
   for (std::size_t i = 0; i < graph.inputs.size(); ++i)
     if (TensorInfo& port = graph.inputs[i]; is_quantized_type(port.type))
       port.quantization = input_quantization(graph, graph.input_values[i], port.type);

@@ -57,18 +57,18 @@ TENON_LAZY class Scaling {
 };
 
 /// The input at `position`, whose scale and zero point follow it.
-TENON_LAZY Operand dequantized_input(const LayerUse& use, std::size_t position, Index axis = 1) {
+TENON_SETUP Operand dequantized_input(const LayerUse& use, std::size_t position, Index axis = 1) {
   return Scaling<>(use, position + 1, use.input(position).type(), axis).dequantize(use.input(position));
 }
 
-TENON_LAZY Operand dequantize_linear(const LayerUse& use) {
+TENON_SETUP Operand dequantize_linear(const LayerUse& use) {
   const Operand floats = dequantized_input(use, 0, use.integer("axis", 1));
   return use.integer("output_dtype", 0) == 0
              ? floats
              : use.b.cast(floats, working_type(element_type(use.integer("output_dtype"))));
 }
 
-TENON_LAZY Operand quantize_linear(const LayerUse& use) {
+TENON_SETUP Operand quantize_linear(const LayerUse& use) {
   if (const Index precision = use.integer("precision", 0); precision != 0 && precision != float_code)
     fail("its precision is element type ", precision,
          ", but Tenon divides in float32: export it without that attribute");
@@ -78,29 +78,29 @@ TENON_LAZY Operand quantize_linear(const LayerUse& use) {
 }
 
 /// Runs a float operator on `floats`, and quantises its result by the scale at `position`.
-TENON_LAZY Operand in_float(const LayerUse& use, Operand (*op)(const LayerUse&), const Operands& floats,
-                            std::size_t position, DataType type) {
+TENON_SETUP Operand in_float(const LayerUse& use, Operand (*op)(const LayerUse&), const Operands& floats,
+                             std::size_t position, DataType type) {
   return Scaling<>(use, position, type, 1).quantize(op(use.with_inputs(floats)));
 }
 
-TENON_LAZY Operand dequantized_bias(const LayerUse& use, std::size_t position) {
+TENON_SETUP Operand dequantized_bias(const LayerUse& use, std::size_t position) {
   if (!use.optional(position)) return {};
   const auto scales = [&](std::size_t at) { return Scaling<>(use, at, DataType::uint8, 0).scales(); };
   return lower::binary(use.b, Binary::multiply, use.b.cast(use.input(position), DataType::float32),
                        lower::binary(use.b, Binary::multiply, scales(1), scales(4)));
 }
 
-TENON_LAZY Operand qlinear_conv(const LayerUse& use) {
+TENON_SETUP Operand qlinear_conv(const LayerUse& use) {
   return in_float(use, conv, {dequantized_input(use, 0), dequantized_input(use, 3, 0), dequantized_bias(use, 8)}, 6,
                   use.input().type());
 }
-TENON_LAZY Operand qlinear_matmul(const LayerUse& use) {
+TENON_SETUP Operand qlinear_matmul(const LayerUse& use) {
   return in_float(use, matmul, {dequantized_input(use, 0, -2), dequantized_input(use, 3, -1)}, 6, use.input().type());
 }
 
 // ONNX Runtime's quantiser adds the rest, in its own domain.
 
-TENON_LAZY Operand qgemm(const LayerUse& use) {
+TENON_SETUP Operand qgemm(const LayerUse& use) {
   const Operand alpha_bias =
       use.optional(6) ? lower::binary(use.b, Binary::multiply, dequantized_bias(use, 6), use.real("alpha", 1))
                       : Operand();
@@ -123,13 +123,13 @@ Operand qlinear_of_two(const LayerUse& use) {
   return in_float(use, Op, {dequantized_input(use, 0), dequantized_input(use, 3)}, 6, use.input().type());
 }
 
-TENON_LAZY Operand softmax_of_its_opset(const LayerUse& use) {
+TENON_SETUP Operand softmax_of_its_opset(const LayerUse& use) {
   LayerUse as_float = use;
   as_float.version = use.integer("opset", use.version);
   return softmax<false>(as_float);
 }
 
-TENON_LAZY Operand qlinear_concat(const LayerUse& use) {
+TENON_SETUP Operand qlinear_concat(const LayerUse& use) {
   Operands parts;
   for (std::size_t position = 2; position < use.inputs.size(); position += 3)
     parts.push_back(dequantized_input(use, position));

@@ -195,7 +195,7 @@ TENON_LAZY class GraphReader {
   Graph graph_;
 };
 
-TENON_LAZY Graph read(const ModelFiles& files, const LoadOptions& options) {
+TENON_SETUP Graph read(const ModelFiles& files, const LoadOptions& options) {
   try {
     return GraphReader<>(files, options.limits).read(options.outputs);
   } catch (const protozero::exception&) {

@@ -47,7 +47,7 @@ constexpr std::pair<Index, DataType> element_types[] = {{float_code, DataType::f
                                                         {11, DataType::float64},
                                                         {bool_code, DataType::uint8}};
 
-TENON_LAZY DataType element_type(Index code) {
+TENON_SETUP DataType element_type(Index code) {
   for (const auto& known : element_types)
     if (known.first == code) return known.second;
   fail("ONNX element type ", code,
@@ -56,6 +56,6 @@ TENON_LAZY DataType element_type(Index code) {
 
 constexpr std::string_view runtime_domain = "com.microsoft";
 
-TENON_LAZY bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
+TENON_SETUP bool is_standard_domain(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
 }  // namespace tenon::detail::onnx

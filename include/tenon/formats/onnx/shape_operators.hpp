@@ -5,10 +5,10 @@
 
 namespace tenon::detail::onnx {
 
-TENON_LAZY Operand identity(const LayerUse& use) { return use.input(); }
+TENON_SETUP Operand identity(const LayerUse& use) { return use.input(); }
 
 /// The condition is read while planning, and only its branch becomes steps.
-TENON_LAZY Operands if_then_else(const LayerUse& use) {
+TENON_SETUP Operands if_then_else(const LayerUse& use) {
   const Attribute* branch = use.attribute(use.input_integer(0) != 0 ? "then_branch" : "else_branch");
   if (!branch || !branch->subgraph.inputs.empty() || branch->subgraph.outputs.size() != use.layer.outputs.size())
     fail("it needs two branches, each with no inputs and with its ", counted(use.layer.outputs.size(), "output"),
@@ -16,14 +16,14 @@ TENON_LAZY Operands if_then_else(const LayerUse& use) {
   return lower_subgraph(use, branch->subgraph);
 }
 
-TENON_LAZY Operand dropout(const LayerUse& use) {
+TENON_SETUP Operand dropout(const LayerUse& use) {
   const std::vector<Index> training = use.b.values_of<Index>(use.optional(2));
   if ((!training.empty() && training[0] != 0) || (use.version < 7 && !use.flag("is_test"))) refuse_training();
   return use.input();
 }
 
 /// The reader has made a constant of any that holds a tensor.
-TENON_LAZY Operand constant(const LayerUse& use) {
+TENON_SETUP Operand constant(const LayerUse& use) {
   if (use.attribute("value_float")) return use.b.scalar(DataType::float32, use.real("value_float", 0));
   if (use.attribute("value_int")) return use.b.constant({}, std::vector{use.integer("value_int")}.data());
   if (const Attribute* list = use.attribute("value_ints"))
@@ -33,37 +33,37 @@ TENON_LAZY Operand constant(const LayerUse& use) {
   fail("only constants of numbers, stored densely, are supported");
 }
 
-TENON_LAZY Operand constant_of_shape(const LayerUse& use) {
+TENON_SETUP Operand constant_of_shape(const LayerUse& use) {
   const Operand value = use.tensor("value");
   const Operand one = value ? lower::reshape(use.b, value, {}) : use.b.scalar(DataType::float32, 0);
   return lower::broadcast(one, use.b.values_of<Index>(use.input()));
 }
 
-TENON_LAZY Operand shape(const LayerUse& use) {
+TENON_SETUP Operand shape(const LayerUse& use) {
   const Shape extents = use.input().shape();
   const Index rank = extents.rank(), start = lower::clamped_position(use.integer("start", 0), rank, 0, rank);
   return use.b.constant({lower::clamped_position(use.integer("end", rank), rank, start, rank) - start},
                         extents.begin() + start);
 }
 
-TENON_LAZY Operand size(const LayerUse& use) {
+TENON_SETUP Operand size(const LayerUse& use) {
   return use.b.constant({}, std::vector{use.input().desc.elements()}.data());
 }
-TENON_LAZY Operand range(const LayerUse& use) {
+TENON_SETUP Operand range(const LayerUse& use) {
   return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_product);
 }
 
-TENON_LAZY Operand cast(const LayerUse& use) {
+TENON_SETUP Operand cast(const LayerUse& use) {
   if (use.integer("to") == bool_code) return lower::as_bool(use.b, use.input());
   const DataType type = element_type(use.integer("to"));
   return use.b.cast(use.b.cast(use.input(), type), working_type(type));  // which rounds, if the type is half
 }
 /// See declare_results() for the attribute.
-TENON_LAZY Operand cast_like(const LayerUse& use) {
+TENON_SETUP Operand cast_like(const LayerUse& use) {
   return use.attribute("to") ? cast(use) : use.b.cast(use.input(), use.input(1).type());
 }
 
-TENON_LAZY Operand reshape(const LayerUse& use) {
+TENON_SETUP Operand reshape(const LayerUse& use) {
   const Operand x = use.input();
   Shape target = use.list("shape", 1);
   for (int axis = 0; axis < std::min(target.rank(), x.rank()); ++axis)
@@ -71,15 +71,17 @@ TENON_LAZY Operand reshape(const LayerUse& use) {
   return lower::reshape(use.b, x, target);
 }
 
-TENON_LAZY Operand flatten(const LayerUse& use) {
+TENON_SETUP Operand flatten(const LayerUse& use) {
   const Index axis = use.integer("axis", 1);
   const int rank = use.input().rank();
   return lower::flatten(use.b, use.input(), axis == rank ? rank : resolve_axis(axis, rank));
 }
 
-TENON_LAZY Operand squeeze(const LayerUse& use) { return lower::squeeze(use.input(), use.axes(use.input().rank(), 1)); }
+TENON_SETUP Operand squeeze(const LayerUse& use) {
+  return lower::squeeze(use.input(), use.axes(use.input().rank(), 1));
+}
 
-TENON_LAZY Operand unsqueeze(const LayerUse& use) {
+TENON_SETUP Operand unsqueeze(const LayerUse& use) {
   Operand x = use.input();
   const int rank = x.rank() + Axes(use.list("axes", 1)).rank();
   const Axes axes = use.axes(rank, 1);
@@ -88,7 +90,7 @@ TENON_LAZY Operand unsqueeze(const LayerUse& use) {
   return x;
 }
 
-TENON_LAZY Operand transpose(const LayerUse& use) {
+TENON_SETUP Operand transpose(const LayerUse& use) {
   const Operand x = use.input();
   Axes order = use.list("perm");
   if (order.rank() == 0)
@@ -96,15 +98,15 @@ TENON_LAZY Operand transpose(const LayerUse& use) {
   return lower::permute(x, order);
 }
 
-TENON_LAZY Operand expand(const LayerUse& use) {
+TENON_SETUP Operand expand(const LayerUse& use) {
   return lower::broadcast(use.input(), broadcast_shapes(use.input().shape(), use.b.values_of<Index>(use.input(1))));
 }
 
-TENON_LAZY Operand tile(const LayerUse& use) {
+TENON_SETUP Operand tile(const LayerUse& use) {
   return lower::tile(use.b, use.input(), use.list_of(use.input().shape().size(), 1, "repeats", 1));
 }
 
-TENON_LAZY Operand slice(const LayerUse& use) {
+TENON_SETUP Operand slice(const LayerUse& use) {
   Operand x = use.input();
   const std::vector<Index> starts = use.list("starts", 1), ends = use.list_of(starts.size(), 0, "ends", 2);
   const std::vector<Index> steps = use.list_of(starts.size(), 1, "steps", 4);
@@ -117,7 +119,7 @@ TENON_LAZY Operand slice(const LayerUse& use) {
 }
 
 /// With no sizes the parts are equal, but for a shorter last one.
-TENON_LAZY Operands split(const LayerUse& use) {
+TENON_SETUP Operands split(const LayerUse& use) {
   const int axis = resolve_axis(use.integer("axis", 0), use.input().rank());
   if (const Index count = to_index(use.layer.outputs.size()); use.integer("num_outputs", count) != count)
     fail("its num_outputs is ", use.integer("num_outputs"), ", but it has ", count, ": the file is damaged");
@@ -128,21 +130,21 @@ TENON_LAZY Operands split(const LayerUse& use) {
   return lower::split(use.input(), axis, sizes);
 }
 
-TENON_LAZY Operand concat(const LayerUse& use) { return lower::concat(use.b, use.inputs, use.integer("axis", 1)); }
-TENON_LAZY Operand gather(const LayerUse& use) {
+TENON_SETUP Operand concat(const LayerUse& use) { return lower::concat(use.b, use.inputs, use.integer("axis", 1)); }
+TENON_SETUP Operand gather(const LayerUse& use) {
   return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
 }
 
-TENON_LAZY Operand gather_nd(const LayerUse& use) {
+TENON_SETUP Operand gather_nd(const LayerUse& use) {
   if (use.flag("batch_dims")) fail("its batch_dims must be 0");
   return lower::gather_nd(use.b, use.input(), use.input(1));
 }
-TENON_LAZY Operand scatter_nd(const LayerUse& use) {
+TENON_SETUP Operand scatter_nd(const LayerUse& use) {
   use.choice("reduction", {"none"});
   return lower::scatter_nd(use.b, use.input(), use.input(1), use.input(2));
 }
 
-TENON_LAZY Operand pad(const LayerUse& use) {
+TENON_SETUP Operand pad(const LayerUse& use) {
   const Operand x = use.input();
   const Axes axes = use.optional(3) ? use.axes(x.rank(), 3) : all_axes(x.rank());
   const std::vector<Index> pads = use.list_of(2 * axes.size(), 0, "pads", 1);
@@ -157,10 +159,10 @@ TENON_LAZY Operand pad(const LayerUse& use) {
                     static_cast<lower::Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
 }
 
-TENON_LAZY Operand depth_to_space(const LayerUse& use) {
+TENON_SETUP Operand depth_to_space(const LayerUse& use) {
   return lower::depth_to_space(use.b, use.input(), use.integer("blocksize"), use.choice("mode", {"DCR", "CRD"}) == 1);
 }
-TENON_LAZY Operand space_to_depth(const LayerUse& use) {
+TENON_SETUP Operand space_to_depth(const LayerUse& use) {
   return lower::space_to_depth(use.b, use.input(), use.integer("blocksize"));
 }
 

@@ -31,7 +31,7 @@ constexpr std::uint32_t delimited(std::uint32_t field) {
   return protozero::tag_and_type(field, protozero::pbf_wire_type::length_delimited);
 }
 
-TENON_LAZY std::string_view get_bytes(Message& message) {
+TENON_SETUP std::string_view get_bytes(Message& message) {
   const protozero::data_view bytes = message.get_view();
   return {bytes.data(), bytes.size()};
 }
@@ -42,7 +42,7 @@ void append(std::vector<T>& list, const Range& range) {
 }
 
 /// A StringStringEntryProto.
-TENON_LAZY std::pair<std::string, std::string> read_entry(Message entry) {
+TENON_SETUP std::pair<std::string, std::string> read_entry(Message entry) {
   std::string key, value;
   while (entry.next()) {
     switch (entry.tag_and_type()) {
@@ -54,7 +54,7 @@ TENON_LAZY std::pair<std::string, std::string> read_entry(Message entry) {
   return {key, value};
 }
 
-TENON_LAZY void read_external_entry(const Message& entry, ExternalPlace& place) {
+TENON_SETUP void read_external_entry(const Message& entry, ExternalPlace& place) {
   const auto [key, value] = read_entry(entry);
   if (key == "location") place.location = value;
   if (key == "offset") place.offset = value;

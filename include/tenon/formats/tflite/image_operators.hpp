@@ -5,12 +5,12 @@
 
 namespace tenon::detail::tflite {
 
-TENON_LAZY bool has_same_padding(const LayerUse& use) { return use.integer("padding", 0) == 0; }
-TENON_LAZY Padding padding_of(const LayerUse& use) { return has_same_padding(use) ? Padding::same() : Padding(); }
-TENON_LAZY Size2 stride_of(const LayerUse& use) { return {use.integer("stride_h", 0), use.integer("stride_w", 0)}; }
+TENON_SETUP bool has_same_padding(const LayerUse& use) { return use.integer("padding", 0) == 0; }
+TENON_SETUP Padding padding_of(const LayerUse& use) { return has_same_padding(use) ? Padding::same() : Padding(); }
+TENON_SETUP Size2 stride_of(const LayerUse& use) { return {use.integer("stride_h", 0), use.integer("stride_w", 0)}; }
 
 /// `weights` are [outputs, inputs / groups, rows, columns].
-TENON_LAZY Operand convolve(const LayerUse& use, const Operand& weights) {
+TENON_SETUP Operand convolve(const LayerUse& use, const Operand& weights) {
   const Operand x = use.input_of_rank(0, 4), bias = use.optional(2);
   const Size2 dilation(use.integer("dilation_h", 1), use.integer("dilation_w", 1));
   const Index groups = std::max<Index>(x.shape()[3] / std::max<Index>(weights.shape()[1], 1), 1);
@@ -19,16 +19,16 @@ TENON_LAZY Operand convolve(const LayerUse& use, const Operand& weights) {
       use, lower::convolution(use.b, describe_conv(options, x.desc, weights.desc, bias.desc), {x, weights, bias}));
 }
 
-TENON_LAZY Operand conv(const LayerUse& use) {
+TENON_SETUP Operand conv(const LayerUse& use) {
   return convolve(use, lower::permute(use.input_of_rank(1, 4), {0, 3, 1, 2}));
 }
-TENON_LAZY Operand depthwise_conv(const LayerUse& use) {
+TENON_SETUP Operand depthwise_conv(const LayerUse& use) {
   return convolve(use, lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2}));
 }
 
 /// The padding is that of the convolution that would lead from an image of `size` back to x.
-TENON_LAZY Operand convolve_transposed(const LayerUse& use, const Operand& x, const Operand& bias, Size2 size,
-                                       bool same) {
+TENON_SETUP Operand convolve_transposed(const LayerUse& use, const Operand& x, const Operand& bias, Size2 size,
+                                        bool same) {
   const Operand weights = lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2});
   ConvTransposeOptions options;
   options.stride = stride_of(use);
@@ -48,14 +48,14 @@ TENON_LAZY Operand convolve_transposed(const LayerUse& use, const Operand& x, co
                             {x, weights, bias});
 }
 
-TENON_LAZY Operand transpose_conv(const LayerUse& use) {
+TENON_SETUP Operand transpose_conv(const LayerUse& use) {
   const std::vector<Index> shape = use.input_list(0, 4);
   return activated(use, convolve_transposed(use, use.input_of_rank(2, 4), use.optional(3), {shape[1], shape[2]},
                                             has_same_padding(use)));
 }
 
 /// MediaPipe's, which its segmentation models use.
-TENON_LAZY Operand transpose_conv_with_bias(const LayerUse& use) {
+TENON_SETUP Operand transpose_conv_with_bias(const LayerUse& use) {
   const Operand x = use.input_of_rank(0, 4);
   const bool same = use.integer("padding", 0) == 1;  // the C API's enumeration, not the schema's
   const auto extent = [&](int axis, Index stride) {
@@ -67,7 +67,7 @@ TENON_LAZY Operand transpose_conv_with_bias(const LayerUse& use) {
                              same);
 }
 
-TENON_LAZY Operand pooled(const LayerUse& use, Pooling kind, const Operand& x) {
+TENON_SETUP Operand pooled(const LayerUse& use, Pooling kind, const Operand& x) {
   const PoolOptions options{{use.integer("filter_h", 0), use.integer("filter_w", 0)},
                             stride_of(use),
                             padding_of(use),
@@ -81,7 +81,7 @@ template <Pooling Kind>
 Operand pool(const LayerUse& use) {
   return activated(use, pooled(use, Kind, use.input()));
 }
-TENON_LAZY Operand l2_pool(const LayerUse& use) {
+TENON_SETUP Operand l2_pool(const LayerUse& use) {
   const Operand squares = lower::binary(use.b, Binary::multiply, use.input(), use.input());
   return activated(use, lower::unary(use.b, {Unary::sqrt}, pooled(use, Pooling::average, squares)));
 }
@@ -108,11 +108,11 @@ Operand resize(const LayerUse& use) {
   return lower::resize(use.b, options, use.input(), axes);
 }
 
-TENON_LAZY Operand depth_to_space(const LayerUse& use) {
+TENON_SETUP Operand depth_to_space(const LayerUse& use) {
   const Operand x = lower::permute(use.input_of_rank(0, 4), {0, 3, 1, 2});
   return lower::permute(lower::depth_to_space(use.b, x, use.integer("block_size", 0)), {0, 2, 3, 1});
 }
-TENON_LAZY Operand space_to_depth(const LayerUse& use) {
+TENON_SETUP Operand space_to_depth(const LayerUse& use) {
   const Operand x = lower::permute(use.input_of_rank(0, 4), {0, 3, 1, 2});
   return lower::permute(lower::space_to_depth(use.b, x, use.integer("block_size", 0)), {0, 2, 3, 1});
 }
@@ -143,7 +143,7 @@ TENON_LAZY struct BatchedBlocks {
   Padding margins;
 };
 
-TENON_LAZY Operand space_to_batch(const LayerUse& use) {
+TENON_SETUP Operand space_to_batch(const LayerUse& use) {
   const BatchedBlocks<> blocks(use);
   const Operand x = blocks.with_margins(use.b, blocks.image, 1);
   const auto [down, across] = blocks.block;
@@ -151,7 +151,7 @@ TENON_LAZY Operand space_to_batch(const LayerUse& use) {
   return blocks.result(lower::regroup(use.b, x, {n, h, down, w, across, c}, {2, 4, 0, 1, 3, 5}, {-1, h, w, c}));
 }
 
-TENON_LAZY Operand batch_to_space(const LayerUse& use) {
+TENON_SETUP Operand batch_to_space(const LayerUse& use) {
   const BatchedBlocks<> blocks(use);
   const Shape& shape = blocks.image.shape();
   const auto [down, across] = blocks.block;

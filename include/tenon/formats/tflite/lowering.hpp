@@ -9,7 +9,7 @@
 namespace tenon::detail::tflite {
 
 /// With the activation that the options fuse in.
-TENON_LAZY Operand activated(const LayerUse& use, const Operand& x) {
+TENON_SETUP Operand activated(const LayerUse& use, const Operand& x) {
   const UnaryFunction functions[] = {
       {}, {Unary::clamp, 0, UnaryFunction::no_limit}, {Unary::clamp, -1, 1}, {Unary::clamp, 0, 6}, {Unary::tanh}};
   const std::size_t choice = to_size(use.integer("activation", 0));
@@ -17,9 +17,11 @@ TENON_LAZY Operand activated(const LayerUse& use, const Operand& x) {
   return lower::unary(use.b, functions[choice], x);
 }
 
-TENON_LAZY const Value& result_of(const LayerUse& use) { return use.graph.values[use.layer.outputs[0]]; }
+TENON_SETUP const Value& result_of(const LayerUse& use) { return use.graph.values[use.layer.outputs[0]]; }
 
 /// The type that the file declares for the first output.
-TENON_LAZY DataType result_type(const LayerUse& use) { return result_of(use).type_inside(*result_of(use).stored_type); }
+TENON_SETUP DataType result_type(const LayerUse& use) {
+  return result_of(use).type_inside(*result_of(use).stored_type);
+}
 
 }  // namespace tenon::detail::tflite

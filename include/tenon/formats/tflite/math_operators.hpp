@@ -9,21 +9,23 @@ template <Unary Kind, int Alpha = 0, int Beta = 0>
 Operand unary(const LayerUse& use) {
   return lower::unary(use.b, {Kind, Alpha, Beta}, use.input());
 }
-TENON_LAZY Operand relu(const LayerUse& use) { return lower::unary(use.b, Activation::relu().function(), use.input()); }
-TENON_LAZY Operand leaky_relu(const LayerUse& use) {
+TENON_SETUP Operand relu(const LayerUse& use) {
+  return lower::unary(use.b, Activation::relu().function(), use.input());
+}
+TENON_SETUP Operand leaky_relu(const LayerUse& use) {
   return lower::unary(use.b, {Unary::leaky_relu, use.real("alpha", 0)}, use.input());
 }
-TENON_LAZY Operand gelu(const LayerUse& use) {
+TENON_SETUP Operand gelu(const LayerUse& use) {
   return use.flag("approximate") ? unary<Unary::gelu_tanh>(use) : unary<Unary::gelu>(use);
 }
-TENON_LAZY Operand rsqrt(const LayerUse& use) {
+TENON_SETUP Operand rsqrt(const LayerUse& use) {
   return lower::unary(use.b, {Unary::reciprocal}, unary<Unary::sqrt>(use));
 }
-TENON_LAZY Operand square(const LayerUse& use) {
+TENON_SETUP Operand square(const LayerUse& use) {
   return lower::binary(use.b, Binary::multiply, use.input(), use.input());
 }
-TENON_LAZY Operand round(const LayerUse& use) { return lower::round(use.b, use.input()); }
-TENON_LAZY Operand sign(const LayerUse& use) { return lower::sign(use.b, use.input()); }
+TENON_SETUP Operand round(const LayerUse& use) { return lower::round(use.b, use.input()); }
+TENON_SETUP Operand sign(const LayerUse& use) { return lower::sign(use.b, use.input()); }
 
 template <Binary Kind>
 Operand binary(const LayerUse& use) {
@@ -33,13 +35,13 @@ template <Binary Kind>
 Operand arithmetic(const LayerUse& use) {
   return activated(use, binary<Kind>(use));
 }
-TENON_LAZY Operand squared_difference(const LayerUse& use) {
+TENON_SETUP Operand squared_difference(const LayerUse& use) {
   const Operand difference = binary<Binary::subtract>(use);
   return lower::binary(use.b, Binary::multiply, difference, difference);
 }
-TENON_LAZY Operand floor_div(const LayerUse& use) { return lower::floor_quotient(use.b, use.input(), use.input(1)); }
-TENON_LAZY Operand floor_mod(const LayerUse& use) { return binary<Binary::floor_mod>(use); }
-TENON_LAZY Operand add_n(const LayerUse& use) {
+TENON_SETUP Operand floor_div(const LayerUse& use) { return lower::floor_quotient(use.b, use.input(), use.input(1)); }
+TENON_SETUP Operand floor_mod(const LayerUse& use) { return binary<Binary::floor_mod>(use); }
+TENON_SETUP Operand add_n(const LayerUse& use) {
   Operand total = use.input();
   for (std::size_t i = 1; i < use.inputs.size(); ++i) total = lower::binary(use.b, Binary::add, total, use.input(i));
   return total;
@@ -49,19 +51,19 @@ template <lower::Relation Kind>
 Operand compare(const LayerUse& use) {
   return lower::compare(use.b, Kind, use.input(), use.input(1));
 }
-TENON_LAZY Operand logical_not(const LayerUse& use) { return lower::negation(use.b, use.input()); }
-TENON_LAZY Operand select_v2(const LayerUse& use) {
+TENON_SETUP Operand logical_not(const LayerUse& use) { return lower::negation(use.b, use.input()); }
+TENON_SETUP Operand select_v2(const LayerUse& use) {
   return lower::select(use.b, use.input(), use.input(1), use.input(2));
 }
 /// A list of conditions runs along the first axis.
-TENON_LAZY Operand select(const LayerUse& use) {
+TENON_SETUP Operand select(const LayerUse& use) {
   const bool by_row = use.input().rank() == 1 && use.input(1).rank() > 1;
   return lower::select(use.b, by_row ? lower::along_axis("condition", use.input(), use.input(1), 0) : use.input(),
                        use.input(1), use.input(2));
 }
 
 /// The weights are [outputs, depth], and any input is cut into rows of that depth.
-TENON_LAZY Operand fully_connected(const LayerUse& use) {
+TENON_SETUP Operand fully_connected(const LayerUse& use) {
   if (use.flag("weights_format")) fail("its weights are shuffled, which is not supported");
   const Operand x = use.input(), weights = use.input_of_rank(1, 2);
   const Operand rows = lower::reshape(use.b, x, {-1, weights.shape()[1]});
@@ -69,7 +71,7 @@ TENON_LAZY Operand fully_connected(const LayerUse& use) {
   if (!use.flag("keep_num_dims")) return y;
   return lower::reshape(use.b, y, spliced(x.shape(), resolve_axis(-1, x.rank()), 1, {weights.shape()[0]}));
 }
-TENON_LAZY Operand batch_matmul(const LayerUse& use) {
+TENON_SETUP Operand batch_matmul(const LayerUse& use) {
   return lower::gemm(use.b, {1, 0, use.flag("adj_x"), use.flag("adj_y")}, use.input(), use.input(1));
 }
 
@@ -86,27 +88,27 @@ Operand arg_max(const LayerUse& use) {
   return use.b.cast(lower::reduce(use.b, Reduction::argmax, x, {use.input_integer(1)}, false), result_type(use));
 }
 
-TENON_LAZY Operands top_k(const LayerUse& use) {
+TENON_SETUP Operands top_k(const LayerUse& use) {
   Operands results = lower::top_k(use.b, use.input(), use.input_integer(1), -1, /*largest=*/true);
   if (use.layer.outputs.size() > 1)
     results[1] = use.b.cast(results[1], *use.graph.values[use.layer.outputs[1]].stored_type);
   return results;
 }
 
-TENON_LAZY Operand softmax(const LayerUse& use) {
+TENON_SETUP Operand softmax(const LayerUse& use) {
   const double beta = use.real("beta", 0);
   return lower::softmax(use.b, beta == 1 ? use.input() : lower::binary(use.b, Binary::multiply, use.input(), beta), -1,
                         false);
 }
-TENON_LAZY Operand log_softmax(const LayerUse& use) { return lower::softmax(use.b, use.input(), -1, true); }
+TENON_SETUP Operand log_softmax(const LayerUse& use) { return lower::softmax(use.b, use.input(), -1, true); }
 
-TENON_LAZY Operand l2_normalization(const LayerUse& use) {
+TENON_SETUP Operand l2_normalization(const LayerUse& use) {
   const Operand length = lower::binary(use.b, Binary::maximum, lower::length(use.b, use.input(), {-1}, true), 1e-6);
   return activated(use, lower::binary(use.b, Binary::divide, use.input(), length));
 }
 
 /// Its alpha scales the sum of the squares, not their mean.
-TENON_LAZY Operand local_response_normalization(const LayerUse& use) {
+TENON_SETUP Operand local_response_normalization(const LayerUse& use) {
   const Index size = 2 * use.integer("radius", 0) + 1;
   return lower::local_response_norm(
       use.b, use.input(), resolve_axis(-1, use.input().rank()),

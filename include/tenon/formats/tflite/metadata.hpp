@@ -20,7 +20,7 @@ enum File : int { file_name = 0, file_type = 2 };
 constexpr int image_kind = 2, normalization_kind = 1, rgb_space = 1, gray_space = 2, axis_labels = 2, value_labels = 3;
 }  // namespace metadata_field
 
-TENON_LAZY void read_input_metadata(const Table& tensor, const TensorInfo& input, ModelMetadata& metadata) {
+TENON_SETUP void read_input_metadata(const Table& tensor, const TensorInfo& input, ModelMetadata& metadata) {
   namespace field = metadata_field;
   if (const Table content = tensor.table(field::content);
       content.scalar<std::uint8_t>(field::kind) == field::image_kind) {
@@ -39,7 +39,7 @@ TENON_LAZY void read_input_metadata(const Table& tensor, const TensorInfo& input
 }
 
 /// Of several, which are translations, the first.
-TENON_LAZY std::vector<std::string> read_labels(const std::vector<Table>& outputs, const AppendedZip<>& zip) {
+TENON_SETUP std::vector<std::string> read_labels(const std::vector<Table>& outputs, const AppendedZip<>& zip) {
   namespace field = metadata_field;
   for (const Table& output : outputs) {
     for (const Table& file : output.tables(field::associated_files)) {
@@ -54,14 +54,14 @@ TENON_LAZY std::vector<std::string> read_labels(const std::vector<Table>& output
 }
 
 /// Ultralytics has used both names for its dictionary of settings.
-TENON_LAZY void read_zipped_properties(const AppendedZip<>& zip, ModelMetadata& metadata) {
+TENON_SETUP void read_zipped_properties(const AppendedZip<>& zip, ModelMetadata& metadata) {
   for (const std::string_view name : {"metadata.json", "temp_meta.txt", "meta.txt"})
     if (const std::optional<std::string> settings = zip.contents(name))
       for (const auto& [key, value] : LiteralReader<>::entries_of(*settings)) metadata.properties[key] = value;
 }
 
 /// `buffer` is the one that is called TFLITE_METADATA, and may be empty.
-TENON_LAZY void read_all_metadata(std::string_view file, std::string_view buffer, Graph& graph) {
+TENON_SETUP void read_all_metadata(std::string_view file, std::string_view buffer, Graph& graph) {
   ModelMetadata& metadata = graph.metadata;
   read_metadata("the files zipped into it", metadata, [&] { read_zipped_properties(AppendedZip<>(file), metadata); });
   read_metadata("its TFLite metadata", metadata, [&] {

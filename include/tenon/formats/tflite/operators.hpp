@@ -8,7 +8,7 @@
 
 namespace tenon::detail::tflite {
 
-struct Operator {
+struct Operator {  // NOLINT(clang-analyzer-optin.performance.Padding): the order is that of the table's columns
   std::string_view type;
   int newest_version;  ///< as of LiteRT 2.4
   /// The fields of its options in their order, which become its attributes. Each is an int32, unless it is marked as a
@@ -20,7 +20,7 @@ struct Operator {
 };
 
 /// Null if there is none.
-TENON_LAZY const Operator* find_operator(std::string_view type) {
+TENON_SETUP const Operator* find_operator(std::string_view type) {
   static constexpr Operator all_operators[] = {
       {"ABS", 5, "", ScaleRule::computes, unary<Unary::abs>},
       {"ADD", 6, "activation:b pot_scale_int16:b", ScaleRule::computes, arithmetic<Binary::add>},
@@ -142,7 +142,7 @@ TENON_LAZY const Operator* find_operator(std::string_view type) {
 }
 
 /// A quantised operator is its float form, between dequantising and quantising.
-TENON_LAZY Operands lower_operator(const LayerUse& use) {
+TENON_SETUP Operands lower_operator(const LayerUse& use) {
   const Operator& op = *find_operator(use.layer.type);
   const OperatorScales<> scales(op.scale_rule, use.graph, use.layer);
   const Operands inputs = scales.dequantized(use.b, use.inputs);
@@ -150,13 +150,13 @@ TENON_LAZY Operands lower_operator(const LayerUse& use) {
   return scales.quantized(use.b, op.one_output ? Operands{op.one_output(in_float)} : op.several_outputs(in_float));
 }
 
-TENON_LAZY const Dialect* dialect() {
+TENON_SETUP const Dialect* dialect() {
   static const Dialect one{"tflite", lower_operator};
   return &one;
 }
 
 /// Those that Tenon lacks have names too, for the message that refuses them.
-TENON_LAZY std::string builtin_name(Index code) {
+TENON_SETUP std::string builtin_name(Index code) {
   std::string_view names =
       "ADD AVERAGE_POOL_2D CONCATENATION CONV_2D DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE EMBEDDING_LOOKUP FLOOR "
       "FULLY_CONNECTED HASHTABLE_LOOKUP L2_NORMALIZATION L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION LOGISTIC "

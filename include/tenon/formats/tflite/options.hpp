@@ -9,7 +9,7 @@ namespace tenon::detail::tflite {
 
 /// `fields` is that of Operator::options. A field that the file leaves out gets no attribute. A custom operator's
 /// options are a C struct of ints.
-TENON_LAZY void read_options(const Table& op, std::string_view fields, Allowance& allowance, Layer& layer) {
+TENON_SETUP void read_options(const Table& op, std::string_view fields, Allowance& allowance, Layer& layer) {
   const Table options = op.table(operator_field::options);
   const std::string_view custom = op.bytes(operator_field::custom_options);
   int field = 0;

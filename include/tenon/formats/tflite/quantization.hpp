@@ -18,7 +18,7 @@ enum class ScaleRule {
 };
 
 /// The rules of LiteRT as it comes, with XNNPACK. Its other kernels round a few operators differently.
-TENON_LAZY Ties ties_of(ScaleRule kind, bool from_floats) {
+TENON_SETUP Ties ties_of(ScaleRule kind, bool from_floats) {
   switch (kind) {
     case ScaleRule::multiplies:
     case ScaleRule::weighs: return Ties::to_even;

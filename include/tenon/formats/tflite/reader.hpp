@@ -178,7 +178,7 @@ TENON_LAZY class GraphReader {
   Graph graph_;
 };
 
-TENON_LAZY Graph read(const ModelFiles& files, const LoadOptions& options) {
+TENON_SETUP Graph read(const ModelFiles& files, const LoadOptions& options) {
   const std::string_view bytes = files.main;
   if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0)
     return GraphReader<>(bytes, files.owner, options.limits).read(options.outputs);

@@ -5,72 +5,72 @@
 
 namespace tenon::detail::tflite {
 
-TENON_LAZY Operand cast(const LayerUse& use) {
+TENON_SETUP Operand cast(const LayerUse& use) {
   return result_of(use).is_bool ? lower::as_bool(use.b, use.input()) : use.b.cast(use.input(), result_type(use));
 }
 
 /// The dialect dequantises the input and quantises the result, so little is left to do.
-TENON_LAZY Operand convert(const LayerUse& use) {
+TENON_SETUP Operand convert(const LayerUse& use) {
   return use.b.cast(use.input(), result_of(use).quantization.each.empty() ? result_type(use) : DataType::float32);
 }
 
-TENON_LAZY Operand extents_as_result(const LayerUse& use, const Shape& extents) {
+TENON_SETUP Operand extents_as_result(const LayerUse& use, const Shape& extents) {
   return use.b.cast(use.b.constant({extents.rank()}, extents.begin()), result_type(use));
 }
-TENON_LAZY Operand shape(const LayerUse& use) { return extents_as_result(use, use.input().shape()); }
-TENON_LAZY Operand broadcast_args(const LayerUse& use) {
+TENON_SETUP Operand shape(const LayerUse& use) { return extents_as_result(use, use.input().shape()); }
+TENON_SETUP Operand broadcast_args(const LayerUse& use) {
   return extents_as_result(use, broadcast_shapes(use.input_list(0), use.input_list(1)));
 }
-TENON_LAZY Operand rank(const LayerUse& use) { return use.b.scalar(DataType::int32, use.input().rank()); }
-TENON_LAZY Operand range(const LayerUse& use) {
+TENON_SETUP Operand rank(const LayerUse& use) { return use.b.scalar(DataType::int32, use.input().rank()); }
+TENON_SETUP Operand range(const LayerUse& use) {
   return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_sum);
 }
-TENON_LAZY Operand fill(const LayerUse& use) {
+TENON_SETUP Operand fill(const LayerUse& use) {
   return lower::broadcast(lower::reshape(use.b, use.input(1), {}), use.input_list(0));
 }
-TENON_LAZY Operand zeros_like(const LayerUse& use) {
+TENON_SETUP Operand zeros_like(const LayerUse& use) {
   return lower::broadcast(use.b.scalar(use.input().type(), 0), use.input().shape());
 }
-TENON_LAZY Operand broadcast_to(const LayerUse& use) { return lower::broadcast(use.input(), use.input_list(1)); }
-TENON_LAZY Operand tile(const LayerUse& use) { return lower::tile(use.b, use.input(), use.input_list(1)); }
-TENON_LAZY Operand transpose(const LayerUse& use) { return lower::permute(use.input(), use.input_list(1)); }
-TENON_LAZY Operand squeeze(const LayerUse& use) { return lower::squeeze(use.input(), use.list("axes")); }
+TENON_SETUP Operand broadcast_to(const LayerUse& use) { return lower::broadcast(use.input(), use.input_list(1)); }
+TENON_SETUP Operand tile(const LayerUse& use) { return lower::tile(use.b, use.input(), use.input_list(1)); }
+TENON_SETUP Operand transpose(const LayerUse& use) { return lower::permute(use.input(), use.input_list(1)); }
+TENON_SETUP Operand squeeze(const LayerUse& use) { return lower::squeeze(use.input(), use.list("axes")); }
 
 /// Old files have the shape in the options, where [0] means a scalar.
-TENON_LAZY Operand reshape(const LayerUse& use) {
+TENON_SETUP Operand reshape(const LayerUse& use) {
   if (use.optional(1) && use.input(1).rank() == 1) return lower::reshape(use.b, use.input(), use.input_list(1));
   const Shape target = use.list("new_shape");
   return lower::reshape(use.b, use.input(), target == Shape{0} ? Shape{} : target);
 }
 
-TENON_LAZY Operand with_new_axis(const Operand& x, Index axis) {
+TENON_SETUP Operand with_new_axis(const Operand& x, Index axis) {
   return x.viewed_as(with_axis(x.desc, resolve_axis(axis, x.rank() + 1)));
 }
-TENON_LAZY Operand expand_dims(const LayerUse& use) { return with_new_axis(use.input(), use.input_integer(1)); }
+TENON_SETUP Operand expand_dims(const LayerUse& use) { return with_new_axis(use.input(), use.input_integer(1)); }
 
-TENON_LAZY Operand concatenation(const LayerUse& use) {
+TENON_SETUP Operand concatenation(const LayerUse& use) {
   return activated(use, lower::concat(use.b, use.inputs, use.integer("axis", 0)));
 }
-TENON_LAZY Operand pack(const LayerUse& use) {
+TENON_SETUP Operand pack(const LayerUse& use) {
   Operands parts;
   for (std::size_t i = 0; i < use.inputs.size(); ++i)
     parts.push_back(with_new_axis(use.input(i), use.integer("axis", 0)));
   return lower::concat(use.b, parts, use.integer("axis", 0));
 }
 
-TENON_LAZY Operands equal_parts(const LayerUse& use, const Operand& x, Index given_axis) {
+TENON_SETUP Operands equal_parts(const LayerUse& use, const Operand& x, Index given_axis) {
   const int axis = resolve_axis(given_axis, x.rank());
   return lower::split(
       x, axis, std::vector<Index>(use.layer.outputs.size(), x.shape()[axis] / to_index(use.layer.outputs.size())));
 }
-TENON_LAZY Operands split(const LayerUse& use) { return equal_parts(use, use.input(1), use.input_integer(0)); }
-TENON_LAZY Operands unpack(const LayerUse& use) {
+TENON_SETUP Operands split(const LayerUse& use) { return equal_parts(use, use.input(1), use.input_integer(0)); }
+TENON_SETUP Operands unpack(const LayerUse& use) {
   Operands parts = equal_parts(use, use.input(), use.integer("axis", 0));
   for (Operand& part : parts) part = lower::squeeze(part, {use.integer("axis", 0)});
   return parts;
 }
 /// One size may be -1, for "the rest".
-TENON_LAZY Operands split_v(const LayerUse& use) {
+TENON_SETUP Operands split_v(const LayerUse& use) {
   const int axis = resolve_axis(use.input_integer(2), use.input().rank());
   std::vector<Index> sizes = use.input_list(1, use.layer.outputs.size());
   Index rest = use.input().shape()[axis];
@@ -80,7 +80,7 @@ TENON_LAZY Operands split_v(const LayerUse& use) {
 }
 
 /// A size of -1 reaches to the end.
-TENON_LAZY Operand slice(const LayerUse& use) {
+TENON_SETUP Operand slice(const LayerUse& use) {
   Operand x = use.input();
   const std::vector<Index> starts = use.input_list(1, x.shape().size()), sizes = use.input_list(2, x.shape().size());
   for (std::size_t axis = 0; axis < starts.size(); ++axis)
@@ -91,7 +91,7 @@ TENON_LAZY Operand slice(const LayerUse& use) {
 
 /// Each entry is one item of a Python subscript. Five masks say which items leave out their start or their end, and
 /// which are `...`, `None` or a single position.
-TENON_LAZY Operand strided_slice(const LayerUse& use) {
+TENON_SETUP Operand strided_slice(const LayerUse& use) {
   const Index open_start = use.integer("begin_mask", 0), open_end = use.integer("end_mask", 0);
   const Index ellipsis = use.integer("ellipsis_mask", 0), new_axis = use.integer("new_axis_mask", 0);
   const Index single = use.integer("shrink_axis_mask", 0);
@@ -124,19 +124,19 @@ TENON_LAZY Operand strided_slice(const LayerUse& use) {
   return x;
 }
 
-TENON_LAZY Operand reverse(const LayerUse& use) {
+TENON_SETUP Operand reverse(const LayerUse& use) {
   Operand x = use.input();
   for (const Index axis : use.input_list(1)) x = lower::slice(x, resolve_axis(axis, x.rank()), -1, INT64_MIN / 2, -1);
   return x;
 }
 
-TENON_LAZY Operand gather(const LayerUse& use) {
+TENON_SETUP Operand gather(const LayerUse& use) {
   if (use.flag("batch_dims")) fail("its batch_dims must be 0");
   return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
 }
-TENON_LAZY Operand gather_nd(const LayerUse& use) { return lower::gather_nd(use.b, use.input(), use.input(1)); }
+TENON_SETUP Operand gather_nd(const LayerUse& use) { return lower::gather_nd(use.b, use.input(), use.input(1)); }
 
-TENON_LAZY Operand padded(const LayerUse& use, lower::Border border) {
+TENON_SETUP Operand padded(const LayerUse& use, lower::Border border) {
   const Operand x = use.input();
   const std::vector<Index> pairs = use.input_list(1, 2 * x.shape().size());
   Shape before, after;
@@ -144,8 +144,8 @@ TENON_LAZY Operand padded(const LayerUse& use, lower::Border border) {
   return lower::pad(use.b, x, before, after, border,
                     use.optional(2) ? lower::reshape(use.b, use.input(2), {}) : use.b.scalar(x.type(), 0));
 }
-TENON_LAZY Operand pad(const LayerUse& use) { return padded(use, lower::Border::constant); }
-TENON_LAZY Operand mirror_pad(const LayerUse& use) {
+TENON_SETUP Operand pad(const LayerUse& use) { return padded(use, lower::Border::constant); }
+TENON_SETUP Operand mirror_pad(const LayerUse& use) {
   return padded(use, use.integer("mode", 0) == 0 ? lower::Border::reflect : lower::Border::symmetric);
 }
 

@@ -12,7 +12,7 @@
 
 namespace tenon::detail::tflite {
 
-TENON_LAZY void expect_sound(bool holds) {
+TENON_SETUP void expect_sound(bool holds) {
   if (!holds) fail("it is a TFLite file, but it is cut off or damaged: download or convert it again");
 }
 
@@ -34,19 +34,19 @@ class Table {
   bool has(int field) const { return position_of(field) != 0; }
 
   /// The first that is present, or -1.
-  TENON_LAZY int first_field_from(int field) const {
+  TENON_SETUP int first_field_from(int field) const {
     for (const int count = start_ == 0 ? 0 : read<std::uint16_t>(vtable()) / 2 - 2; field < count; ++field)
       if (position_of(field) != 0) return field;
     return -1;
   }
 
-  TENON_LAZY Table table(int field) const {
+  TENON_SETUP Table table(int field) const {
     const std::size_t at = position_of(field);
     return at == 0 ? Table() : Table(file_, at);
   }
 
   /// The contents of a string, or of a vector with elements of this size.
-  TENON_LAZY std::string_view bytes(int field, std::size_t element_size = 1) const {
+  TENON_SETUP std::string_view bytes(int field, std::size_t element_size = 1) const {
     const std::size_t at = position_of(field);
     if (at == 0) return {};
     const std::size_t vector = follow(at);
@@ -62,7 +62,7 @@ class Table {
     return values;
   }
 
-  TENON_LAZY std::vector<Table> tables(int field) const {
+  TENON_SETUP std::vector<Table> tables(int field) const {
     const std::string_view offsets = bytes(field, 4);
     std::vector<Table> found;
     for (std::size_t i = 0; i < offsets.size(); i += 4) found.push_back({file_, position_of(offsets) + i});
@@ -71,7 +71,7 @@ class Table {
 
  private:
   /// The table that the offset at `link` leads to.
-  TENON_LAZY Table(std::string_view file, std::size_t link) : file_(file), start_(follow(link)) {
+  TENON_SETUP Table(std::string_view file, std::size_t link) : file_(file), start_(follow(link)) {
     expect_sound(verifier().VerifyTableStart(memory() + start_) && read<std::uint16_t>(vtable()) >= 4);
   }
 
@@ -81,14 +81,14 @@ class Table {
   const flatbuffers::Table& raw() const { return *reinterpret_cast<const flatbuffers::Table*>(memory() + start_); }
   std::size_t vtable() const { return to_size(raw().GetVTable() - memory()); }
 
-  TENON_LAZY std::size_t follow(std::size_t link) const {
+  TENON_SETUP std::size_t follow(std::size_t link) const {
     const std::size_t offset = verifier().VerifyOffset(link);
     expect_sound(offset != 0);
     return link + offset;
   }
 
   /// 0 if the field is left out.
-  TENON_LAZY std::size_t position_of(int field) const {
+  TENON_SETUP std::size_t position_of(int field) const {
     const std::size_t offset =
         start_ == 0 ? 0 : raw().GetOptionalFieldOffset(static_cast<flatbuffers::voffset_t>(4 + 2 * field));
     expect_sound(offset == 0 || start_ + offset < file_.size());

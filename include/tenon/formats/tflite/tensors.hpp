@@ -87,7 +87,7 @@ TENON_LAZY class SparseTensor {
 };
 
 /// A large model has its buffers after the FlatBuffer, at an offset above 1.
-TENON_LAZY std::string_view contents_of(const Table& buffer) {
+TENON_SETUP std::string_view contents_of(const Table& buffer) {
   const auto offset = buffer.scalar<std::uint64_t>(buffer_field::offset),
              size = buffer.scalar<std::uint64_t>(buffer_field::size);
   if (offset <= 1) return buffer.bytes(buffer_field::data);
@@ -151,7 +151,7 @@ TENON_LAZY class StoredTensor {
     expect_sound(dense(type(), shape()).dense_bytes() <= max_bytes);
     if (!sparsity) return constant_from_bytes(dense(type(), shape()), data_.data(), type_inside(), owner);
     DenseStorage stored(type(), shape());
-    SparseTensor<>(sparsity, data_, stored);
+    const SparseTensor<> expansion(sparsity, data_, stored);  // which fills it
     return make_constant(std::move(stored), type_inside());
   }
 

@@ -7,7 +7,7 @@
 namespace tenon::detail::gpu {
 
 /// Each group is one batch of the product.
-TENON_LAZY void launch_implicit_gemm(Task& task, const Convolution& conv) {
+TENON_SETUP void launch_implicit_gemm(Task& task, const Convolution& conv) {
   const Index groups = conv.groups(), inputs = round_up(conv.inputs(), 4), outputs = round_up(conv.outputs(), 4);
   Operand image = in_groups(conv.image, groups);
   if (!lies_in_quads(image.desc, 1 + channel_axis))
@@ -28,7 +28,7 @@ TENON_LAZY void launch_implicit_gemm(Task& task, const Convolution& conv) {
                          conv.op.activation}});
 }
 
-TENON_LAZY void launch_convolution(Task& task, const Convolution& conv) {
+TENON_SETUP void launch_convolution(Task& task, const Convolution& conv) {
   if (conv.groups() > 1 && conv.inputs() == 1 && conv.outputs() < 4 && conv.op.window.taps() <= longest_loop)
     return launch_depthwise(task, conv);
   const bool forces_other = !task.forced().empty() && task.forced().rfind("Winograd", 0) != 0;
@@ -53,12 +53,12 @@ TENON_LAZY void launch_convolution(Task& task, const Convolution& conv) {
   Tuner<>(task, conv.name("convolution"), {ways[0].second, ways[1].second, ways[2].second}).choose(conv.macs());
 }
 
-TENON_LAZY void lower(Task& task, const ConvOp& op) {
+TENON_SETUP void lower(Task& task, const ConvOp& op) {
   launch_convolution(task, {op, uploaded(task, task.input(ConvOp::image)), task.input(ConvOp::weights),
                             task.input(ConvOp::bias), uploaded(task, task.input(ConvOp::residual)), task.output()});
 }
 
-TENON_LAZY void lower(Task& task, const ConvTransposeOp& op) {
+TENON_SETUP void lower(Task& task, const ConvTransposeOp& op) {
   Operand image = uploaded(task, task.input(ConvOp::image));
   if (!is_contiguous_along(image.desc, channel_axis))
     image = staged(task, image, channels_last(DataType::float32, image.desc.shape));

@@ -10,21 +10,21 @@ struct Convolution {
   ConvOp op;
   Operand image, weights, bias, residual, output;
 
-  TENON_LAZY Index groups() const { return weights.desc.shape[group_axis]; }
-  TENON_LAZY Index inputs() const { return weights.desc.shape[input_axis]; }
-  TENON_LAZY Index outputs() const { return weights.desc.shape[output_axis]; }
-  TENON_LAZY Index macs() const { return output.desc.elements() * inputs() * op.window.taps(); }
-  TENON_LAZY bool ends_in_quads() const {
+  TENON_SETUP Index groups() const { return weights.desc.shape[group_axis]; }
+  TENON_SETUP Index inputs() const { return weights.desc.shape[input_axis]; }
+  TENON_SETUP Index outputs() const { return weights.desc.shape[output_axis]; }
+  TENON_SETUP Index macs() const { return output.desc.elements() * inputs() * op.window.taps(); }
+  TENON_SETUP bool ends_in_quads() const {
     return lies_in_quads(output.desc, channel_axis) && (!residual || lies_in_quads(residual.desc, channel_axis));
   }
 
-  TENON_LAZY std::string name(const char* kind) const {
+  TENON_SETUP std::string name(const char* kind) const {
     return text(kind, ' ', image.desc.shape, " to ", output.desc.shape, " by ", op.window.rows.size, 'x',
                 op.window.columns.size);
   }
 
   /// The bias as a Piece that follows `offset` elements of weights, in `batches` rows of whole quads.
-  TENON_LAZY Piece bias_piece(Index offset, Index batches) const {
+  TENON_SETUP Piece bias_piece(Index offset, Index batches) const {
     const Index columns = bias.desc.shape[0] / batches;
     TensorDesc place = dense(DataType::float32, {batches, round_up(columns, 4)});
     place.offset = offset;
@@ -33,13 +33,13 @@ struct Convolution {
 };
 
 /// An image as a batch of images, one for each group of its channels.
-TENON_LAZY Operand in_groups(const Operand& image, Index groups) {
+TENON_SETUP Operand in_groups(const Operand& image, Index groups) {
   if (!image) return image;
   const Shape split = spliced(image.desc.shape, channel_axis, 1, {groups, image.desc.shape[channel_axis] / groups});
   return image.viewed_as(permuted(*reshaped(image.desc, split), {1, 0, 2, 3, 4}));
 }
 
-TENON_LAZY Operand image_in_quads(Task& task, const Operand& image) {
+TENON_SETUP Operand image_in_quads(Task& task, const Operand& image) {
   return lies_in_quads(image.desc, channel_axis) ? image : staged(task, image, in_quads(image.desc.shape));
 }
 
@@ -47,7 +47,7 @@ TENON_LAZY Operand image_in_quads(Task& task, const Operand& image) {
 struct PackedWeights {
   Operand weights, bias;
 
-  TENON_LAZY PackedWeights(Task& task, const Convolution& conv, const Piece& taps, Index batches) {
+  TENON_SETUP PackedWeights(Task& task, const Convolution& conv, const Piece& taps, Index batches) {
     std::vector<Piece> pieces{taps};
     if (conv.bias) pieces.push_back(conv.bias_piece(taps.place.elements(), batches));
     weights =

@@ -6,17 +6,17 @@
 namespace tenon::detail::gpu {
 
 /// Whether quads along `axis` are whole, contiguous and aligned.
-TENON_LAZY bool lies_in_quads(const TensorDesc& desc, int axis) {
+TENON_SETUP bool lies_in_quads(const TensorDesc& desc, int axis) {
   for (int other = 0; other < desc.rank(); ++other)
     if (other != axis && desc.shape[other] > 1 && desc.strides[other] % 4 != 0) return false;
   return desc.strides[axis] == 1 && desc.shape[axis] % 4 == 0 && desc.offset % 4 == 0;
 }
 
 /// Kernels are compiled for a few depths of loops, and the rest have one turn.
-TENON_LAZY std::int32_t compiled_depth(std::size_t depth) { return depth <= 2 ? 2 : depth <= 4 ? 4 : 8; }
+TENON_SETUP std::int32_t compiled_depth(std::size_t depth) { return depth <= 2 ? 2 : depth <= 4 ? 4 : 8; }
 
 /// A tensor of 8-byte elements as one of words.
-TENON_LAZY TensorDesc as_words(TensorDesc desc) {
+TENON_SETUP TensorDesc as_words(TensorDesc desc) {
   if (element_size(desc.type) <= 4) return desc;
   for (int axis = 0; axis < desc.rank(); ++axis) desc.strides[axis] *= 2;
   return {DataType::int32, joined(desc.shape, {2}), joined(desc.strides, {1}), 2 * desc.offset};
@@ -24,8 +24,8 @@ TENON_LAZY TensorDesc as_words(TensorDesc desc) {
 
 /// Both are on the device. Where the target is longer than the source, the rest becomes zeros. With `positions`,
 /// that list picks from the source along `listed_axis`.
-TENON_LAZY void launch_copy(Task& task, const Operand& source, const Operand& target, const Operand& positions = {},
-                            int listed_axis = -1) {
+TENON_SETUP void launch_copy(Task& task, const Operand& source, const Operand& target, const Operand& positions = {},
+                             int listed_axis = -1) {
   const TensorDesc from = as_words(source.desc), to = as_words(target.desc);
   CopyParameters p{{}, word(from.offset), word(to.offset), -1, 0};
   std::size_t depth = 0;
@@ -82,21 +82,21 @@ Operand packed_constants(Task& task, const std::vector<Piece>& pieces, const Ten
   return task.adopt(memory, whole);
 }
 
-TENON_LAZY void write_on_host(const Task& task, const Piece& piece, std::byte* whole,
-                              DataType type = DataType::float32) {
+TENON_SETUP void write_on_host(const Task& task, const Piece& piece, std::byte* whole,
+                               DataType type = DataType::float32) {
   const TensorDesc& from = piece.source.desc;
   convert_elements(from, task.constant_of(piece.source)->data() + from.byte_offset(),
                    {type, from.shape, piece.place.strides}, whole + piece.place.offset * element_size(type));
 }
 
-TENON_LAZY Operand packed_on_host(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole) {
+TENON_SETUP Operand packed_on_host(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole) {
   return packed_constants(task, pieces, whole, 0, [&](std::byte* bytes) {
     for (const Piece& piece : pieces) write_on_host(task, piece, bytes, whole.type);
   });
 }
 
 /// The same tensor where a kernel can read it.
-TENON_LAZY Operand uploaded(Task& task, const Operand& place) {
+TENON_SETUP Operand uploaded(Task& task, const Operand& place) {
   if (!task.constant_of(place)) return place;
   const StagingLayout staging(place.desc);
   const Operand packed = packed_on_host(task, {{place.viewed_as(staging.distinct), staging.packed}}, staging.packed);
@@ -104,7 +104,7 @@ TENON_LAZY Operand uploaded(Task& task, const Operand& place) {
 }
 
 /// Constants are packed once, and anything else into scratch in each run. `whole` is gapless.
-TENON_LAZY Operand packed(Task& task, const std::vector<Piece>& pieces, TensorDesc whole) {
+TENON_SETUP Operand packed(Task& task, const std::vector<Piece>& pieces, TensorDesc whole) {
   const bool is_constant =
       std::all_of(pieces.begin(), pieces.end(), [&](const Piece& piece) { return task.constant_of(piece.source); });
   if (is_constant && task.gpu().settings.uses_half && whole.type == DataType::float32) whole.type = DataType::float16;
@@ -114,14 +114,14 @@ TENON_LAZY Operand packed(Task& task, const std::vector<Piece>& pieces, TensorDe
   return result;
 }
 
-TENON_LAZY Operand staged(Task& task, const Operand& source, const TensorDesc& wanted) {
+TENON_SETUP Operand staged(Task& task, const Operand& source, const TensorDesc& wanted) {
   return packed(task, {{source, wanted}}, wanted);
 }
 
-TENON_LAZY void lower(Task& task, const CopyOp&) { launch_copy(task, uploaded(task, task.input(0)), task.output()); }
+TENON_SETUP void lower(Task& task, const CopyOp&) { launch_copy(task, uploaded(task, task.input(0)), task.output()); }
 
 /// The positions are constant, so they are checked here: a kernel could not raise an error.
-TENON_LAZY void lower(Task& task, const GatherOp& op) {
+TENON_SETUP void lower(Task& task, const GatherOp& op) {
   const TensorDesc &data = task.signature().inputs[0], &list = task.signature().inputs[1];
   const auto* given = reinterpret_cast<const std::int64_t*>(task.signature().constants[1]->data()) + list.offset;
   task.signature().count_table(4 * list.shape[0]);

@@ -7,10 +7,10 @@ namespace tenon::detail::gpu {
 
 inline constexpr std::int32_t depthwise_widths[] = {4, 2, 1};
 
-TENON_LAZY std::string depthwise_name(Index pixels) { return text("depthwise by ", pixels); }
+TENON_SETUP std::string depthwise_name(Index pixels) { return text("depthwise by ", pixels); }
 
 /// With several outputs for each channel, it is a plain one of repeated channels.
-TENON_LAZY Operand repeated_channels(Task& task, const Convolution& conv) {
+TENON_SETUP Operand repeated_channels(Task& task, const Convolution& conv) {
   const Shape shape = spliced(conv.image.desc.shape, channel_axis, 1, {conv.output.desc.shape[channel_axis]});
   const TensorDesc source = with_axis(conv.image.desc, channel_axis + 1, conv.outputs());
   const Operand repeated = task.temporary(channels_last(DataType::float32, shape));
@@ -18,7 +18,7 @@ TENON_LAZY Operand repeated_channels(Task& task, const Convolution& conv) {
   return repeated;
 }
 
-TENON_LAZY void launch_depthwise(Task& task, const Convolution& conv) {
+TENON_SETUP void launch_depthwise(Task& task, const Convolution& conv) {
   const Shape& shape = conv.output.desc.shape;
   const Index channels = shape[channel_axis], quads = ceil_div(channels, 4);
   const Operand image = image_in_quads(task, conv.outputs() == 1 ? conv.image : repeated_channels(task, conv));

@@ -9,11 +9,11 @@ namespace tenon::detail::gpu {
 static_assert(static_cast<int>(Unary::clamp) == 1 && static_cast<int>(Unary::snap) == 24);
 static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::floor_mod) == 13);
 
-TENON_LAZY std::int32_t activation_constant(const UnaryFunction& function) {
+TENON_SETUP std::int32_t activation_constant(const UnaryFunction& function) {
   return static_cast<std::int32_t>(function.only_clamps() ? Unary::clamp : function.kind);
 }
 
-TENON_LAZY ActivationSettings settings_of(const UnaryFunction& function) {
+TENON_SETUP ActivationSettings settings_of(const UnaryFunction& function) {
   if (function.only_clamps()) return {function.lowest<float>(), function.highest<float>(), 0, 0};
   constexpr float inexact_division =
       4;  // a GPU works in real numbers, and may divide them to 2.5 units in the last place
@@ -21,8 +21,8 @@ TENON_LAZY ActivationSettings settings_of(const UnaryFunction& function) {
           static_cast<float>(function.beta)};
 }
 
-TENON_LAZY void launch_elementwise(Task& task, const ElementwiseOp& op, const Operand& first, const Operand& second,
-                                   const Operand& output) {
+TENON_SETUP void launch_elementwise(Task& task, const ElementwiseOp& op, const Operand& first, const Operand& second,
+                                    const Operand& output) {
   const Operand a = uploaded(task, first), b = second ? uploaded(task, second) : a;
   const LoopNest<3> nest({&output.desc, &a.desc, &b.desc});
   ElementwiseParameters p{{},
@@ -52,7 +52,7 @@ TENON_LAZY void launch_elementwise(Task& task, const ElementwiseOp& op, const Op
   task.note("element-wise");
 }
 
-TENON_LAZY void lower(Task& task, const ElementwiseOp& op) {
+TENON_SETUP void lower(Task& task, const ElementwiseOp& op) {
   launch_elementwise(task, op, task.input(0), task.input(1), task.output());
 }
 

@@ -7,8 +7,8 @@
 
 namespace tenon::detail::gpu {
 
-TENON_LAZY void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
-                              const Operand& image, const Operand& output) {
+TENON_SETUP void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
+                               const Operand& image, const Operand& output) {
   const Index first_weight = 4 * to_index(rows.outputs.size() + columns.outputs.size());
   std::vector<std::int32_t> table;
   table.reserve(to_size(first_weight) + rows.weights.size() + columns.weights.size());
@@ -37,14 +37,14 @@ TENON_LAZY void launch_filter(Task& task, bool takes_max, const AxisFilter& rows
               out.elements() * (16 + 4 * rows.max_taps * columns.max_taps));
 }
 
-TENON_LAZY AxisFilter unchanged(Index extent) {
+TENON_SETUP AxisFilter unchanged(Index extent) {
   AxisFilter filter;
   for (Index position = 0; position < extent; ++position) filter.add(position, {1.0});
   return filter;
 }
 
 /// A large window is cheaper as one pass down the rows and one across them.
-TENON_LAZY void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns) {
+TENON_SETUP void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns) {
   if (std::max(rows.max_taps, columns.max_taps) > longest_loop)
     fail("a window of over ", longest_loop, " pixels is too large for a GPU: use the CPU");
   const Operand image = uploaded(task, task.input(0)), output = task.output();
@@ -58,14 +58,14 @@ TENON_LAZY void lower_filter(Task& task, bool takes_max, const AxisFilter& rows,
   launch_filter(task, takes_max, unchanged(shape[row_axis]), columns, between, output);
 }
 
-TENON_LAZY void lower(Task& task, const ResizeOp& op) {
+TENON_SETUP void lower(Task& task, const ResizeOp& op) {
   task.signature().count_table(op.table_bytes());
   lower_filter(task, false, op.taps(row_axis).table(), op.taps(column_axis).table());
 }
 
 /// Along one axis, as element-wise passes over a padded copy. See pool_by_doubling().
-TENON_LAZY void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const Operand& image,
-                                const Operand& output) {
+TENON_SETUP void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const Operand& image,
+                                 const Operand& output) {
   const WindowAxis& window = op.along(axis);
   const Index extent = image.desc.shape[axis], outputs = output.desc.shape[axis];
   const auto part = [&](const Operand& place, Index first, Index count, Index step = 1) {
@@ -106,7 +106,7 @@ TENON_LAZY void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, co
   launch_elementwise(task, {Binary::multiply, {}}, totals, spread(shares, output.desc.shape), output);
 }
 
-TENON_LAZY void lower(Task& task, const PoolOp& op) {
+TENON_SETUP void lower(Task& task, const PoolOp& op) {
   const Signature& signature = task.signature();
   const Index max_taps = std::max(op.max_taps(row_axis, signature), op.max_taps(column_axis, signature));
   if (runs_from_tables(op, signature) && max_taps <= longest_loop) {

@@ -6,19 +6,19 @@
 namespace tenon::detail::gpu {
 
 /// [..., rows, columns] as [batches, rows, columns], if strides can express that.
-TENON_LAZY std::optional<TensorDesc> with_one_batch_axis(const TensorDesc& desc) {
+TENON_SETUP std::optional<TensorDesc> with_one_batch_axis(const TensorDesc& desc) {
   const int rank = desc.rank();
   return reshaped(desc, joined({sub_shape(desc.shape, 0, rank - 2).elements()}, sub_shape(desc.shape, rank - 2, rank)));
 }
 
-TENON_LAZY Operand batched(Task& task, const Operand& given) {
+TENON_SETUP Operand batched(Task& task, const Operand& given) {
   const Operand place =
       with_one_batch_axis(given.desc) ? given : staged(task, given, dense(given.desc.type, given.desc.shape));
   return place.viewed_as(*with_one_batch_axis(place.desc));
 }
 
 /// Row-major matrices with whole quads of columns, and with `rows` rows. One that all batches share is packed once.
-TENON_LAZY Operand matrices_in_quads(Task& task, const Operand& place, Index rows) {
+TENON_SETUP Operand matrices_in_quads(Task& task, const Operand& place, Index rows) {
   const Shape& shape = place.desc.shape;
   if (lies_in_quads(place.desc, 2) && shape[1] == rows && !task.constant_of(place)) return place;
   const TensorDesc distinct = narrowed(place.desc, 0, 0, place.desc.strides[0] == 0 ? 1 : shape[0]);
@@ -27,7 +27,7 @@ TENON_LAZY Operand matrices_in_quads(Task& task, const Operand& place, Index row
   return copy.viewed_as(broadcast_to(copy.desc, spliced(copy.desc.shape, 0, 1, {shape[0]})));
 }
 
-TENON_LAZY void lower(Task& task, const GemmOp& op) {
+TENON_SETUP void lower(Task& task, const GemmOp& op) {
   const Operand output = task.output();
   const Operand result =
       with_one_batch_axis(output.desc) ? output : task.temporary(dense(output.desc.type, output.desc.shape));

@@ -6,7 +6,7 @@
 namespace tenon::detail::gpu {
 
 /// Of an image with the axes of ImageAxis.
-TENON_LAZY ImagePlace place_of(const TensorDesc& image) {
+TENON_SETUP ImagePlace place_of(const TensorDesc& image) {
   if (!is_present(image)) return {0, 0, 0, 0, 0, 1, 1, 0};
   const auto stride = [&](int axis) { return word(image.shape[axis] > 1 ? image.strides[axis] : 0); };
   return {word(image.offset),
@@ -19,14 +19,14 @@ TENON_LAZY ImagePlace place_of(const TensorDesc& image) {
           0};
 }
 
-TENON_LAZY SlidingWindow sliding(const Window& window) {
+TENON_SETUP SlidingWindow sliding(const Window& window) {
   const WindowAxis &down = window.rows, &across = window.columns;
   return {word(down.size),     word(across.size),     word(down.stride), word(across.stride),
           word(down.dilation), word(across.dilation), word(down.before), word(across.before)};
 }
 
 /// Channels-last, with the channels filled up to whole quads.
-TENON_LAZY TensorDesc in_quads(const Shape& image) {
+TENON_SETUP TensorDesc in_quads(const Shape& image) {
   return channels_last(DataType::float32, spliced(image, channel_axis, 1, {round_up(image[channel_axis], 4)}));
 }
 

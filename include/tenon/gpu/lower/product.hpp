@@ -23,23 +23,23 @@ struct Epilogue {
   std::int32_t bias_offset() const { return bias ? word(bias.desc.offset) : -1; }
 };
 
-TENON_LAZY Index stride_of(const TensorDesc& desc, int axis) {
+TENON_SETUP Index stride_of(const TensorDesc& desc, int axis) {
   return is_present(desc) && desc.shape[axis] > 1 ? desc.strides[axis] : 0;
 }
 
 /// A batch of images as [batches, pixels, channels], if their pixels are evenly spaced.
-TENON_LAZY std::optional<TensorDesc> as_matrices(const TensorDesc& images) {
+TENON_SETUP std::optional<TensorDesc> as_matrices(const TensorDesc& images) {
   const Shape& shape = images.shape;
   return reshaped(permuted(images, {0, 1, 3, 4, 2}), {shape[0], shape[1] * shape[3] * shape[4], shape[2]});
 }
 
 /// The reverse, with each matrix as one row of pixels.
-TENON_LAZY TensorDesc as_images(const TensorDesc& matrices) {
+TENON_SETUP TensorDesc as_images(const TensorDesc& matrices) {
   return with_axis(with_axis(permuted(matrices, {0, 2, 1}), 2), 1);
 }
 
 /// `sums` is [splits, batches, rows, columns in whole quads].
-TENON_LAZY void launch_epilogue(Task& task, const Epilogue& epilogue, const Operand& sums, Index splits) {
+TENON_SETUP void launch_epilogue(Task& task, const Epilogue& epilogue, const Operand& sums, Index splits) {
   const auto image_of = [](const Operand& place) {
     return place_of(place ? without_axis(place.desc, 0) : TensorDesc());
   };
@@ -83,7 +83,7 @@ struct Product {
   }
 };
 
-TENON_LAZY bool launch_tiles(Task& task, const Product& product, const Tiling& tiling) {
+TENON_SETUP bool launch_tiles(Task& task, const Product& product, const Tiling& tiling) {
   const Tile& tile = tiling.tile;
   const ProductSize size = product.size();
   const auto takes_quads = [](const Operand& place) {
@@ -142,7 +142,7 @@ TENON_LAZY bool launch_tiles(Task& task, const Product& product, const Tiling& t
   return true;
 }
 
-TENON_LAZY void launch_product(Task& task, const Product& product) {
+TENON_SETUP void launch_product(Task& task, const Product& product) {
   const ProductSize size = product.size();
   std::vector<Variant> variants;
   for (const Tiling& tiling : tilings_by_promise(task.gpu().hardware, size))

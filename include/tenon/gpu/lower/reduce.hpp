@@ -13,7 +13,7 @@ struct Runs {
   static constexpr std::size_t max_loops = 4;
 
   /// The last axis of `values` is the run, and the others are those of `results`.
-  TENON_LAZY Runs(const TensorDesc& values, const TensorDesc& results) {
+  TENON_SETUP Runs(const TensorDesc& values, const TensorDesc& results) {
     const TensorDesc starts = without_axis(values, values.rank() - 1);
     const LoopNest<2> nest({&starts, &results});
     depth = nest.depth();
@@ -30,8 +30,8 @@ struct Runs {
   }
 
   /// Enough threads share each run to fill the device, and to read whole cache lines.
-  TENON_LAZY void launch(Task& task, Source source, std::int32_t constant, const Operand& values,
-                         const Operand& results) {
+  TENON_SETUP void launch(Task& task, Source source, std::int32_t constant, const Operand& values,
+                          const Operand& results) {
     const Bindings places{values, Operand(), Operand(), results};
     const ShaderPtr shader = task.shader(source, {constant}, places);
     const Index length = p.cut_loop < 0 ? p.count : p.part_count;
@@ -62,7 +62,7 @@ void with_few_loops(Task& task, const Operand& values, const Operand& output, co
 }
 
 /// Cuts a long run into parts, so that many work-groups share it and its sum stays accurate.
-TENON_LAZY void launch_reduce(Task& task, Reduction kind, float scale, const Operand& values, const Operand& output) {
+TENON_SETUP void launch_reduce(Task& task, Reduction kind, float scale, const Operand& values, const Operand& output) {
   constexpr Index part = 4096;
   Runs runs(values.desc, output.desc);
   if (runs.p.count <= 2 * part || kind >= Reduction::argmax) {
@@ -82,7 +82,7 @@ TENON_LAZY void launch_reduce(Task& task, Reduction kind, float scale, const Ope
   launch_reduce(task, kind, scale, totals, output);
 }
 
-TENON_LAZY void lower(Task& task, const ReduceOp& op) {
+TENON_SETUP void lower(Task& task, const ReduceOp& op) {
   Operand values = uploaded(task, task.input(0));
   const Operand output = task.output();
   const int kept = output.desc.rank();
@@ -102,7 +102,7 @@ TENON_LAZY void lower(Task& task, const ReduceOp& op) {
   task.note("reduce in a tree");
 }
 
-TENON_LAZY void lower(Task& task, const SoftmaxOp& op) {
+TENON_SETUP void lower(Task& task, const SoftmaxOp& op) {
   const Operand output = task.output();
   const int last = output.desc.rank() - 1;
   with_few_loops(task, uploaded(task, task.input(0)), output, without_axis(output.desc, last),

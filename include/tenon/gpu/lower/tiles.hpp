@@ -57,7 +57,7 @@ struct Tiling {
 };
 
 /// A guess at the time, in no particular unit. It orders the candidates, and decides where nothing is tuned.
-TENON_LAZY double estimated_cost(const Hardware& hardware, const ProductSize& size, const Tile& tile, Index splits) {
+TENON_SETUP double estimated_cost(const Hardware& hardware, const ProductSize& size, const Tile& tile, Index splits) {
   const auto real = [](Index value) { return static_cast<double>(value); };
   const bool discrete = hardware.kind == Kind::discrete, software = hardware.kind == Kind::software;
   // Vulkan 1.0 does not count compute units, so it gets those of a middling device.
@@ -80,7 +80,7 @@ TENON_LAZY double estimated_cost(const Hardware& hardware, const ProductSize& si
 
 /// Every tiling that the device allows. A tile's runners-up are held back a little, so that the
 /// tuner tries different things.
-TENON_LAZY std::vector<Tiling> tilings_by_promise(const Hardware& hardware, const ProductSize& size) {
+TENON_SETUP std::vector<Tiling> tilings_by_promise(const Hardware& hardware, const ProductSize& size) {
   const auto is_cheaper = [](const Tiling& a, const Tiling& b) {
     return a.cost != b.cost ? a.cost < b.cost : a.rank < b.rank;
   };

@@ -5,9 +5,9 @@
 
 namespace tenon::detail::gpu {
 
-TENON_LAZY std::string winograd_name(Index side) { return text("Winograd F(", side, ",3)"); }
+TENON_SETUP std::string winograd_name(Index side) { return text("Winograd F(", side, ",3)"); }
 
-TENON_LAZY bool suits_winograd(const Task& task, const Convolution& conv) {
+TENON_SETUP bool suits_winograd(const Task& task, const Convolution& conv) {
   const auto suits = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   constexpr Index max_inputs_to_repair = longest_loop / 3;  // a thread there takes 36 taps for each quad of them
   return conv.inputs() <= max_inputs_to_repair && suits(conv.op.window.rows) && suits(conv.op.window.columns) &&
@@ -16,7 +16,7 @@ TENON_LAZY bool suits_winograd(const Task& task, const Convolution& conv) {
 }
 
 /// How much each of three taps adds to one position. It must match the points of the kernels.
-TENON_LAZY std::array<float, 3> winograd_factors(Index side, Index position) {
+TENON_SETUP std::array<float, 3> winograd_factors(Index side, Index position) {
   if (position == 0) return {1, 0, 0};
   if (position == side + 1) return {0, 0, 1};
   const float point = (position % 2 == 1 ? 1.0F : -1.0F) * (side == 2 ? 1 : position < 3 ? 0.707106781F : 1.41421356F);
@@ -25,15 +25,15 @@ TENON_LAZY std::array<float, 3> winograd_factors(Index side, Index position) {
 }
 
 /// After the transformed weights come a bias, and the plain taps.
-TENON_LAZY Index plain_taps_offset(const TensorDesc& transformed) {
+TENON_SETUP Index plain_taps_offset(const TensorDesc& transformed) {
   return transformed.elements() + transformed.shape[2];
 }
-TENON_LAZY TensorDesc all_winograd_weights(const TensorDesc& transformed) {
+TENON_SETUP TensorDesc all_winograd_weights(const TensorDesc& transformed) {
   return dense(DataType::float32, {plain_taps_offset(transformed) + 9 * transformed.strides[0]});
 }
 
 /// [positions, inputs, outputs], both in whole quads.
-TENON_LAZY Operand winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
+TENON_SETUP Operand winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
   const Index span = side + 2, length = transformed.strides[0];
   const TensorDesc by_tap =
       permuted(conv.weights.desc, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis});
@@ -58,7 +58,7 @@ TENON_LAZY Operand winograd_weights(Task& task, const Convolution& conv, Index s
   });
 }
 
-TENON_LAZY bool launch_winograd(Task& task, const Convolution& conv, Index side) {
+TENON_SETUP bool launch_winograd(Task& task, const Convolution& conv, Index side) {
   const Shape& shape = conv.output.desc.shape;
   const Index down = ceil_div(shape[row_axis], side), across = ceil_div(shape[column_axis], side),
               tiles = shape[batch_axis] * down * across;

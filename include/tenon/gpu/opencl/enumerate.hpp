@@ -12,11 +12,11 @@ T device_value(const Api& cl, cl_device_id device, cl_device_info what) {
   return value;
 }
 
-TENON_LAZY std::string device_text(const Api& cl, cl_device_id device, cl_device_info what) {
+TENON_SETUP std::string device_text(const Api& cl, cl_device_id device, cl_device_info what) {
   return query_text([&](auto... rest) { return cl.clGetDeviceInfo(device, what, rest...); });
 }
 
-TENON_LAZY Hardware hardware_of(const Api& cl, cl_device_id device) {
+TENON_SETUP Hardware hardware_of(const Api& cl, cl_device_id device) {
   Hardware hardware{device_text(cl, device, CL_DEVICE_NAME), device_text(cl, device, CL_DEVICE_VERSION) + ", driver " +
                                                                  device_text(cl, device, CL_DRIVER_VERSION)};
   constexpr cl_device_info host_unified_memory = 0x1035;
@@ -32,7 +32,7 @@ TENON_LAZY Hardware hardware_of(const Api& cl, cl_device_id device) {
   return hardware;
 }
 
-TENON_LAZY std::vector<Candidate> devices_of(const Api& cl) {
+TENON_SETUP std::vector<Candidate> devices_of(const Api& cl) {
   constexpr cl_uint most = 64;
   cl_platform_id platforms[most];
   cl_uint platform_count = 0;
@@ -58,7 +58,7 @@ TENON_LAZY std::vector<Candidate> devices_of(const Api& cl) {
   return found;
 }
 
-TENON_LAZY Search<> search() {
+TENON_SETUP Search<> search() {
   Search<> places{"TENON_OPENCL_LIBRARY",
                   {},
                   {},
@@ -81,7 +81,7 @@ TENON_LAZY Search<> search() {
   return places;
 }
 
-TENON_LAZY Enumeration enumerate() {
+TENON_SETUP Enumeration enumerate() {
 #ifdef TENON_LINK_GPU_LOADERS
   return enumerate_linked([] { return devices_of(Api()); });
 #else

@@ -5,7 +5,7 @@
 
 namespace tenon::detail::gpu::vulkan {
 
-TENON_LAZY Hardware hardware_of(const VkPhysicalDeviceProperties& properties) {
+TENON_SETUP Hardware hardware_of(const VkPhysicalDeviceProperties& properties) {
   const VkPhysicalDeviceLimits& limits = properties.limits;
   const std::uint32_t api = properties.apiVersion;
   Hardware hardware{properties.deviceName, text("Vulkan ", VK_VERSION_MAJOR(api), '.', VK_VERSION_MINOR(api), '.',
@@ -22,8 +22,8 @@ TENON_LAZY Hardware hardware_of(const VkPhysicalDeviceProperties& properties) {
 }
 
 /// Before 1.3, MoltenVK gives an array that is sized by a specialisation constant one element, and so wrong results.
-TENON_LAZY bool is_old_moltenvk(const Instance& vk, VkPhysicalDevice physical,
-                                const VkPhysicalDeviceProperties& properties) {
+TENON_SETUP bool is_old_moltenvk(const Instance& vk, VkPhysicalDevice physical,
+                                 const VkPhysicalDeviceProperties& properties) {
   constexpr std::uint32_t first_sound_version = 10300;  // it counts in decimal pairs
   const auto extensions = [&](auto... rest) { vk.vkEnumerateDeviceExtensionProperties(physical, nullptr, rest...); };
   if (properties.driverVersion >= first_sound_version || !vk.get_more_properties) return false;
@@ -36,7 +36,7 @@ TENON_LAZY bool is_old_moltenvk(const Instance& vk, VkPhysicalDevice physical,
   return driver.driverID == VK_DRIVER_ID_MOLTENVK;
 }
 
-TENON_LAZY std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
+TENON_SETUP std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
   const auto vk = std::make_shared<const Instance>(entry);
   std::vector<Candidate> found;
   const char* problem = "it loads, but has no device";
@@ -67,7 +67,7 @@ TENON_LAZY std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
   return found;
 }
 
-TENON_LAZY Search<> search() {
+TENON_SETUP Search<> search() {
   Search<> places{"TENON_VULKAN_LIBRARY",
                   {},
                   {},
@@ -95,7 +95,7 @@ TENON_LAZY Search<> search() {
 }
 
 /// `entry` is the caller's own vkGetInstanceProcAddr, if any.
-TENON_LAZY Enumeration enumerate(void (*entry)()) {
+TENON_SETUP Enumeration enumerate(void (*entry)()) {
   if (entry) return enumerate_linked([&] { return devices_of(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry)); });
 #ifdef TENON_LINK_GPU_LOADERS
   return enumerate_linked([] { return devices_of(&::vkGetInstanceProcAddr); });

@@ -50,16 +50,16 @@ struct Graph {
   ModelMetadata metadata;
   ModelLimits limits = no_limits();
 
-  TENON_LAZY ValueId add_value(std::string name, std::shared_ptr<const Constant> constant = {}) {
+  TENON_SETUP ValueId add_value(std::string name, std::shared_ptr<const Constant> constant = {}) {
     values.push_back({std::move(name), std::move(constant)});
     return values.size() - 1;
   }
-  TENON_LAZY ValueId add_input(const TensorInfo& port) {
+  TENON_SETUP ValueId add_input(const TensorInfo& port) {
     inputs.push_back(port);
     input_values.push_back(add_value(port.name));
     return input_values.back();
   }
-  TENON_LAZY void add_output(const TensorInfo& port, ValueId value) {
+  TENON_SETUP void add_output(const TensorInfo& port, ValueId value) {
     outputs.push_back(port);
     output_values.push_back(value);
   }
@@ -71,8 +71,8 @@ struct Graph {
 };
 
 /// A constant of type `as`, by default the working type, with the values of `elements`.
-TENON_LAZY std::shared_ptr<const Constant> make_constant(const RawView& elements,
-                                                         std::optional<DataType> as = std::nullopt) {
+TENON_SETUP std::shared_ptr<const Constant> make_constant(const RawView& elements,
+                                                          std::optional<DataType> as = std::nullopt) {
   DenseStorage converted(as.value_or(working_type(elements.desc.type)), elements.desc.shape);
   if (converted.bytes() > 0)
     convert_elements(elements.desc, static_cast<std::byte*>(elements.base) + elements.desc.byte_offset(),
@@ -81,8 +81,8 @@ TENON_LAZY std::shared_ptr<const Constant> make_constant(const RawView& elements
 }
 
 /// The same, which takes over the memory if it has that type already.
-TENON_LAZY std::shared_ptr<const Constant> make_constant(DenseStorage elements,
-                                                         std::optional<DataType> as = std::nullopt) {
+TENON_SETUP std::shared_ptr<const Constant> make_constant(DenseStorage elements,
+                                                          std::optional<DataType> as = std::nullopt) {
   if (elements.type() != as.value_or(working_type(elements.type()))) return make_constant(elements.raw(), as);
   return std::make_shared<const Constant>(std::move(elements));
 }

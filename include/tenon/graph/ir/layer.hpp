@@ -61,40 +61,40 @@ struct Layer {
     return nullptr;
   }
 
-  TENON_LAZY Index integer(const char* key, std::optional<Index> otherwise = std::nullopt) const {
+  TENON_SETUP Index integer(const char* key, std::optional<Index> otherwise = std::nullopt) const {
     const Attribute* found = find(key);
     if (!found && !otherwise) fail("it lacks the attribute '", key, "': the file is damaged");
     if (found && found->integers.empty() && (!found->reals.empty() || !found->text.empty()))
       fail("its attribute '", key, "' must be an integer: the file is damaged");
     return !found ? *otherwise : found->integers.empty() ? 0 : found->integers[0];  // proto3 omits a zero
   }
-  TENON_LAZY bool flag(const char* key, bool otherwise = false) const { return integer(key, otherwise) != 0; }
-  TENON_LAZY double real(const char* key, double otherwise) const {
+  TENON_SETUP bool flag(const char* key, bool otherwise = false) const { return integer(key, otherwise) != 0; }
+  TENON_SETUP double real(const char* key, double otherwise) const {
     const Attribute* found = find(key);
     return !found ? otherwise : found->reals.empty() ? static_cast<double>(integer(key)) : found->reals[0];
   }
-  TENON_LAZY std::string word(const char* key) const { return find(key) ? find(key)->text : ""; }
+  TENON_SETUP std::string word(const char* key) const { return find(key) ? find(key)->text : ""; }
 
-  TENON_LAZY void erase(std::string_view key) {
+  TENON_SETUP void erase(std::string_view key) {
     if (const Attribute* found = find(key)) attributes.erase(attributes.begin() + (found - attributes.data()));
   }
   /// In place of any of that name.
-  TENON_LAZY Attribute& add(const std::string& key, Attribute::Kind kind) {
+  TENON_SETUP Attribute& add(const std::string& key, Attribute::Kind kind) {
     erase(key);
     attributes.push_back({key, kind});
     return attributes.back();
   }
-  TENON_LAZY void set_integer(const char* key, Index value) {
+  TENON_SETUP void set_integer(const char* key, Index value) {
     add(key, Attribute::Kind::integer).integers.assign(1, value);
   }
-  TENON_LAZY void set_integers(const char* key, const Shape& values) {
+  TENON_SETUP void set_integers(const char* key, const Shape& values) {
     add(key, Attribute::Kind::integers).integers.assign(values.begin(), values.end());
   }
-  TENON_LAZY void set_real(const char* key, double value) { add(key, Attribute::Kind::real).reals.assign(1, value); }
-  TENON_LAZY void set_word(const char* key, std::string_view value) { add(key, Attribute::Kind::text).text = value; }
+  TENON_SETUP void set_real(const char* key, double value) { add(key, Attribute::Kind::real).reals.assign(1, value); }
+  TENON_SETUP void set_word(const char* key, std::string_view value) { add(key, Attribute::Kind::text).text = value; }
 
   /// For messages.
-  TENON_LAZY std::string label() const { return text("layer '", name, "' (", type, ')'); }
+  TENON_SETUP std::string label() const { return text("layer '", name, "' (", type, ')'); }
 };
 
 /// Calls `visit(value)` for all that a layer reads: its inputs, its tensor attributes, and whatever its subgraphs read.

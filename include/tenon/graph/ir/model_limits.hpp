@@ -11,7 +11,7 @@ namespace tenon {
 namespace detail {
 
 /// Where the system promises more memory than it has, going near the end of it gets the process killed.
-TENON_LAZY Index default_byte_limit() {
+TENON_SETUP Index default_byte_limit() {
   Index limit = Index{sizeof(void*) == 4 ? 2 : 8} << 30;
 #ifdef _SC_PHYS_PAGES
   if (const Index pages = sysconf(_SC_PHYS_PAGES); pages > 0)
@@ -36,7 +36,7 @@ struct ModelLimits {
 namespace detail {
 
 /// For a model that the program has built itself.
-TENON_LAZY ModelLimits no_limits() {
+TENON_SETUP ModelLimits no_limits() {
   return {unbounded<Index>(), unbounded<Index>(), unbounded<Index>(), unbounded<Index>()};
 }
 
@@ -45,29 +45,29 @@ class Allowance {
  public:
   explicit Allowance(const ModelLimits& limits) : limits_(limits) {}
 
-  TENON_LAZY void check_layers(std::size_t count) const {
+  TENON_SETUP void check_layers(std::size_t count) const {
     if (to_index(count) > limits_.layers)
       fail("it has more than the limit of ", limits_.layers, " layers: ", remedy("layers"));
   }
 
-  TENON_LAZY void check_nesting(Index depth) const {
+  TENON_SETUP void check_nesting(Index depth) const {
     if (depth > limits_.nesting)
       fail("its subgraphs are nested more than the limit of ", limits_.nesting, " deep: ", remedy("nesting"));
   }
 
   /// Whether so much more would fit. It is a double so that no product on the way can overflow.
-  TENON_LAZY void check_bytes(double bytes) const {
+  TENON_SETUP void check_bytes(double bytes) const {
     if (spent_ + bytes > static_cast<double>(limits_.bytes))
       fail("the model needs at least ", std::ceil((spent_ + bytes) / (1 << 20)), " MB of memory, but the limit is ",
            limits_.bytes >> 20, " MB: ", remedy("bytes"));
   }
   /// For memory that stays.
-  TENON_LAZY void spend(Index bytes) {
+  TENON_SETUP void spend(Index bytes) {
     check_bytes(static_cast<double>(bytes));
     spent_ += static_cast<double>(bytes);
   }
 
-  TENON_LAZY void check(const TensorDesc& tensor) const {
+  TENON_SETUP void check(const TensorDesc& tensor) const {
     // An empty tensor costs nothing, but a loop over its other axes does.
     double bytes = static_cast<double>(element_size(tensor.type));
     for (const Index extent : tensor.shape) {
@@ -78,13 +78,13 @@ class Allowance {
     check_bytes(bytes);
   }
 
-  TENON_LAZY void check_inputs(const Signature& signature) const {
+  TENON_SETUP void check_inputs(const Signature& signature) const {
     for (const TensorDesc& input : signature.inputs)
       if (is_present(input)) check(input);
   }
 
  private:
-  TENON_LAZY static std::string remedy(const char* limit) {
+  TENON_SETUP static std::string remedy(const char* limit) {
     return text("if the file is sound, raise LoadOptions::limits.", limit, " or --max-", limit);
   }
 

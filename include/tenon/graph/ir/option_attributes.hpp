@@ -15,20 +15,20 @@ Enum choice_of(const Layer& layer, const char* key) {
   return static_cast<Enum>(layer.integer(key));
 }
 
-TENON_LAZY void set_size(Layer& layer, const char* key, Size2 size) {
+TENON_SETUP void set_size(Layer& layer, const char* key, Size2 size) {
   layer.set_integers(key, {size.height, size.width});
 }
-TENON_LAZY Size2 size_of(const Layer& layer, const char* key) {
+TENON_SETUP Size2 size_of(const Layer& layer, const char* key) {
   const std::vector<Index>& both = layer.find(key)->integers;
   return {both[0], both[1]};
 }
 
-TENON_LAZY void set_padding(Layer& layer, const Padding& padding) {
+TENON_SETUP void set_padding(Layer& layer, const Padding& padding) {
   set_choice(layer, "padding_mode", padding.mode);
   set_size(layer, "padding_before", padding.before);
   set_size(layer, "padding_after", padding.after);
 }
-TENON_LAZY Padding padding_of(const Layer& layer) {
+TENON_SETUP Padding padding_of(const Layer& layer) {
   Padding padding;
   padding.mode = choice_of<Padding::Mode>(layer, "padding_mode");
   padding.before = size_of(layer, "padding_before");
@@ -36,16 +36,16 @@ TENON_LAZY Padding padding_of(const Layer& layer) {
   return padding;
 }
 
-TENON_LAZY void set_activation(Layer& layer, const UnaryFunction& function) {
+TENON_SETUP void set_activation(Layer& layer, const UnaryFunction& function) {
   set_choice(layer, "function", function.kind);
   layer.set_real("function_alpha", function.alpha);
   layer.set_real("function_beta", function.beta);
 }
-TENON_LAZY UnaryFunction activation_of(const Layer& layer) {
+TENON_SETUP UnaryFunction activation_of(const Layer& layer) {
   return {choice_of<Unary>(layer, "function"), layer.real("function_alpha", 0), layer.real("function_beta", 0)};
 }
 
-TENON_LAZY void set_options(Layer& layer, const ConvOptions& options) {
+TENON_SETUP void set_options(Layer& layer, const ConvOptions& options) {
   set_size(layer, "stride", options.stride);
   set_padding(layer, options.padding);
   set_size(layer, "dilation", options.dilation);
@@ -54,12 +54,12 @@ TENON_LAZY void set_options(Layer& layer, const ConvOptions& options) {
   set_choice(layer, "layout", options.layout);
 }
 /// Without the activation.
-TENON_LAZY ConvOptions conv_options_of(const Layer& layer) {
+TENON_SETUP ConvOptions conv_options_of(const Layer& layer) {
   return {size_of(layer, "stride"),          padding_of(layer), size_of(layer, "dilation"), layer.integer("groups"), {},
           choice_of<Layout>(layer, "layout")};
 }
 
-TENON_LAZY void set_options(Layer& layer, const PoolOptions& options) {
+TENON_SETUP void set_options(Layer& layer, const PoolOptions& options) {
   set_size(layer, "kernel", options.kernel);
   set_size(layer, "stride", options.stride.value_or(options.kernel));
   set_padding(layer, options.padding);
@@ -68,13 +68,13 @@ TENON_LAZY void set_options(Layer& layer, const PoolOptions& options) {
   set_choice(layer, "count_padding", options.count_padding);
   set_choice(layer, "layout", options.layout);
 }
-TENON_LAZY PoolOptions pool_options_of(const Layer& layer) {
+TENON_SETUP PoolOptions pool_options_of(const Layer& layer) {
   return {size_of(layer, "kernel"),          size_of(layer, "stride"), padding_of(layer),
           size_of(layer, "dilation"),        layer.flag("ceil_mode"),  layer.flag("count_padding"),
           choice_of<Layout>(layer, "layout")};
 }
 
-TENON_LAZY void set_options(Layer& layer, const ResizeTarget& target, const ResizeOptions& options) {
+TENON_SETUP void set_options(Layer& layer, const ResizeTarget& target, const ResizeOptions& options) {
   if (target.scale) {
     layer.add("scale", Attribute::Kind::reals).reals = {target.scale->height, target.scale->width};
   } else {
@@ -88,11 +88,11 @@ TENON_LAZY void set_options(Layer& layer, const ResizeTarget& target, const Resi
   layer.set_real("cubic_coefficient", options.cubic_coefficient);
   set_choice(layer, "layout", options.layout);
 }
-TENON_LAZY ResizeTarget resize_target_of(const Layer& layer) {
+TENON_SETUP ResizeTarget resize_target_of(const Layer& layer) {
   const Attribute* scale = layer.find("scale");
   return scale ? ResizeTarget(Scale(scale->reals[0], scale->reals[1])) : ResizeTarget(size_of(layer, "size"));
 }
-TENON_LAZY ResizeOptions resize_options_of(const Layer& layer) {
+TENON_SETUP ResizeOptions resize_options_of(const Layer& layer) {
   return {choice_of<Interpolation>(layer, "interpolation"),
           choice_of<Coordinates>(layer, "coordinates"),
           choice_of<Rounding>(layer, "rounding"),

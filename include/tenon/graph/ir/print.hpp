@@ -6,7 +6,7 @@
 
 namespace tenon::detail {
 
-TENON_LAZY std::string listed_values(const Graph& graph, const std::vector<ValueId>& values) {
+TENON_SETUP std::string listed_values(const Graph& graph, const std::vector<ValueId>& values) {
   std::vector<std::string> names;
   for (const ValueId value : values) {
     const Constant* constant = graph.constant_of(value);
@@ -15,8 +15,8 @@ TENON_LAZY std::string listed_values(const Graph& graph, const std::vector<Value
   return comma_separated(names);
 }
 
-TENON_LAZY std::string listing(const Graph& graph, const std::vector<Layer>& layers,
-                               const std::vector<ValueId>& outputs) {
+TENON_SETUP std::string listing(const Graph& graph, const std::vector<Layer>& layers,
+                                const std::vector<ValueId>& outputs) {
   std::string lines;
   for (const Layer& layer : layers) {
     lines += text(listed_values(graph, layer.outputs), " = ", layer.dialect->name, '.', layer.type, '(',
@@ -32,6 +32,6 @@ TENON_LAZY std::string listing(const Graph& graph, const std::vector<Layer>& lay
   return lines + "return " + listed_values(graph, outputs) + '\n';
 }
 
-TENON_LAZY std::string listing(const Graph& graph) { return listing(graph, graph.layers, graph.output_values); }
+TENON_SETUP std::string listing(const Graph& graph) { return listing(graph, graph.layers, graph.output_values); }
 
 }  // namespace tenon::detail

@@ -56,7 +56,7 @@ struct Program {
     return storage.kind == Storage::Kind::arena && storage.bytes == operand.desc.dense_bytes();
   }
 
-  TENON_LAZY Signature signature_of(const Step& step) const {
+  TENON_SETUP Signature signature_of(const Step& step) const {
     Signature signature{{}, step.output().desc};
     signature.inputs.resize(step.inputs.size());
     signature.constants.resize(step.inputs.size());
@@ -69,7 +69,7 @@ struct Program {
   }
 
   /// Which steps the marked storages depend on. It also marks all that those steps read and write.
-  TENON_LAZY std::vector<bool> steps_needed_for(std::vector<bool>& storage_is_needed) const {
+  TENON_SETUP std::vector<bool> steps_needed_for(std::vector<bool>& storage_is_needed) const {
     std::vector<bool> step_is_needed(steps.size());
     for (std::size_t position = steps.size(); position-- > 0;) {
       for (const Operand& output : steps[position].outputs)
@@ -80,7 +80,7 @@ struct Program {
     return step_is_needed;
   }
 
-  TENON_LAZY void erase_removed_steps() {
+  TENON_SETUP void erase_removed_steps() {
     steps.erase(std::remove_if(steps.begin(), steps.end(), [](const Step& step) { return step.is_removed(); }),
                 steps.end());
   }

@@ -20,13 +20,13 @@ struct TensorInfo {
   std::optional<Quantization> quantization = {};
 
   bool has_fixed_shape() const { return shape && std::find(shape->begin(), shape->end(), open) == shape->end(); }
-  TENON_LAZY bool accepts(const Shape& given) const {
+  TENON_SETUP bool accepts(const Shape& given) const {
     const auto fits = [](Index declared, Index extent) { return declared == open || declared == extent; };
     return !shape || std::equal(shape->begin(), shape->end(), given.begin(), given.end(), fits);
   }
 
   /// As in `float32 [?, 3, 224, 224]`.
-  TENON_LAZY std::string type_and_shape() const {
+  TENON_SETUP std::string type_and_shape() const {
     if (!shape) return detail::text(type, " of any shape");
     std::vector<std::string> extents;
     for (const Index extent : *shape) extents.push_back(extent == open ? "?" : detail::text(extent));

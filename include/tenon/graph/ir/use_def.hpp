@@ -13,7 +13,7 @@ class UseDef {
   /// The reader of a graph's outputs.
   static constexpr std::size_t caller = ~std::size_t{0};
 
-  TENON_LAZY explicit UseDef(const Program& program) : uses_(program.storages.size()) {
+  TENON_SETUP explicit UseDef(const Program& program) : uses_(program.storages.size()) {
     for (std::size_t node = 0; node < program.steps.size(); ++node) {
       const Step& step = program.steps[node];
       if (step.is_removed()) continue;
@@ -23,7 +23,7 @@ class UseDef {
     }
   }
 
-  TENON_LAZY explicit UseDef(const Graph& graph) : uses_(graph.values.size()) {
+  TENON_SETUP explicit UseDef(const Graph& graph) : uses_(graph.values.size()) {
     for (std::size_t node = 0; node < graph.layers.size(); ++node) {
       for_each_read(graph.layers[node], [&](ValueId value) { uses_[value].readers.push_back(node); });
       for (const ValueId value : graph.layers[node].outputs)
@@ -38,17 +38,17 @@ class UseDef {
   const Nodes& writers(std::size_t tensor) const { return tensor < uses_.size() ? uses_[tensor].writers : none_; }
 
   /// The node that reads it, if that is its only use.
-  TENON_LAZY std::optional<std::size_t> sole_reader(std::size_t tensor) const {
+  TENON_SETUP std::optional<std::size_t> sole_reader(std::size_t tensor) const {
     const Nodes& all = readers(tensor);
     return all.size() == 1 && all[0] != caller ? std::optional(all[0]) : std::nullopt;
   }
   /// The node that writes all of a tensor that is used only once. Its reader may absorb that node.
-  TENON_LAZY std::optional<std::size_t> private_producer(std::size_t tensor) const {
+  TENON_SETUP std::optional<std::size_t> private_producer(std::size_t tensor) const {
     return sole_reader(tensor) && writers(tensor).size() == 1 ? std::optional(writers(tensor)[0]) : std::nullopt;
   }
 
   /// Notes that all uses of one tensor are now uses of another. Its nodes are then no longer in order.
-  TENON_LAZY void merge(std::size_t from, std::size_t into) {
+  TENON_SETUP void merge(std::size_t from, std::size_t into) {
     const Uses moved = std::exchange(uses_[from], {});
     Uses& target = uses_[into];
     target.readers.insert(target.readers.end(), moved.readers.begin(), moved.readers.end());

@@ -15,13 +15,13 @@ Operand following(Builder& b, const Call<Op>& call, const Operand& x) {
 }
 
 /// The axes are those of an NCHW view of x.
-TENON_LAZY Operand resize(Builder& b, const ResizeOptions& options, const Operand& x,
-                          const std::pair<ResizeAxis, ResizeAxis>& axes) {
+TENON_SETUP Operand resize(Builder& b, const ResizeOptions& options, const Operand& x,
+                           const std::pair<ResizeAxis, ResizeAxis>& axes) {
   return following(b, describe_resize(options, as_nchw("resize", x.desc, options.layout), axes.first, axes.second), x);
 }
 
 /// Converters write most padding as a layer of its own. This has a convolution read the tensor from before that.
-TENON_LAZY void absorb_zero_border(Builder& b, Call<ConvOp>& call, Operand& image) {
+TENON_SETUP void absorb_zero_border(Builder& b, Call<ConvOp>& call, Operand& image) {
   const auto found = b.zero_borders().find(image.storage);
   if (found == b.zero_borders().end()) return;
   const Builder::ZeroBorder& border = found->second;
@@ -48,11 +48,11 @@ Operand convolution(Builder& b, Call<Op> call, PerInput<Operand> sources) {
   return b.emit(call, sources, {batch_axis, row_axis, column_axis, channel_axis});
 }
 
-TENON_LAZY Operand unary(Builder& b, const UnaryFunction& function, const Operand& x) {
+TENON_SETUP Operand unary(Builder& b, const UnaryFunction& function, const Operand& x) {
   return function.is_identity() ? x : following(b, describe_unary(function, x.desc), x);
 }
 
-TENON_LAZY Operand binary(Builder& b, Binary kind, const Operand& x, const Operand& y) {
+TENON_SETUP Operand binary(Builder& b, Binary kind, const Operand& x, const Operand& y) {
   const Call<ElementwiseOp> call = describe_binary(kind, x.desc, y.desc);
   // The larger operand leads. Between equals, a computed one does, and then one that is not row-major, which has come
   // from a convolution.
@@ -62,17 +62,17 @@ TENON_LAZY Operand binary(Builder& b, Binary kind, const Operand& x, const Opera
   return b.emit(call, {x, y}, memory_order(call.inputs[weight(y) > weight(x) ? 1 : 0]));
 }
 
-TENON_LAZY Operand binary(Builder& b, Binary kind, const Operand& x, double y) {
+TENON_SETUP Operand binary(Builder& b, Binary kind, const Operand& x, double y) {
   return binary(b, kind, x, b.scalar(x.type(), y));
 }
 
-TENON_LAZY Operand gemm(Builder& b, const GemmOptions& options, const Operand& x, const Operand& y,
-                        const Operand& addend = {}) {
+TENON_SETUP Operand gemm(Builder& b, const GemmOptions& options, const Operand& x, const Operand& y,
+                         const Operand& addend = {}) {
   const Call<GemmOp> call = describe_gemm(options, x.desc, y.desc, addend.desc);
   return b.emit(call, {x, y, addend}, all_axes(call.result.axes.rank()));
 }
 
-TENON_LAZY Operand reduce(Builder& b, Reduction kind, const Operand& x, const Axes& axes, bool keep_dims) {
+TENON_SETUP Operand reduce(Builder& b, Reduction kind, const Operand& x, const Axes& axes, bool keep_dims) {
   return following(b, describe_reduce(kind, x.desc, axes, keep_dims), x);
 }
 
@@ -85,13 +85,13 @@ Operand reduce_by(Builder& b, const Operand& x, const Axes& axes, bool keep_dims
 }
 
 /// Turns the lowest value into the highest. For an integer, -1 - x cannot overflow.
-TENON_LAZY Operand reversed_order(Builder& b, const Operand& x) {
+TENON_SETUP Operand reversed_order(Builder& b, const Operand& x) {
   const double top = is_floating(x.type()) ? 0 : x.type() == DataType::uint8 ? 255 : -1;
   return binary(b, Binary::subtract, b.scalar(x.type(), top), x);
 }
 
 /// Multiplies halves together, since only shapes and other short lists meet this.
-TENON_LAZY Operand product(Builder& b, const Operand& factors, const Axes& given_axes, bool keep_dims) {
+TENON_SETUP Operand product(Builder& b, const Operand& factors, const Axes& given_axes, bool keep_dims) {
   Operand x = factors;
   const Axes axes = given_axes.rank() > 0 ? given_axes : all_axes(x.rank());
   for (const Index given : axes) {
@@ -105,20 +105,20 @@ TENON_LAZY Operand product(Builder& b, const Operand& factors, const Axes& given
   return keep_dims ? x : squeeze(x, axes);
 }
 
-TENON_LAZY Operand sum_of_squares(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+TENON_SETUP Operand sum_of_squares(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
   return reduce(b, Reduction::sum, binary(b, Binary::multiply, x, x), axes, keep_dims);
 }
-TENON_LAZY Operand length(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+TENON_SETUP Operand length(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
   const Operand real = is_floating(x.type()) ? x : b.cast(x, DataType::float64);  // the squares of integers would wrap
   return b.cast(unary(b, {Unary::sqrt}, sum_of_squares(b, real, axes, keep_dims)), x.type());
 }
 
-TENON_LAZY Operand softmax(Builder& b, const Operand& x, Index axis, bool logarithm) {
+TENON_SETUP Operand softmax(Builder& b, const Operand& x, Index axis, bool logarithm) {
   return following(b, describe_softmax(x.desc, axis, logarithm), x);
 }
 
 /// One value for each position along `axis` of x, shaped to broadcast against it.
-TENON_LAZY Operand along_axis(const char* what, const Operand& values, const Operand& x, int axis) {
+TENON_SETUP Operand along_axis(const char* what, const Operand& values, const Operand& x, int axis) {
   if (values.shape() != Shape{x.shape()[axis]})
     fail("the ", what, " must be ", Shape{x.shape()[axis]}, " for an input of ", x.shape(), ", not ", values.shape());
   TensorDesc desc = values.desc;
@@ -132,7 +132,7 @@ struct BatchNorm {
 };
 
 /// With constant statistics: one multiplication and one addition, which a convolution before them absorbs.
-TENON_LAZY Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNorm& norm) {
+TENON_SETUP Operand batch_norm(Builder& b, const Operand& x, int axis, const BatchNorm& norm) {
   // Double costs nothing while planning, but a GPU has none at run time.
   const bool folds = b.is_constant(norm.scale) && b.is_constant(norm.shift) && b.is_constant(norm.mean) &&
                      b.is_constant(norm.variance);
@@ -158,7 +158,7 @@ TENON_LAZY Operand batch_norm(Builder& b, const Operand& x, int axis, const Batc
 }
 
 /// Zero mean and unit variance over `axes`.
-TENON_LAZY Operand standardized(Builder& b, const Operand& x, const Axes& axes, double epsilon) {
+TENON_SETUP Operand standardized(Builder& b, const Operand& x, const Axes& axes, double epsilon) {
   const Operand centered = binary(b, Binary::subtract, x, reduce(b, Reduction::mean, x, axes, true));
   const Operand variance = reduce(b, Reduction::mean, binary(b, Binary::multiply, centered, centered), axes, true);
   return binary(b, Binary::divide, centered, unary(b, {Unary::sqrt}, binary(b, Binary::add, variance, epsilon)));
@@ -170,7 +170,7 @@ struct LocalResponse {
 };
 
 /// The mean square of neighbours along `axis` is a pooling, with that axis as the rows of an image.
-TENON_LAZY Operand local_response_norm(Builder& b, const Operand& x, int axis, const LocalResponse& norm) {
+TENON_SETUP Operand local_response_norm(Builder& b, const Operand& x, int axis, const LocalResponse& norm) {
   expect_at_least(1, "size", norm.size);
   const Shape image{sub_shape(x.shape(), 0, axis).elements(), 1, x.shape()[axis],
                     sub_shape(x.shape(), axis + 1, x.rank()).elements()};

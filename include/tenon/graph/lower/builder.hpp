@@ -58,7 +58,7 @@ class Builder {
   };
 
   /// Only the host has integer kernels, and those that multiply and add at once.
-  TENON_LAZY Builder(Evaluate evaluate, bool for_host, const ModelLimits& limits)
+  TENON_SETUP Builder(Evaluate evaluate, bool for_host, const ModelLimits& limits)
       : evaluate_(std::move(evaluate)), for_host_(for_host), allowance_(limits) {}
 
   bool is_for_host() const { return for_host_; }
@@ -74,11 +74,11 @@ class Builder {
   std::map<std::size_t, ZeroBorder>& zero_borders() { return zero_borders_; }
 
   /// Whether any tensor but weights is held in codes.
-  TENON_LAZY bool is_quantized() const {
+  TENON_SETUP bool is_quantized() const {
     return !quantized_.empty() || std::any_of(dequantized_.begin(), dequantized_.end(),
                                               [&](const auto& entry) { return entry.second.run == 0; });
   }
-  TENON_LAZY const Dequantized* dequantized_from(const Operand& x) const {
+  TENON_SETUP const Dequantized* dequantized_from(const Operand& x) const {
     const auto found = dequantized_.find(x.storage);
     return found == dequantized_.end() ? nullptr : &found->second;
   }
@@ -89,19 +89,19 @@ class Builder {
   const std::vector<std::size_t>& inputs_read() const { return inputs_read_; }
 
   /// The memory may be null, if only the description is known.
-  TENON_LAZY Operand input(const RawView& view) {
+  TENON_SETUP Operand input(const RawView& view) {
     allowance_.check(view.desc);
     input_memory_.push_back(view.base);
     return add({Storage::Kind::input, view.desc.dense_bytes(), input_memory_.size() - 1}, view.desc);
   }
 
-  TENON_LAZY void output(const Operand& value, DataType type) {
+  TENON_SETUP void output(const Operand& value, DataType type) {
     const TensorDesc desc = dense(type, value.shape());
     write(CopyOp{}, {value}, {add({Storage::Kind::output, desc.dense_bytes(), program_.outputs.size()}, desc)});
     program_.outputs.push_back(desc);
   }
 
-  TENON_LAZY Operand constant(const std::shared_ptr<const Constant>& value) {
+  TENON_SETUP Operand constant(const std::shared_ptr<const Constant>& value) {
     allowance_.spend(value->bytes());
     return add({Storage::Kind::constant, value->bytes(), 0, value}, value->raw().desc);
   }
@@ -110,12 +110,12 @@ class Builder {
     return constant(std::make_shared<const Constant>(DenseStorage(erase_type(TensorView<const T>(values, shape)))));
   }
   /// One that `compute` fills in only if something comes to need it. Most quantised weights are never wanted as floats.
-  TENON_LAZY Operand deferred_constant(const TensorDesc& gapless, std::function<void(DenseStorage&)> compute) {
+  TENON_SETUP Operand deferred_constant(const TensorDesc& gapless, std::function<void(DenseStorage&)> compute) {
     deferred_[program_.storages.size()] = std::move(compute);
     return add({Storage::Kind::constant, gapless.dense_bytes()}, gapless);
   }
   /// Null unless x is constant.
-  TENON_LAZY std::shared_ptr<const Constant> constant_for(const Operand& x) {
+  TENON_SETUP std::shared_ptr<const Constant> constant_for(const Operand& x) {
     if (!is_constant(x)) return nullptr;
     Storage& storage = program_.storages[x.storage];
     if (!storage.constant) {
@@ -127,8 +127,8 @@ class Builder {
     return storage.constant;
   }
   /// Memory that a step is yet to write.
-  TENON_LAZY Operand variable(const TensorDesc& gapless) { return allocate(gapless, false); }
-  TENON_LAZY Operand scalar(DataType type, double value) { return cast(constant({}, &value), type); }
+  TENON_SETUP Operand variable(const TensorDesc& gapless) { return allocate(gapless, false); }
+  TENON_SETUP Operand scalar(DataType type, double value) { return cast(constant({}, &value), type); }
 
   /// `order` nests the axes of the Op's output in memory, outermost first.
   template <class Op>
@@ -145,7 +145,7 @@ class Builder {
   }
 
   /// The same for an Op with several outputs, each gapless, that takes its inputs as they are.
-  TENON_LAZY Operands emit(AnyOp op, const PerInput<Operand>& inputs, const std::vector<TensorDesc>& outputs) {
+  TENON_SETUP Operands emit(AnyOp op, const PerInput<Operand>& inputs, const std::vector<TensorDesc>& outputs) {
     Operands results;
     for (const TensorDesc& desc : outputs) results.push_back(allocate(desc, are_constant(inputs)));
     write(std::move(op), inputs, results);
@@ -153,7 +153,7 @@ class Builder {
   }
 
   /// A new tensor, arranged as the gapless `desc`, from pieces that cover it once.
-  TENON_LAZY Operand assemble(const TensorDesc& desc, const std::vector<Piece>& pieces) {
+  TENON_SETUP Operand assemble(const TensorDesc& desc, const std::vector<Piece>& pieces) {
     const auto is_fixed = [&](const Piece& piece) { return !is_present(piece.place) || is_constant(piece.source); };
     const Operand result = allocate(desc, std::all_of(pieces.begin(), pieces.end(), is_fixed));
     for (const auto& [source, place] : pieces)
@@ -162,7 +162,7 @@ class Builder {
     return result;
   }
 
-  TENON_LAZY Operand cast(const Operand& x, DataType type) {
+  TENON_SETUP Operand cast(const Operand& x, DataType type) {
     return x.type() == type ? x : emit(describe_cast(x.desc, type), {x}, memory_order(x.desc));
   }
 
@@ -179,23 +179,23 @@ class Builder {
   }
 
  private:
-  TENON_LAZY Operand add(Storage storage, const TensorDesc& desc) {
+  TENON_SETUP Operand add(Storage storage, const TensorDesc& desc) {
     program_.storages.push_back(std::move(storage));
     return {program_.storages.size() - 1, desc};
   }
 
-  TENON_LAZY Operand allocate(const TensorDesc& desc, bool as_constant) {
+  TENON_SETUP Operand allocate(const TensorDesc& desc, bool as_constant) {
     allowance_.check(desc);
     if (!as_constant) return add({Storage::Kind::arena, desc.dense_bytes()}, desc);
     return constant(std::make_shared<const Constant>(DenseStorage(desc.type, {desc.elements()}))).viewed_as(desc);
   }
 
-  TENON_LAZY bool are_constant(const PerInput<Operand>& inputs) const {
+  TENON_SETUP bool are_constant(const PerInput<Operand>& inputs) const {
     return std::all_of(inputs.begin(), inputs.end(), [&](const Operand& x) { return !x || is_constant(x); });
   }
 
   /// Constant folding: a step whose outputs are constants runs now.
-  TENON_LAZY void write(AnyOp op, const PerInput<Operand>& inputs, Operands outputs) {
+  TENON_SETUP void write(AnyOp op, const PerInput<Operand>& inputs, Operands outputs) {
     if (!is_present(outputs[0].desc)) return;
     Step step = checked({std::move(op), inputs, std::move(outputs), layers_});
     if (is_constant(step.output())) return run(step, {});
@@ -203,27 +203,27 @@ class Builder {
   }
 
   /// One layer can make any number of steps, so they count as memory too. That also bounds the time for folding.
-  TENON_LAZY Step checked(Step step) {
+  TENON_SETUP Step checked(Step step) {
     allowance_.check_inputs(program_.signature_of(step));
     allowance_.spend(sizeof step);
     return step;
   }
 
-  TENON_LAZY void* memory_of(std::size_t number, const std::vector<Buffer>& computed) const {
+  TENON_SETUP void* memory_of(std::size_t number, const std::vector<Buffer>& computed) const {
     if (number == Operand::nowhere) return nullptr;
     const Storage& storage = program_.storages[number];
     if (storage.constant) return storage.constant->data();
     return storage.kind == Storage::Kind::input ? input_memory_[storage.port] : computed[number].data();
   }
 
-  TENON_LAZY void run(const Step& step, const std::vector<Buffer>& computed) {
+  TENON_SETUP void run(const Step& step, const std::vector<Buffer>& computed) {
     for (const Operand& input : step.inputs) constant_for(input);  // those that were deferred
     const auto memory = [&](std::size_t storage) { return memory_of(storage, computed); };
     evaluate_(step.op, program_.signature_of(step), StepArguments().bind(step, memory));
   }
 
   /// Works `x` out from the caller's inputs, and notes that the program now depends on their values.
-  TENON_LAZY const void* compute(const Operand& x, std::vector<Buffer>& computed) {
+  TENON_SETUP const void* compute(const Operand& x, std::vector<Buffer>& computed) {
     std::vector<bool> needed(program_.storages.size());
     needed[x.storage] = true;
     const std::vector<bool> runs = program_.steps_needed_for(needed);
@@ -243,7 +243,7 @@ class Builder {
     return memory_of(x.storage, computed);
   }
 
-  TENON_LAZY void read_input(std::size_t port) {
+  TENON_SETUP void read_input(std::size_t port) {
 #if TENON_HAS_EXCEPTIONS
     if (!input_memory_[port]) throw InputValuesNeeded{port};
 #endif

@@ -6,7 +6,7 @@
 
 namespace tenon::detail::lower {
 
-TENON_LAZY Operand list_of(Builder& b, const std::vector<Index>& values) {
+TENON_SETUP Operand list_of(Builder& b, const std::vector<Index>& values) {
   return b.constant({values.size()}, values.data());
 }
 
@@ -14,7 +14,7 @@ TENON_LAZY Operand list_of(Builder& b, const std::vector<Index>& values) {
 /// tensor's own type.
 enum class Counting { by_product, by_sum };
 
-TENON_LAZY Operand integer_range(Builder& b, Index start, Index end, Index step) {
+TENON_SETUP Operand integer_range(Builder& b, Index start, Index end, Index step) {
   const auto wrapped = [](Index value) { return static_cast<std::uint64_t>(value); };
   const std::uint64_t distance = step > 0 ? wrapped(end) - wrapped(start) : wrapped(start) - wrapped(end);
   const std::uint64_t stride = step > 0 ? wrapped(step) : 0 - wrapped(step);
@@ -38,8 +38,8 @@ Operand real_range(Builder& b, T start, T end, T step, Counting counting) {
   return b.constant(values.shape(), values.data());
 }
 
-TENON_LAZY Operand range(Builder& b, const Operand& first, const Operand& limit, const Operand& delta,
-                         Counting counting) {
+TENON_SETUP Operand range(Builder& b, const Operand& first, const Operand& limit, const Operand& delta,
+                          Counting counting) {
   const auto as = [&](auto zero, const Operand& x) { return b.values_of<decltype(zero)>(reshape(b, x, {}))[0]; };
   if (as(0.0, delta) == 0) fail("it cannot count from ", as(0.0, first), " to ", as(0.0, limit), " in steps of 0");
   if (first.type() == DataType::float32)
@@ -50,7 +50,7 @@ TENON_LAZY Operand range(Builder& b, const Operand& first, const Operand& limit,
 }
 
 /// The axes of `positions` take the place of `axis`.
-TENON_LAZY Operand gather(Builder& b, const Operand& x, const Operand& positions, Index given_axis) {
+TENON_SETUP Operand gather(Builder& b, const Operand& x, const Operand& positions, Index given_axis) {
   if (is_floating(positions.type())) fail("indices must be integers, not ", positions.type());
   const int axis = resolve_axis(given_axis, x.rank());
   const Shape shape = spliced(x.shape(), axis, 1, positions.shape());
@@ -63,14 +63,14 @@ TENON_LAZY Operand gather(Builder& b, const Operand& x, const Operand& positions
 }
 
 /// The last axis of `indices` holds a position along each of this many of x's first axes.
-TENON_LAZY Index depth_of(const Operand& indices, const Operand& x) {
+TENON_SETUP Index depth_of(const Operand& indices, const Operand& x) {
   const Index depth = indices.rank() > 0 ? indices.shape()[indices.rank() - 1] : 0;
   if (depth < 1 || depth > x.rank()) fail("indices of ", indices.shape(), " cannot address ", x.shape());
   return depth;
 }
 
 /// Their row-major ranks, worked out while planning.
-TENON_LAZY std::vector<Index> flat_positions(Builder& b, const Operand& x, const Operand& indices) {
+TENON_SETUP std::vector<Index> flat_positions(Builder& b, const Operand& x, const Operand& indices) {
   const Index depth = depth_of(indices, x);
   const std::vector<Index> given = b.values_of<Index>(indices);
   std::vector<Index> flat(given.size() / to_size(depth));
@@ -83,7 +83,7 @@ TENON_LAZY std::vector<Index> flat_positions(Builder& b, const Operand& x, const
 
 /// The host reads its indices in each run. Working them out while planning would take the network's float form, and so
 /// pick peaks that its integer form does not have. A GPU takes only constant ones.
-TENON_LAZY Operand gather_nd(Builder& b, const Operand& x, const Operand& indices) {
+TENON_SETUP Operand gather_nd(Builder& b, const Operand& x, const Operand& indices) {
   const int last = indices.rank() - 1, depth = static_cast<int>(depth_of(indices, x));
   const Shape shape = joined(sub_shape(indices.shape(), 0, last), sub_shape(x.shape(), depth, x.rank()));
   if (!b.is_for_host() || b.is_constant(indices))
@@ -95,7 +95,7 @@ TENON_LAZY Operand gather_nd(Builder& b, const Operand& x, const Operand& indice
 
 /// x with some slices replaced. The host reads its indices in each run. With constant ones it is a gather from x and
 /// the updates together, which a GPU has too.
-TENON_LAZY Operand scatter_nd(Builder& b, const Operand& x, const Operand& indices, const Operand& updates) {
+TENON_SETUP Operand scatter_nd(Builder& b, const Operand& x, const Operand& indices, const Operand& updates) {
   const int depth = static_cast<int>(depth_of(indices, x));
   expect_same_type("scattering", x.desc, updates.desc);
   if (b.is_for_host() && !b.is_constant(indices) && is_present(x.desc)) {
@@ -113,7 +113,7 @@ TENON_LAZY Operand scatter_nd(Builder& b, const Operand& x, const Operand& indic
 }
 
 /// The best k values along an axis, and their int64 positions.
-TENON_LAZY Operands top_k(Builder& b, const Operand& x, Index k, Index given_axis, bool largest) {
+TENON_SETUP Operands top_k(Builder& b, const Operand& x, Index k, Index given_axis, bool largest) {
   const int axis = resolve_axis(given_axis, x.rank()), last = x.rank() - 1;
   if (k < 0 || k > x.shape()[axis]) fail("it cannot take ", k, " values along axis ", axis, " of ", x.shape());
   Axes swapped = all_axes(x.rank());

@@ -17,39 +17,39 @@ struct LayerUse {
   LayerUse with_inputs(const Operands& others) const { return {b, graph, values, layer, others, version}; }
 
   Operand optional(std::size_t position) const { return position < inputs.size() ? inputs[position] : Operand(); }
-  TENON_LAZY Operand input(std::size_t position = 0) const {
+  TENON_SETUP Operand input(std::size_t position = 0) const {
     if (!optional(position)) fail("its input number ", position + 1, " is missing: the file is damaged");
     return inputs[position];
   }
-  TENON_LAZY Operand input_of_rank(std::size_t position, int rank) const {
+  TENON_SETUP Operand input_of_rank(std::size_t position, int rank) const {
     if (input(position).rank() != rank)
       fail("its input number ", position + 1, " must have ", rank, " dimensions, but is ", input(position).shape());
     return inputs[position];
   }
 
   // Inputs that set a shape, and so are read while planning.
-  TENON_LAZY std::vector<Index> input_list(std::size_t position) const { return b.values_of<Index>(input(position)); }
-  TENON_LAZY std::vector<Index> input_list(std::size_t position, std::size_t count) const {
+  TENON_SETUP std::vector<Index> input_list(std::size_t position) const { return b.values_of<Index>(input(position)); }
+  TENON_SETUP std::vector<Index> input_list(std::size_t position, std::size_t count) const {
     if (input(position).desc.elements() != to_index(count))
       fail("its input number ", position + 1, " must have ", counted(count, "value"), ", but is ",
            input(position).shape());
     return input_list(position);
   }
-  TENON_LAZY Index input_integer(std::size_t position) const { return input_list(position, 1)[0]; }
+  TENON_SETUP Index input_integer(std::size_t position) const { return input_list(position, 1)[0]; }
 
   const Attribute* attribute(const char* name) const { return layer.find(name); }
-  TENON_LAZY Index integer(const char* name, std::optional<Index> otherwise = std::nullopt) const {
+  TENON_SETUP Index integer(const char* name, std::optional<Index> otherwise = std::nullopt) const {
     return layer.integer(name, otherwise);
   }
-  TENON_LAZY bool flag(const char* name, bool otherwise = false) const { return layer.flag(name, otherwise); }
-  TENON_LAZY double real(const char* name, double otherwise) const { return layer.real(name, otherwise); }
+  TENON_SETUP bool flag(const char* name, bool otherwise = false) const { return layer.flag(name, otherwise); }
+  TENON_SETUP double real(const char* name, double otherwise) const { return layer.real(name, otherwise); }
   /// Absent if the attribute is, or is no tensor.
-  TENON_LAZY Operand tensor(const char* name) const {
+  TENON_SETUP Operand tensor(const char* name) const {
     return attribute(name) && attribute(name)->tensor != no_value ? values[attribute(name)->tensor] : Operand();
   }
 
   /// The position of a text attribute among `choices`. The first is the default.
-  TENON_LAZY std::size_t choice(const char* name, std::initializer_list<std::string_view> choices) const {
+  TENON_SETUP std::size_t choice(const char* name, std::initializer_list<std::string_view> choices) const {
     const std::string given = layer.word(name);
     if (given.empty()) return 0;
     const auto* match = std::find(choices.begin(), choices.end(), given);
@@ -72,8 +72,8 @@ struct LayerUse {
   }
 
   /// The same, for a list of exactly `count` values, which by default are all `otherwise`.
-  TENON_LAZY std::vector<Index> list_of(std::size_t count, Index otherwise, const char* name,
-                                        std::size_t position = no_value) const {
+  TENON_SETUP std::vector<Index> list_of(std::size_t count, Index otherwise, const char* name,
+                                         std::size_t position = no_value) const {
     const std::vector<Index> found = list(name, position);
     if (!found.empty() && found.size() != count)
       fail("its ", name, " must have ", counted(count, "value"), ", not ", found.size());
@@ -81,7 +81,7 @@ struct LayerUse {
   }
 
   /// Axes of a tensor of this rank, each counted from the front, and none twice.
-  TENON_LAZY Axes axes(int rank, std::size_t position = no_value) const {
+  TENON_SETUP Axes axes(int rank, std::size_t position = no_value) const {
     Axes resolved;
     for (const Index axis : list("axes", position)) {
       if (std::count(resolved.begin(), resolved.end(), resolve_axis(axis, rank)) > 0)

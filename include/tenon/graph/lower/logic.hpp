@@ -7,9 +7,9 @@ namespace tenon::detail::lower {
 
 enum class Relation { less, less_or_equal, greater, greater_or_equal, equal, unequal };
 
-TENON_LAZY Operand negation(Builder& b, const Operand& condition) { return binary(b, Binary::equal, condition, 0); }
+TENON_SETUP Operand negation(Builder& b, const Operand& condition) { return binary(b, Binary::equal, condition, 0); }
 
-TENON_LAZY Operand compare(Builder& b, Relation relation, const Operand& x, const Operand& y) {
+TENON_SETUP Operand compare(Builder& b, Relation relation, const Operand& x, const Operand& y) {
   const auto holds = [&](Binary kind, const Operand& left, const Operand& right) {
     return b.cast(binary(b, kind, left, right), bool_type);
   };
@@ -20,22 +20,22 @@ TENON_LAZY Operand compare(Builder& b, Relation relation, const Operand& x, cons
   return binary(b, Binary::add, strictly, holds(Binary::equal, x, y));  // not a negation, which a NaN would pass
 }
 
-TENON_LAZY Operand as_bool(Builder& b, const Operand& x) {
+TENON_SETUP Operand as_bool(Builder& b, const Operand& x) {
   return compare(b, Relation::unequal, x, b.scalar(x.type(), 0));
 }
 
-TENON_LAZY Operand select(Builder& b, const Operand& condition, const Operand& yes, const Operand& no) {
+TENON_SETUP Operand select(Builder& b, const Operand& condition, const Operand& yes, const Operand& no) {
   const Operand mask = b.cast(condition, yes.type());
   return binary(b, Binary::add, binary(b, Binary::masked, yes, mask), binary(b, Binary::masked, no, negation(b, mask)));
 }
 
-TENON_LAZY Operand sign(Builder& b, const Operand& x) {
+TENON_SETUP Operand sign(Builder& b, const Operand& x) {
   const Operand zero = b.scalar(x.type(), 0);
   return binary(b, Binary::subtract, binary(b, Binary::less, zero, x), binary(b, Binary::less, x, zero));
 }
 
 /// A tie goes to the even neighbour.
-TENON_LAZY Operand round(Builder& b, const Operand& x) {
+TENON_SETUP Operand round(Builder& b, const Operand& x) {
   const Operand below = unary(b, {Unary::floor}, x), rest = binary(b, Binary::subtract, x, below);
   const Operand half = binary(b, Binary::multiply, below, 0.5);
   const Operand is_odd = binary(b, Binary::less, unary(b, {Unary::floor}, half), half);
@@ -45,7 +45,7 @@ TENON_LAZY Operand round(Builder& b, const Operand& x) {
 }
 
 /// The true quotient, rounded down. Dividing in float first would round 1 / 0.1F, which is 9.9999998, up to 10.
-TENON_LAZY Operand floor_quotient(Builder& b, const Operand& x, const Operand& y) {
+TENON_SETUP Operand floor_quotient(Builder& b, const Operand& x, const Operand& y) {
   const Operand quotient = binary(b, Binary::divide, x, y), rest = binary(b, Binary::floor_mod, x, y);
   if (!is_floating(x.type()))  // it was cut towards zero, which differs where the remainders do
     return binary(b, Binary::subtract, quotient,

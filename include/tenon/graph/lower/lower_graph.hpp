@@ -6,7 +6,7 @@
 namespace tenon::detail {
 
 /// Writes a layer's steps, and enters its outputs among the `values`.
-TENON_LAZY void lower_layer(Builder& builder, const Graph& graph, Operands& values, const Layer& layer) {
+TENON_SETUP void lower_layer(Builder& builder, const Graph& graph, Operands& values, const Layer& layer) {
   Operands inputs;
   for (const ValueId value : layer.inputs) inputs.push_back(value == no_value ? Operand() : values[value]);
   const Operands results = layer.dialect->lower({builder, graph, values, layer, inputs});
@@ -19,7 +19,7 @@ TENON_LAZY void lower_layer(Builder& builder, const Graph& graph, Operands& valu
 }
 
 /// Inlines a subgraph that takes no inputs of its own. Its steps count as those of the layer that holds it.
-TENON_LAZY Operands lower_subgraph(const LayerUse& use, const Subgraph& subgraph) {
+TENON_SETUP Operands lower_subgraph(const LayerUse& use, const Subgraph& subgraph) {
   for (const Layer& layer : subgraph.layers)
     with_error_context([&] { return layer.label(); }, [&] { lower_layer(use.b, use.graph, use.values, layer); });
   Operands results;
@@ -28,14 +28,14 @@ TENON_LAZY Operands lower_subgraph(const LayerUse& use, const Subgraph& subgraph
 }
 
 /// An operand for each of the graph's constants, which become the program's first storages. The rest are absent.
-TENON_LAZY Operands lower_constants(Builder& builder, const Graph& graph) {
+TENON_SETUP Operands lower_constants(Builder& builder, const Graph& graph) {
   Operands values(graph.values.size());
   for (ValueId value = 0; value < values.size(); ++value)
     if (graph.values[value].constant) values[value] = builder.constant(graph.values[value].constant);
   return values;
 }
 
-TENON_LAZY void lower_graph(Builder& builder, const Graph& graph, const std::vector<RawView>& inputs) {
+TENON_SETUP void lower_graph(Builder& builder, const Graph& graph, const std::vector<RawView>& inputs) {
   Operands values = lower_constants(builder, graph);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const ValueId value = graph.input_values[i];

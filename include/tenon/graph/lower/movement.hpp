@@ -5,7 +5,7 @@
 
 namespace tenon::detail::lower {
 
-TENON_LAZY Operand reshape(Builder& b, const Operand& x, const Shape& target) {
+TENON_SETUP Operand reshape(Builder& b, const Operand& x, const Shape& target) {
   const Shape shape = resolve_reshape(x.shape(), target);
   if (const auto view = reshaped(x.desc, shape)) return x.viewed_as(*view);
   // An image that is put together again, as after a channel shuffle, should stay channels-last.
@@ -17,14 +17,14 @@ TENON_LAZY Operand reshape(Builder& b, const Operand& x, const Shape& target) {
 }
 
 /// A matrix, with the axes before `axis` as its rows.
-TENON_LAZY Operand flatten(Builder& b, const Operand& x, int axis) {
+TENON_SETUP Operand flatten(Builder& b, const Operand& x, int axis) {
   return reshape(b, x, {sub_shape(x.shape(), 0, axis).elements(), sub_shape(x.shape(), axis, x.rank()).elements()});
 }
 
-TENON_LAZY Operand permute(const Operand& x, const Axes& order) { return x.viewed_as(permuted(x.desc, order)); }
+TENON_SETUP Operand permute(const Operand& x, const Axes& order) { return x.viewed_as(permuted(x.desc, order)); }
 
 /// Drops these axes or, given none, all of extent 1.
-TENON_LAZY Operand squeeze(const Operand& x, const Axes& axes) {
+TENON_SETUP Operand squeeze(const Operand& x, const Axes& axes) {
   TensorDesc desc = x.desc;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     const bool is_named =
@@ -36,17 +36,17 @@ TENON_LAZY Operand squeeze(const Operand& x, const Axes& axes) {
   return x.viewed_as(desc);
 }
 
-TENON_LAZY Operand broadcast(const Operand& x, const Shape& shape) {
+TENON_SETUP Operand broadcast(const Operand& x, const Shape& shape) {
   return x.viewed_as(broadcast_to(x.desc, dense(x.type(), shape).shape));
 }
 
 /// A position that may count from the end, brought into low..high.
-TENON_LAZY Index clamped_position(Index position, Index extent, Index low, Index high) {
+TENON_SETUP Index clamped_position(Index position, Index extent, Index low, Index high) {
   return std::max(low, std::min(position < 0 ? position + extent : position, high));
 }
 
 /// As in Python: positions may count from the end or lie outside, and the step may be negative.
-TENON_LAZY Operand slice(const Operand& x, int axis, Index begin, Index end, Index given_step = 1) {
+TENON_SETUP Operand slice(const Operand& x, int axis, Index begin, Index end, Index given_step = 1) {
   if (given_step == 0) fail("a step cannot be 0");
   const Index extent = x.shape()[axis], step = std::clamp(given_step, -extent - 1, extent + 1);
   const Index last = step > 0 ? extent : extent - 1, start = clamped_position(begin, extent, 0, last);
@@ -55,7 +55,7 @@ TENON_LAZY Operand slice(const Operand& x, int axis, Index begin, Index end, Ind
   return x.viewed_as(narrowed(x.desc, axis, start, count, step));
 }
 
-TENON_LAZY Operands split(const Operand& x, int axis, const std::vector<Index>& sizes) {
+TENON_SETUP Operands split(const Operand& x, int axis, const std::vector<Index>& sizes) {
   Operands parts;
   Index start = 0;
   for (const Index size : sizes) {
@@ -67,7 +67,7 @@ TENON_LAZY Operands split(const Operand& x, int axis, const std::vector<Index>& 
   return parts;
 }
 
-TENON_LAZY Operand tile(Builder& b, Operand x, const Shape& repeats) {
+TENON_SETUP Operand tile(Builder& b, Operand x, const Shape& repeats) {
   if (repeats.rank() != x.rank())
     fail("cannot repeat ", x.shape(), " by ", repeats, ": it needs one count for each axis");
   for (int axis = 0; axis < x.rank(); ++axis) {
@@ -78,13 +78,13 @@ TENON_LAZY Operand tile(Builder& b, Operand x, const Shape& repeats) {
 }
 
 /// Reshapes to `parts`, reorders those, and reshapes to `result`.
-TENON_LAZY Operand regroup(Builder& b, const Operand& x, const Shape& parts, const Axes& order, const Shape& result) {
+TENON_SETUP Operand regroup(Builder& b, const Operand& x, const Shape& parts, const Axes& order, const Shape& result) {
   return reshape(b, permute(reshape(b, x, parts), order), result);
 }
 
 /// The extents of an NCHW image that is cut into square blocks.
 struct BlockedImage {
-  TENON_LAZY BlockedImage(const Operand& x, Index side) : block(side) {
+  TENON_SETUP BlockedImage(const Operand& x, Index side) : block(side) {
     const Shape image = as_nchw("it", x.desc, Layout::nchw).shape;
     if (block < 1 || block > 1 << 12) fail("its block size cannot be ", block);
     n = image[0];
@@ -96,19 +96,19 @@ struct BlockedImage {
 };
 
 /// Each pixel of a block has a run of the channels or, if `interleaved`, each channel has a run for its block.
-TENON_LAZY Operand depth_to_space(Builder& b, const Operand& x, Index block, bool interleaved = false) {
+TENON_SETUP Operand depth_to_space(Builder& b, const Operand& x, Index block, bool interleaved = false) {
   const auto [k, n, c, h, w] = BlockedImage(x, block);
   const Shape result{n, c / (k * k), Shape{h, k}.elements(), Shape{w, k}.elements()};
   if (interleaved) return regroup(b, x, {n, result[1], k, k, h, w}, {0, 1, 4, 2, 5, 3}, result);
   return regroup(b, x, {n, k, k, result[1], h, w}, {0, 3, 4, 1, 5, 2}, result);
 }
 
-TENON_LAZY Operand space_to_depth(Builder& b, const Operand& x, Index block) {
+TENON_SETUP Operand space_to_depth(Builder& b, const Operand& x, Index block) {
   const auto [k, n, c, h, w] = BlockedImage(x, block);
   return regroup(b, x, {n, c, h / k, k, w / k, k}, {0, 3, 5, 1, 2, 4}, {n, Shape{c, k, k}.elements(), h / k, w / k});
 }
 
-TENON_LAZY Operand concat(Builder& b, const Operands& given, Index given_axis) {
+TENON_SETUP Operand concat(Builder& b, const Operands& given, Index given_axis) {
   if (given.empty()) fail("there is nothing to concatenate");
   const int axis = resolve_axis(given_axis, given[0].rank());
   // Each layer of a dense block lists all the parts of the one before, and adds its own. Nested in each other, those

@@ -7,14 +7,14 @@
 
 namespace tenon::detail::native {
 
-TENON_LAZY Operand conv2d(const LayerUse& use) {
+TENON_SETUP Operand conv2d(const LayerUse& use) {
   const Operands& in = use.inputs;
   Call<ConvOp> call = describe_conv(conv_options_of(use.layer), in[0].desc, in[1].desc, in[2].desc);
   call.op.activation = activation_of(use.layer);
   return lower::convolution(use.b, call, {in[0], in[1], in[2]});
 }
 
-TENON_LAZY Operand conv_transpose2d(const LayerUse& use) {
+TENON_SETUP Operand conv_transpose2d(const LayerUse& use) {
   const Operands& in = use.inputs;
   const ConvTransposeOptions options{conv_options_of(use.layer), size_of(use.layer, "output_padding")};
   Call<ConvTransposeOp> call = describe_conv_transpose(options, in[0].desc, in[1].desc, in[2].desc);
@@ -22,27 +22,27 @@ TENON_LAZY Operand conv_transpose2d(const LayerUse& use) {
   return lower::convolution(use.b, call, {in[0], in[1], in[2]});
 }
 
-TENON_LAZY Operand batch_norm(const LayerUse& use) {
+TENON_SETUP Operand batch_norm(const LayerUse& use) {
   const Operands& in = use.inputs;
   const int channels = resolve_axis(choice_of<Layout>(use.layer, "layout") == Layout::nchw ? 1 : -1, in[0].rank());
   return lower::batch_norm(use.b, in[0], channels, {in[1], in[2], in[3], in[4], use.real("epsilon", 0)});
 }
 
-TENON_LAZY Operand pool(const LayerUse& use, Pooling kind) {
+TENON_SETUP Operand pool(const LayerUse& use, Pooling kind) {
   return lower::following(use.b, describe_pool(kind, pool_options_of(use.layer), use.inputs[0].desc), use.inputs[0]);
 }
 
-TENON_LAZY Operand global_pool(const LayerUse& use, Pooling kind) {
+TENON_SETUP Operand global_pool(const LayerUse& use, Pooling kind) {
   const Operand& x = use.inputs[0];
   return lower::following(use.b, describe_global_pool(kind, choice_of<Layout>(use.layer, "layout"), x.desc), x);
 }
 
-TENON_LAZY Operand resize(const LayerUse& use) {
+TENON_SETUP Operand resize(const LayerUse& use) {
   const Operand& x = use.inputs[0];
   return lower::following(use.b, describe_resize(resize_options_of(use.layer), x.desc, resize_target_of(use.layer)), x);
 }
 
-TENON_LAZY Operand lower_one(const LayerUse& use) {
+TENON_SETUP Operand lower_one(const LayerUse& use) {
   Builder& b = use.b;
   const std::string& type = use.layer.type;
   const Operands& in = use.inputs;
@@ -66,7 +66,7 @@ TENON_LAZY Operand lower_one(const LayerUse& use) {
   return lower::unary(b, activation_of(use.layer), in[0]);
 }
 
-TENON_LAZY const Dialect* dialect() {
+TENON_SETUP const Dialect* dialect() {
   static const Dialect one{"tenon", [](const LayerUse& use) { return Operands{lower_one(use)}; }};
   return &one;
 }

@@ -13,7 +13,7 @@ struct BorderRun {
   Index start, count, source, step;
 };
 
-TENON_LAZY std::vector<BorderRun> border_runs(Border border, Index extent, Index before, Index total) {
+TENON_SETUP std::vector<BorderRun> border_runs(Border border, Index extent, Index before, Index total) {
   if (extent == 0) fail("an empty tensor can be padded only with a constant");
   const auto source_of = [&](Index position) {
     const Index at = position - before, mirror = border == Border::symmetric ? 2 * extent - 1 : 2 * extent - 2;
@@ -32,7 +32,7 @@ TENON_LAZY std::vector<BorderRun> border_runs(Border border, Index extent, Index
 }
 
 /// Negative amounts crop. `value` is the scalar for a constant border.
-TENON_LAZY Operand pad(Builder& b, Operand x, Shape before, Shape after, Border border, const Operand& value) {
+TENON_SETUP Operand pad(Builder& b, Operand x, Shape before, Shape after, Border border, const Operand& value) {
   Shape shape = x.shape();
   for (int axis = 0; axis < x.rank(); ++axis) {
     const auto is_sane = [&](Index amount) { return amount >= -shape[axis] && amount <= max_window_setting; };

@@ -8,33 +8,33 @@
 
 namespace tenon::detail::lower {
 
-TENON_LAZY bool are_equal(const Quantization& a, const Quantization& b) {
+TENON_SETUP bool are_equal(const Quantization& a, const Quantization& b) {
   return a.scale == b.scale && a.zero_point == b.zero_point;
 }
 
 /// Whether a tensor has no gaps, so that a copy arranged like it has the same strides.
-TENON_LAZY bool is_gapless(const TensorDesc& desc) {
+TENON_SETUP bool is_gapless(const TensorDesc& desc) {
   return same_places({desc.type, desc.shape, desc.strides}, dense(desc.type, desc.shape, memory_order(desc)));
 }
 
 /// The same elements of another storage that is arranged like x's own, and starts at `start`.
-TENON_LAZY Operand carried_to(const Operand& start, const Operand& x) {
+TENON_SETUP Operand carried_to(const Operand& start, const Operand& x) {
   return start.viewed_as({start.type(), x.shape(), x.desc.strides, start.desc.offset + x.desc.offset});
 }
 
 // These two take any scales and zero points that broadcast, even computed ones.
 
-TENON_LAZY Operand dequantize_in_float(Builder& b, const Operand& quantized, const Operand& scales,
-                                       const Operand& zero_points) {
+TENON_SETUP Operand dequantize_in_float(Builder& b, const Operand& quantized, const Operand& scales,
+                                        const Operand& zero_points) {
   const auto real = [&](const Operand& x) { return b.cast(x, DataType::float32); };
   return binary(b, Binary::multiply, binary(b, Binary::subtract, real(quantized), real(zero_points)), scales);
 }
-TENON_LAZY Operand quantize_in_float(Builder& b, const Operand& x, const Operand& scales, const Operand& zero_points) {
+TENON_SETUP Operand quantize_in_float(Builder& b, const Operand& x, const Operand& scales, const Operand& zero_points) {
   const Operand steps = round(b, binary(b, Binary::divide, x, scales));
   return b.cast(binary(b, Binary::add, steps, b.cast(zero_points, x.type())), zero_points.type());  // which saturates
 }
 
-TENON_LAZY Operand dequantize_constant(Builder& b, const Operand& quantized, const Quantizations& given) {
+TENON_SETUP Operand dequantize_constant(Builder& b, const Operand& quantized, const Quantizations& given) {
   const int axis = given.each.size() == 1 ? -1 : resolve_axis(given.axis, quantized.rank());
   if (axis >= 0 && quantized.shape()[axis] != to_index(given.each.size()))
     fail("it has ", counted(given.each.size(), "scale"), " for axis ", axis, " of ", quantized.shape());
@@ -56,7 +56,7 @@ TENON_LAZY Operand dequantize_constant(Builder& b, const Operand& quantized, con
 }
 
 /// Unless the quantised values are constant, they are 8 bits wide and have one Quantization.
-TENON_LAZY Operand dequantize(Builder& b, Operand quantized, const Quantizations& given) {
+TENON_SETUP Operand dequantize(Builder& b, Operand quantized, const Quantizations& given) {
   if (!is_present(quantized.desc)) return b.cast(quantized, DataType::float32);
   if (!is_gapless(quantized.desc)) {
     const TensorDesc gapless = dense(quantized.type(), quantized.shape(), memory_order(quantized.desc));
@@ -92,8 +92,8 @@ TENON_LAZY Operand dequantize(Builder& b, Operand quantized, const Quantizations
   return carried_to(made.floats, quantized);
 }
 
-TENON_LAZY Operand quantize(Builder& b, const Operand& x, DataType type, const Quantization& quantization,
-                            Ties ties = Ties::to_even) {
+TENON_SETUP Operand quantize(Builder& b, const Operand& x, DataType type, const Quantization& quantization,
+                             Ties ties = Ties::to_even) {
   const Call<QuantizeOp> call = describe_quantize(x.desc, type, quantization, ties);
   if (const Builder::Dequantized* origin = b.dequantized_from(x); origin && origin->has(type, quantization))
     return carried_to(origin->quantized, x);

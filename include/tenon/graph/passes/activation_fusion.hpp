@@ -10,7 +10,7 @@ struct ActivationFusion {
   Pattern pattern;
 };
 
-TENON_LAZY std::vector<ActivationFusion> activation_fusions() {
+TENON_SETUP std::vector<ActivationFusion> activation_fusions() {
   const Pattern x = Pattern::input();
   const Pattern relu6_of_x_plus_3({Unary::clamp, 0, 6}, x + 3);
   const Pattern one_plus_erf = 1 + Pattern({Unary::erf}, x / std::sqrt(2.0));
@@ -27,7 +27,7 @@ TENON_LAZY std::vector<ActivationFusion> activation_fusions() {
 }
 
 /// The root becomes the activation, and takes over the layers of the other steps.
-TENON_LAZY void replace_match(Program& program, const Match& match, Unary activation) {
+TENON_SETUP void replace_match(Program& program, const Match& match, Unary activation) {
   std::vector<std::size_t> layers;
   for (const std::size_t position : match.steps)
     layers.insert(layers.end(), program.steps[position].layers.begin(), program.steps[position].layers.end());
@@ -36,7 +36,7 @@ TENON_LAZY void replace_match(Program& program, const Match& match, Unary activa
   program.steps[match.steps.back()] = {ElementwiseOp{Binary::none, {activation}}, {match.input}, outputs, layers};
 }
 
-TENON_LAZY void fuse_activations(Builder& builder) {
+TENON_SETUP void fuse_activations(Builder& builder) {
   const std::vector<ActivationFusion> fusions = activation_fusions();
   const UseDef index(builder.program());
   const Matcher<> matcher(builder, index);

@@ -50,7 +50,7 @@ TENON_LAZY class Relocation {
   Operand target_;
 };
 
-TENON_LAZY void elide_copies(Program& program) {
+TENON_SETUP void elide_copies(Program& program) {
   UseDef index(program);
   const auto for_each_view = [&](std::size_t storage, const auto& visit) {
     for (const UseDef::Nodes* nodes : {&index.readers(storage), &index.writers(storage)})

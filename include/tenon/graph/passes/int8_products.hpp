@@ -6,7 +6,7 @@
 namespace tenon::detail {
 
 /// Whether each output channel has one scale that a kernel can use, in the order in which they are listed.
-TENON_LAZY bool scales_follow_outputs(const Builder::Dequantized& origin, const TensorDesc& weights) {
+TENON_SETUP bool scales_follow_outputs(const Builder::Dequantized& origin, const TensorDesc& weights) {
   for (const Quantization& one : origin.each)
     if (!is_usable(origin.quantized.type(), one)) return false;
   if (origin.each.size() == 1) return true;
@@ -16,9 +16,9 @@ TENON_LAZY bool scales_follow_outputs(const Builder::Dequantized& origin, const 
 }
 
 /// A bias in the units of the sums. Absent if adding it to a sum of `largest_sum` could overflow 32 bits.
-TENON_LAZY std::optional<std::vector<std::int32_t>> quantize_bias(const std::vector<double>& bias, float input_scale,
-                                                                  const std::vector<Quantization>& weights,
-                                                                  double largest_sum) {
+TENON_SETUP std::optional<std::vector<std::int32_t>> quantize_bias(const std::vector<double>& bias, float input_scale,
+                                                                   const std::vector<Quantization>& weights,
+                                                                   double largest_sum) {
   const double room = INT32_MAX - largest_sum;
   if (room < 0) return std::nullopt;
   std::vector<std::int32_t> quantized;
@@ -37,7 +37,7 @@ struct ProductOperands {
   Operand weights, bias, residual, result;
 };
 
-TENON_LAZY Int8Steps int8_product(Builder& builder, const QuantizedView& view, const ProductOperands& product) {
+TENON_SETUP Int8Steps int8_product(Builder& builder, const QuantizedView& view, const ProductOperands& product) {
   const auto& [op, image, weights, bias, residual, result] = product;
   const Builder::Dequantized* origin = builder.dequantized_from(weights);
   if (!image || !origin || !scales_follow_outputs(*origin, weights.desc) || (bias && !builder.is_constant(bias)))
@@ -66,7 +66,7 @@ TENON_LAZY Int8Steps int8_product(Builder& builder, const QuantizedView& view, c
   return {Step{int8_op, inputs, {sums}, view.step.layers}, Step{rest, {sums, residual}, {result}, view.step.layers}};
 }
 
-TENON_LAZY Int8Steps int8_conv(Builder& builder, const QuantizedView& view, const ConvOp& op) {
+TENON_SETUP Int8Steps int8_conv(Builder& builder, const QuantizedView& view, const ConvOp& op) {
   const PerInput<Operand>& in = view.step.inputs;
   return int8_product(
       builder, view,
@@ -74,20 +74,20 @@ TENON_LAZY Int8Steps int8_conv(Builder& builder, const QuantizedView& view, cons
 }
 
 /// With all its leading axes as rows, if strides can express that.
-TENON_LAZY std::optional<TensorDesc> as_one_matrix(const Operand& x) {
+TENON_SETUP std::optional<TensorDesc> as_one_matrix(const Operand& x) {
   const Index columns = x.shape()[x.rank() - 1];
   return columns == 0 ? std::nullopt : reshaped(x.desc, {x.desc.elements() / columns, columns});
 }
 
 /// The matrix that all of a batch shares, if it does.
-TENON_LAZY std::optional<TensorDesc> shared_matrix(TensorDesc batch) {
+TENON_SETUP std::optional<TensorDesc> shared_matrix(TensorDesc batch) {
   for (; batch.rank() > 2; batch = without_axis(batch, 0))
     if (batch.shape[0] > 1 && batch.strides[0] != 0) return std::nullopt;
   return batch;
 }
 
 /// A product with one matrix of weights is a 1x1 convolution.
-TENON_LAZY Int8Steps int8_gemm(Builder& builder, const QuantizedView& view, const GemmOp& op) {
+TENON_SETUP Int8Steps int8_gemm(Builder& builder, const QuantizedView& view, const GemmOp& op) {
   const Operand &b = view.step.inputs[GemmOp::b], &addend = view.step.inputs[GemmOp::addend], &c = view.step.output();
   QuantizedTensor a = view.input(GemmOp::a);
   if (!a || op.alpha != 1 || !as_one_matrix(a.tensor) || !as_one_matrix(c) || !shared_matrix(b.desc)) return {};

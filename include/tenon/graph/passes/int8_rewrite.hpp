@@ -9,14 +9,14 @@
 namespace tenon::detail {
 
 /// Quantising what was dequantised is a requantisation.
-TENON_LAZY Int8Steps int8_quantize(const QuantizedView& view, const QuantizeOp& op) {
+TENON_SETUP Int8Steps int8_quantize(const QuantizedView& view, const QuantizeOp& op) {
   const QuantizedTensor x = view.input(0);
   if (!x) return {};
   return {
       Step{QuantizeOp{x.quantization, op.to, {}, op.result, op.ties}, {x.tensor}, view.step.outputs, view.step.layers}};
 }
 
-TENON_LAZY Int8Steps int8_copy(const QuantizedView& view) {
+TENON_SETUP Int8Steps int8_copy(const QuantizedView& view) {
   const QuantizedTensor x = view.input(0), y = view.output();
   if (!y) return {};
   if (x && x.tensor.type() == y.tensor.type() && lower::are_equal(x.quantization, y.quantization))
@@ -25,7 +25,7 @@ TENON_LAZY Int8Steps int8_copy(const QuantizedView& view) {
   return {view.fused(op, {x ? x.tensor : view.step.inputs[0]}, y.tensor)};
 }
 
-TENON_LAZY Int8Steps int8_elementwise(const QuantizedView& view, const ElementwiseOp& op) {
+TENON_SETUP Int8Steps int8_elementwise(const QuantizedView& view, const ElementwiseOp& op) {
   const QuantizedTensor a = view.input(0), b = view.input(1), y = view.output();
   if (!a || !y) return {};
   if (op.binary == Binary::none) {
@@ -39,7 +39,7 @@ TENON_LAZY Int8Steps int8_elementwise(const QuantizedView& view, const Elementwi
   return {view.fused(binary, {a.tensor, b.tensor}, y.tensor)};
 }
 
-TENON_LAZY Rescaling rescaling_between(const QuantizedTensor& x, const QuantizedTensor& y) {
+TENON_SETUP Rescaling rescaling_between(const QuantizedTensor& x, const QuantizedTensor& y) {
   return {x.quantization.zero_point,
           ratio_of(x.quantization.scale, y.quantization.scale),
           {y.tensor.type(), y.quantization.zero_point, y.ties}};
@@ -47,20 +47,20 @@ TENON_LAZY Rescaling rescaling_between(const QuantizedTensor& x, const Quantized
 
 // The integer kernels for pooling and resizing cannot do without tables.
 
-TENON_LAZY Int8Steps int8_pool(const QuantizedView& view, const PoolOp& op, const Signature& signature) {
+TENON_SETUP Int8Steps int8_pool(const QuantizedView& view, const PoolOp& op, const Signature& signature) {
   const QuantizedTensor x = view.input(0), y = view.output();
   if (!x || !y || op.window.taps() > QuantizedPoolOp::max_taps || !runs_from_tables(op, signature)) return {};
   return {view.fused(QuantizedPoolOp{op, rescaling_between(x, y)}, {x.tensor}, y.tensor)};
 }
 
-TENON_LAZY Int8Steps int8_resize(const QuantizedView& view, const ResizeOp& op, const Signature& signature) {
+TENON_SETUP Int8Steps int8_resize(const QuantizedView& view, const ResizeOp& op, const Signature& signature) {
   const QuantizedTensor x = view.input(0), y = view.output();
   if (!x || !y || !QuantizedResizeOp::suits(op) || !runs_from_tables(op, signature)) return {};
   return {view.fused(QuantizedResizeOp{op, rescaling_between(x, y)}, {x.tensor}, y.tensor)};
 }
 
 /// An argmax needs only the order of the values, and a mean or maximum over the pixels is a global pooling.
-TENON_LAZY Int8Steps int8_reduce(const QuantizedView& view, const ReduceOp& op) {
+TENON_SETUP Int8Steps int8_reduce(const QuantizedView& view, const ReduceOp& op) {
   const QuantizedTensor x = view.input(0), y = view.output();
   if (x && op.kind >= Reduction::argmax) return {Step{op, {x.tensor}, view.step.outputs, view.step.layers}};
   if (!x || !y || x.tensor.rank() != 4 || y.tensor.rank() != 2) return {};
@@ -71,7 +71,7 @@ TENON_LAZY Int8Steps int8_reduce(const QuantizedView& view, const ReduceOp& op) 
   return {view.fused(pool, {x.tensor}, y.tensor.viewed_as(with_axis(with_axis(y.tensor.desc, 2), 3)))};
 }
 
-TENON_LAZY Int8Steps int8_steps_for(Builder& builder, const QuantizedView& view) {
+TENON_SETUP Int8Steps int8_steps_for(Builder& builder, const QuantizedView& view) {
   const AnyOp& any = view.step.op;
   if (view.step.is<CopyOp>()) return int8_copy(view);
   if (const auto* op = any.as<QuantizeOp>()) return int8_quantize(view, *op);
@@ -84,7 +84,7 @@ TENON_LAZY Int8Steps int8_steps_for(Builder& builder, const QuantizedView& view)
   return {};
 }
 
-TENON_LAZY void rewrite_to_int8(Builder& builder) {
+TENON_SETUP void rewrite_to_int8(Builder& builder) {
   Program& program = builder.program();
   const UseDef index(program);
   std::vector<Step> rewritten;

@@ -9,7 +9,7 @@
 namespace tenon::detail {
 
 /// Dead-code elimination. Returns which storages are still in use.
-TENON_LAZY std::vector<bool> remove_dead_steps(Program& program) {
+TENON_SETUP std::vector<bool> remove_dead_steps(Program& program) {
   std::vector<bool> in_use;
   for (const Storage& storage : program.storages) in_use.push_back(storage.kind == Storage::Kind::output);
   const std::vector<bool> is_needed = program.steps_needed_for(in_use);
@@ -20,13 +20,13 @@ TENON_LAZY std::vector<bool> remove_dead_steps(Program& program) {
 }
 
 /// The same, and lets go of the constants that no step reads.
-TENON_LAZY void remove_dead_code(Program& program) {
+TENON_SETUP void remove_dead_code(Program& program) {
   const std::vector<bool> in_use = remove_dead_steps(program);
   for (std::size_t i = 0; i < in_use.size(); ++i)
     if (!in_use[i]) program.storages[i] = {};
 }
 
-TENON_LAZY void optimize(Builder& builder) {
+TENON_SETUP void optimize(Builder& builder) {
   Program& program = builder.program();
   // Until the int8 rewrite, no step reads the quantised weights that it will need.
   const bool rewrites_to_int8 = builder.is_for_host() && builder.is_quantized();

@@ -15,12 +15,12 @@ struct Pattern {
   enum class Kind { input, scalar, step };
 
   /// Any tensor, but the same one wherever it appears.
-  TENON_LAZY static Pattern input() { return Pattern(Kind::input); }
+  TENON_SETUP static Pattern input() { return Pattern(Kind::input); }
   /// A constant that has this value throughout.
-  TENON_LAZY Pattern(double value) : kind(Kind::scalar), scalar(value) {}
-  TENON_LAZY Pattern(const UnaryFunction& function, const Pattern& x)
+  TENON_SETUP Pattern(double value) : kind(Kind::scalar), scalar(value) {}
+  TENON_SETUP Pattern(const UnaryFunction& function, const Pattern& x)
       : kind(Kind::step), op{Binary::none, function}, operands{x} {}
-  TENON_LAZY Pattern(Binary binary, const Pattern& x, const Pattern& y)
+  TENON_SETUP Pattern(Binary binary, const Pattern& x, const Pattern& y)
       : kind(Kind::step), op{binary, {}}, operands{x, y} {}
 
   Kind kind;
@@ -29,12 +29,12 @@ struct Pattern {
   std::vector<Pattern> operands;
 
  private:
-  TENON_LAZY explicit Pattern(Kind leaf) : kind(leaf) {}
+  TENON_SETUP explicit Pattern(Kind leaf) : kind(leaf) {}
 };
 
-TENON_LAZY Pattern operator+(const Pattern& x, const Pattern& y) { return {Binary::add, x, y}; }
-TENON_LAZY Pattern operator*(const Pattern& x, const Pattern& y) { return {Binary::multiply, x, y}; }
-TENON_LAZY Pattern operator/(const Pattern& x, const Pattern& y) { return {Binary::divide, x, y}; }
+TENON_SETUP Pattern operator+(const Pattern& x, const Pattern& y) { return {Binary::add, x, y}; }
+TENON_SETUP Pattern operator*(const Pattern& x, const Pattern& y) { return {Binary::multiply, x, y}; }
+TENON_SETUP Pattern operator/(const Pattern& x, const Pattern& y) { return {Binary::divide, x, y}; }
 
 struct Match {
   Operand input;

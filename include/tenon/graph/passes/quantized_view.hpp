@@ -17,7 +17,7 @@ struct QuantizedTensor {
 
 /// The step that quantises all of a storage, if nothing else reads it, and if what writes it can be replaced as a
 /// whole.
-TENON_LAZY const Step* sole_quantizer(const Program& program, const UseDef& index, std::size_t storage) {
+TENON_SETUP const Step* sole_quantizer(const Program& program, const UseDef& index, std::size_t storage) {
   const std::optional<std::size_t> reader = index.sole_reader(storage);
   if (!reader || !program.steps[*reader].is<QuantizeOp>()) return nullptr;
   const Operand& x = program.steps[*reader].inputs[0];
@@ -36,7 +36,7 @@ struct QuantizedView {
   const Step* quantizer;  ///< of its output, or null
 
   /// What an input was dequantised from, if it was, with one scale.
-  TENON_LAZY QuantizedTensor input(std::size_t position) const {
+  TENON_SETUP QuantizedTensor input(std::size_t position) const {
     const Operand& floats = step.inputs[position];
     const Builder::Dequantized* origin = builder.dequantized_from(floats);
     if (!origin || !origin->has_one_scale()) return {};
@@ -44,14 +44,14 @@ struct QuantizedView {
   }
 
   /// What the output is quantised to, if that is its only use.
-  TENON_LAZY QuantizedTensor output() const {
+  TENON_SETUP QuantizedTensor output() const {
     if (!quantizer) return {};
     const auto& op = *quantizer->op.as<QuantizeOp>();
     return {lower::carried_to(quantizer->output(), step.output()), op.to, op.ties};
   }
 
   /// A step that does the work of both this one and its quantiser.
-  TENON_LAZY Step fused(AnyOp op, const PerInput<Operand>& inputs, const Operand& result) const {
+  TENON_SETUP Step fused(AnyOp op, const PerInput<Operand>& inputs, const Operand& result) const {
     Step both{std::move(op), inputs, {result}, step.layers};
     both.layers.insert(both.layers.end(), quantizer->layers.begin(), quantizer->layers.end());
     return both;

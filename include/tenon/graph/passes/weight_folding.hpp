@@ -22,7 +22,7 @@ bool holds_for_all(Builder& builder, const Operand& constant, const Test& test) 
 /// Scaling the terms of a sum is not scaling the sum if they overflow, since inf - inf is NaN. Nor is it if a weight
 /// vanishes, since 0 * inf is too. So the factors and weights must be of sizes whose products stay normal. Those
 /// that are zero, or flushed to it, were so before.
-TENON_LAZY bool scales_safely(Builder& builder, const Operand& weights, Binary kind, const Operand& constant) {
+TENON_SETUP bool scales_safely(Builder& builder, const Operand& weights, Binary kind, const Operand& constant) {
   const auto is_between = [](float value, float least, float most) {
     return is_finite(value) && std::abs(value) >= least && std::abs(value) <= most;
   };
@@ -41,7 +41,7 @@ TENON_LAZY bool scales_safely(Builder& builder, const Operand& weights, Binary k
 }
 
 /// The list of values along axis 1, if `x` is a constant that repeats along all other axes.
-TENON_LAZY std::optional<Operand> per_channel_constant(const Builder& builder, Operand x) {
+TENON_SETUP std::optional<Operand> per_channel_constant(const Builder& builder, Operand x) {
   if (!builder.is_constant(x) || x.rank() <= channel_axis) return std::nullopt;
   for (int axis = x.rank() - 1; axis >= 0; --axis) {
     if (axis == channel_axis) continue;
@@ -51,12 +51,12 @@ TENON_LAZY std::optional<Operand> per_channel_constant(const Builder& builder, O
   return x;
 }
 
-TENON_LAZY bool scales(Binary kind) { return kind == Binary::multiply || kind == Binary::divide; }
+TENON_SETUP bool scales(Binary kind) { return kind == Binary::multiply || kind == Binary::divide; }
 
 /// Makes a convolution give `result <kind> other`, or changes nothing and returns false. The weights have the axes of
 /// WeightAxis, the bias may be absent, and `other` has the result's shape.
-TENON_LAZY bool fold_into_weights(Builder& builder, Operand& weights, Operand& bias, Binary kind,
-                                  const Operand& other) {
+TENON_SETUP bool fold_into_weights(Builder& builder, Operand& weights, Operand& bias, Binary kind,
+                                   const Operand& other) {
   const std::optional<Operand> constant = per_channel_constant(builder, other);
   if (!constant || (bias && !builder.is_constant(bias))) return false;
   if (!scales(kind) && kind != Binary::add && kind != Binary::subtract) return false;

@@ -23,7 +23,7 @@ struct LiveRange {
 };
 
 /// The largest go first, each into the lowest gap that is free for all of its life. Takes quadratic time.
-TENON_LAZY void place_tightly(std::vector<LiveRange*> ranges, Index alignment, Index page_bytes) {
+TENON_SETUP void place_tightly(std::vector<LiveRange*> ranges, Index alignment, Index page_bytes) {
   std::sort(ranges.begin(), ranges.end(),
             [](const LiveRange* a, const LiveRange* b) { return a->bytes != b->bytes ? a->bytes > b->bytes : a < b; });
   std::vector<LiveRange*> by_offset;
@@ -39,7 +39,7 @@ TENON_LAZY void place_tightly(std::vector<LiveRange*> ranges, Index alignment, I
 }
 
 /// The earliest go first, each into the smallest block that is free again, or else a new one.
-TENON_LAZY void place_quickly(std::vector<LiveRange*> ranges, Index alignment, Index page_bytes) {
+TENON_SETUP void place_quickly(std::vector<LiveRange*> ranges, Index alignment, Index page_bytes) {
   std::sort(ranges.begin(), ranges.end(), [](const LiveRange* a, const LiveRange* b) {
     return a->first_step != b->first_step ? a->first_step < b->first_step : a < b;
   });
@@ -66,8 +66,8 @@ TENON_LAZY void place_quickly(std::vector<LiveRange*> ranges, Index alignment, I
 
 /// Gives each range an aligned offset, and returns the size of the arena. None reaches across a multiple of
 /// `page_bytes`, so that a GPU can keep each page in a buffer of its own.
-TENON_LAZY Index place_in_arena(std::vector<LiveRange>& ranges, Index alignment = memory_alignment,
-                                Index page_bytes = Index{1} << 62) {
+TENON_SETUP Index place_in_arena(std::vector<LiveRange>& ranges, Index alignment = memory_alignment,
+                                 Index page_bytes = Index{1} << 62) {
   constexpr std::size_t max_to_place_tightly = 4096;
   std::vector<LiveRange*> used;
   for (LiveRange& range : ranges)

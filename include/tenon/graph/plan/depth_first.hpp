@@ -27,10 +27,10 @@ std::conditional_t<std::is_const_v<Any>, const Window, Window>* window_of(Any& o
   return pool ? &pool->window : nullptr;
 }
 
-TENON_LAZY bool convolves(const AnyOp& op) { return op.is<ConvOp>() || op.is<QuantizedConvOp>(); }
+TENON_SETUP bool convolves(const AnyOp& op) { return op.is<ConvOp>() || op.is<QuantizedConvOp>(); }
 
 /// How the rows of an Op's output follow from those of its image. Null if it does not work row by row.
-TENON_LAZY const WindowAxis* sliding_rows(const AnyOp& op) {
+TENON_SETUP const WindowAxis* sliding_rows(const AnyOp& op) {
   static constexpr WindowAxis row_by_row;
   if (const Window* window = window_of(op)) return &window->rows;
   const bool is_elementwise = op.is<ElementwiseOp>() || op.is<QuantizedBinaryOp>() || op.is<QuantizeOp>();
@@ -38,11 +38,11 @@ TENON_LAZY const WindowAxis* sliding_rows(const AnyOp& op) {
 }
 
 /// Whether an input is an image, rather than weights.
-TENON_LAZY bool has_rows(const Step& step, std::size_t input) {
+TENON_SETUP bool has_rows(const Step& step, std::size_t input) {
   return step.inputs[input] && (!convolves(step.op) || input == ConvOp::image || input == ConvOp::residual);
 }
 
-TENON_LAZY Rows rows_read(const Step& step, std::size_t input, Rows output) {
+TENON_SETUP Rows rows_read(const Step& step, std::size_t input, Rows output) {
   if (input > 0) return output;
   const WindowAxis& window = *sliding_rows(step.op);
   const Index first = window.position(output.first, 0);
@@ -50,7 +50,7 @@ TENON_LAZY Rows rows_read(const Step& step, std::size_t input, Rows output) {
 }
 
 /// The step's Op, with the padding that is left for these rows of its output.
-TENON_LAZY AnyOp op_for_rows(const Step& step, Rows output) {
+TENON_SETUP AnyOp op_for_rows(const Step& step, Rows output) {
   AnyOp op = step.op;
   if (!window_of(op)) return op;
   WindowAxis& window = window_of(op)->rows;
@@ -76,8 +76,8 @@ class FusionGroup {
   };
 
   /// The steps from `first` to `end`, if they form one.
-  TENON_LAZY static std::optional<FusionGroup> of(const Program& program, std::size_t first, std::size_t end,
-                                                  const UseDef& index) {
+  TENON_SETUP static std::optional<FusionGroup> of(const Program& program, std::size_t first, std::size_t end,
+                                                   const UseDef& index) {
     FusionGroup group(program, first, end);
     std::vector<std::size_t> reads, writes;
     for (std::size_t position = first; position < end; ++position) {
@@ -111,7 +111,7 @@ class FusionGroup {
   const std::vector<Image>& images() const { return images_; }
   Index batch() const { return program_->steps[first_].output().shape()[batch_axis]; }
 
-  TENON_LAZY std::optional<std::size_t> image_of(const Operand& operand) const {
+  TENON_SETUP std::optional<std::size_t> image_of(const Operand& operand) const {
     for (std::size_t image = 0; image < images_.size(); ++image)
       if (images_[image].storage == operand.storage) return image;
     return std::nullopt;
@@ -119,7 +119,7 @@ class FusionGroup {
 
   /// What it takes to write these rows of the last image. If the tile above, which demanded `above`, has just run, its
   /// rows need not be written again.
-  TENON_LAZY std::vector<RowNeeds> needs(Rows tile, const std::vector<RowNeeds>* above) const {
+  TENON_SETUP std::vector<RowNeeds> needs(Rows tile, const std::vector<RowNeeds>* above) const {
     std::vector<RowNeeds> needs(images_.size(), {{unbounded<Index>(), 0}, {}});
     needs.back().read = tile;
     for (std::size_t image = images_.size(); image-- > 0;) {
@@ -144,10 +144,10 @@ class FusionGroup {
   }
 
  private:
-  TENON_LAZY FusionGroup(const Program& program, std::size_t first, std::size_t end)
+  TENON_SETUP FusionGroup(const Program& program, std::size_t first, std::size_t end)
       : program_(&program), first_(first), end_(end) {}
 
-  TENON_LAZY static bool works_in_row_tiles(const Program& program, const Step& step) {
+  TENON_SETUP static bool works_in_row_tiles(const Program& program, const Step& step) {
     const WindowAxis* window = sliding_rows(step.op);
     if (!window || step.output().rank() != 4 || (step.output().type() != DataType::float32 && !is_quantized(step.op)) ||
         !step.inputs[0])
@@ -159,19 +159,19 @@ class FusionGroup {
     return window->before >= 0 && window->before < window->span() && last_window < step.inputs[0].shape()[row_axis];
   }
 
-  TENON_LAZY static bool has_tall_tiles(const Step& conv) {
+  TENON_SETUP static bool has_tall_tiles(const Step& conv) {
     const WindowAxis& window = *sliding_rows(conv.op);
     const Shape& weights = conv.inputs[ConvOp::weights].shape();
     return window.size > 1 && window.stride == 1 && weights[group_axis] == 1;
   }
 
-  TENON_LAZY void add_image(const Operand& image) {
+  TENON_SETUP void add_image(const Operand& image) {
     images_.push_back(
         {image.storage, image.shape()[row_axis], image.desc.strides[row_axis] * element_size(image.type())});
   }
 
   /// Whether row y of each view of a image lies within row y of that image.
-  TENON_LAZY bool operands_keep_to_rows() const {
+  TENON_SETUP bool operands_keep_to_rows() const {
     const auto keeps_to_rows = [&](const Operand& view) {
       const auto found = image_of(view);
       if (!found) return true;

@@ -7,7 +7,7 @@
 namespace tenon::detail {
 
 /// For each step, the storage whose memory its output may take, or Operand::nowhere.
-TENON_LAZY std::vector<std::size_t> find_in_place_reuse(const Program& program) {
+TENON_SETUP std::vector<std::size_t> find_in_place_reuse(const Program& program) {
   const UseDef index(program);
   std::vector<std::size_t> reused(program.steps.size(), Operand::nowhere);
   for (std::size_t position = 0; position < program.steps.size(); ++position) {
