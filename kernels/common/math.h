@@ -1,5 +1,5 @@
 // Transcendental functions. They are our own because Vulkan promises only a few digits of its own.
-// The series and fits are those of cpu/kernels/math.inl.
+// The series and fits are those of cpu/simd/math.inl.
 
 // Many GPUs flush denormals in all their arithmetic. Numbers that may meet one are therefore scaled up by 2^149 in
 // integers, which makes the least denormal 1.

@@ -1,6 +1,6 @@
 // What the two transforms of Winograd's F(SIDE x SIDE, 3 x 3) share. Between them lies a batch of products,
 // one for each position in a tile, on tensors of [positions, tiles, quads * 4].
-// A thread transforms one quad of channels of one tile. The points are those of cpu/kernels/winograd.inl.
+// A thread transforms one quad of channels of one tile. The points are those of cpu/conv/winograd_transforms.hpp.
 #include "common/activation.h"
 
 CONSTANT(2, SIDE)

@@ -65,10 +65,11 @@ void reference(const ReduceOp& op, const WideTensors<Wide>& tensors) {
   for (Index i = 0; i < outputs; ++i)
     tensors.output.data()[i] = reduce_run(op.kind, tensors.inputs[0].data() + i * run, run);
   if (run > 0 || is_floating(op.type) || op.kind <= Reduction::mean) return;
+  Wide identity = 0;  // of an empty maximum or minimum: the end of the type's range
   visit_type(op.type, [&](auto zero) {
-    const double beyond = op.kind == Reduction::max ? -1e30 : 1e30;
-    std::fill_n(tensors.output.data(), outputs, static_cast<Wide>(+narrow<decltype(zero)>(beyond)));
+    identity = static_cast<Wide>(+narrow<decltype(zero)>(op.kind == Reduction::max ? -1e30 : 1e30));
   });
+  std::fill_n(tensors.output.data(), outputs, identity);
 }
 
 }  // namespace tenon::detail

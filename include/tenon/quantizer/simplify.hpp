@@ -60,7 +60,7 @@ TENON_SETUP bool fold_into_conv(Graph& graph, const Builder::Evaluate& evaluate,
     if (value != conv.outputs[0] && !float_constant(graph, value)) return false;
     inputs.push_back(value == conv.outputs[0] ? result : builder.constant(graph.values[value].constant));
   }
-  if (next.dialect->lower({builder, graph, no_values, next, inputs})[0].shape() != pixel) return false;
+  if (next.dialect->lower({builder, graph, no_values, next, inputs, next.version})[0].shape() != pixel) return false;
 
   Operand weights =
       lower::reshape(builder, builder.constant(graph.values[conv.input(1)].constant), {1, shape[0], shape[1], 1, -1});

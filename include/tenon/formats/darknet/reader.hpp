@@ -14,7 +14,8 @@ TENON_SETUP Shape shape_after(const Graph& graph, const Layer& layer, const std:
   Operands inputs, no_values;
   for (const ValueId value : layer.inputs)
     inputs.push_back(builder.input({nullptr, dense(DataType::float32, shapes[value])}));
-  const Shape shape = layer.dialect->lower({builder, graph, no_values, layer, inputs})[0].shape();
+  const LayerUse use{builder, graph, no_values, layer, inputs, layer.version};
+  const Shape shape = layer.dialect->lower(use)[0].shape();
   if (shape.elements() == 0) fail("its output would be ", shape, ": raise the width and height in [net]");
   return shape;
 }

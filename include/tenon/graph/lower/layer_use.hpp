@@ -11,7 +11,7 @@ struct LayerUse {
   Operands& values;  ///< the operand of each of the graph's values so far
   const Layer& layer;
   const Operands& inputs;
-  Index version = layer.version;
+  Index version;  ///< of the definition to follow, which is usually the layer's
 
   /// For a layer that is another on different operands, as a quantised one is its float form.
   LayerUse with_inputs(const Operands& others) const { return {b, graph, values, layer, others, version}; }

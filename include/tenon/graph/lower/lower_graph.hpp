@@ -9,7 +9,7 @@ namespace tenon::detail {
 TENON_SETUP void lower_layer(Builder& builder, const Graph& graph, Operands& values, const Layer& layer) {
   Operands inputs;
   for (const ValueId value : layer.inputs) inputs.push_back(value == no_value ? Operand() : values[value]);
-  const Operands results = layer.dialect->lower({builder, graph, values, layer, inputs});
+  const Operands results = layer.dialect->lower({builder, graph, values, layer, inputs, layer.version});
   for (std::size_t i = 0; i < layer.outputs.size(); ++i) {
     if (layer.outputs[i] == no_value) continue;
     if (i >= results.size()) fail("Tenon does not compute its output number ", i + 1, ": export the model without it");
