@@ -23,7 +23,8 @@ struct SharedFlags {
   // How to load a model.
   std::string weights;
   bool random_weights = false;
-  std::vector<std::string> outputs;
+  std::vector<std::string> outputs, starts;
+  std::string bundled_model;
   tenon::ModelLimits limits;
 };
 

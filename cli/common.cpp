@@ -59,7 +59,8 @@ tenon::Context open_context(const SharedFlags& flags) {
 }
 
 tenon::Model open_model(const std::string& path, const SharedFlags& flags) {
-  return tenon::load_model(path, {flags.outputs, flags.weights, flags.random_weights, flags.limits});
+  return tenon::load_model(
+      path, {flags.outputs, flags.weights, flags.random_weights, flags.limits, flags.starts, {}, flags.bundled_model});
 }
 
 tenon::Model open_picture_model(const std::string& path, const SharedFlags& flags) {

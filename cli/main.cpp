@@ -61,6 +61,7 @@ void add_limits(CLI::App* command, tenon::ModelLimits& limits) {
   add("--max-layers", limits.layers, "The most layers")->check(positive);
   add("--max-extent", limits.extent, "The longest axis of a tensor")->check(positive);
   add("--max-nesting", limits.nesting, "The deepest nesting of subgraphs")->check(CLI::Range(0, 256).description(""));
+  add("--max-turns", limits.turns, "The most turns of all loops in one run")->check(positive);
   add("--max-bytes", limits.bytes, "The most memory, as in 16GB")
       ->transform(CLI::AsSizeValue(/*kb_is_1000=*/false))
       ->check(positive);
@@ -73,7 +74,10 @@ CLI::Option* add_model(CLI::App* command, T& path, cli::SharedFlags& flags) {
       ->type_name("FILE");
   add_repeated(command, "--output", flags.outputs, "A tensor or layer to stop at, in place of the model's outputs")
       ->type_name("NAME");
-  return command->add_option("MODEL", path, "An ONNX file, a TFLite file or a Darknet cfg");
+  add_repeated(command, "--start-at", flags.starts, "A tensor or layer to take as an input")->type_name("NAME");
+  command->add_option("--bundled-model", flags.bundled_model, "Which model of a MediaPipe .task bundle")
+      ->type_name("NAME");
+  return command->add_option("MODEL", path, "An ONNX file, a TFLite file, a MediaPipe bundle or a Darknet cfg");
 }
 
 void add_random_weights(CLI::App* command, cli::SharedFlags& flags) {

@@ -5,6 +5,7 @@
 
 #include "tenon/api/load_model.hpp"
 #include "tenon/api/network.hpp"
+#include "tenon/api/session.hpp"
 #include "tenon/ops.hpp"
 
 #ifndef TENON_COMPILED

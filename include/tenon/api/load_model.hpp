@@ -18,6 +18,9 @@ TENON_API Model load_onnx(const std::string& path, const LoadOptions& options = 
 TENON_API Model load_tflite(const std::string& path, const LoadOptions& options = {});
 TENON_API Model load_darknet(const std::string& path, const LoadOptions& options = {});
 
+/// The names of the models in a MediaPipe .task bundle, for LoadOptions::bundled_model. Any other file has none.
+TENON_API std::vector<std::string> list_bundle(const std::string& path, const ModelLimits& limits = {});
+
 namespace detail {
 TENON_API Model load_from_memory(const void* bytes, std::size_t size, const LoadOptions& options);
 }

@@ -3,6 +3,7 @@
 
 #include "tenon/api/load_model.hpp"
 #include "tenon/formats/borrowing.hpp"
+#include "tenon/formats/bundle.hpp"
 #include "tenon/formats/metadata/conventions.hpp"
 #include "tenon/formats/readers.hpp"
 
@@ -14,9 +15,16 @@ using Reader = Graph (*)(const ModelFiles&, const LoadOptions&);
 /// Null for a format that the caller does not take.
 struct FormatReaders {
   Reader onnx, tflite, darknet;
+  std::optional<std::string> (*unbundle)(std::string_view, const LoadOptions&) = nullptr;
 };
 
-TENON_LAZY FormatReaders all_readers() { return {read_onnx, read_tflite, read_darknet}; }
+/// Only a program that reads TFLite opens bundles. For any other file, this gives nothing.
+TENON_LAZY std::optional<std::string> bundled_model(std::string_view bytes, const LoadOptions& options) {
+  const Bundle<> bundle(bytes, options.limits);
+  return bundle.names().empty() ? std::nullopt : std::optional(bundle.model(options.bundled_model));
+}
+
+TENON_LAZY FormatReaders all_readers() { return {read_onnx, read_tflite, read_darknet, bundled_model}; }
 
 TENON_LAZY Graph read_graph(const ModelFiles& files, const LoadOptions& options, const FormatReaders& readers) {
   const ModelFormat format = identify_format(files.main);
@@ -33,12 +41,19 @@ TENON_LAZY Graph read_graph(const ModelFiles& files, const LoadOptions& options,
   return reader(files, options);
 }
 
-TENON_LAZY Model read_model(const ModelFiles& files, const LoadOptions& options, const FormatReaders& readers) {
+TENON_LAZY Model read_model(ModelFiles files, const LoadOptions& options, const FormatReaders& readers) {
   const FloatMode mode;
   const auto subject = [&] {
     return files.path ? "cannot load '" + *files.path + "'" : "cannot load the model in memory";
   };
   return with_error_context(subject, [&] {
+    if (auto inner = readers.unbundle ? readers.unbundle(files.main, options) : std::nullopt) {
+      const auto bytes = std::make_shared<const std::string>(std::move(*inner));
+      files.main = *bytes;
+      files.owner = bytes;
+    } else if (!options.bundled_model.empty()) {
+      fail("it is no MediaPipe bundle, so it has no model called '", options.bundled_model, "': leave that out");
+    }
     Graph graph = read_graph(files, options, readers);
     graph.limits = options.limits;
     release_if_mostly_unused(graph, files);
@@ -70,11 +85,18 @@ TENON_DEFINE Model load_onnx(const std::string& path, const LoadOptions& options
 }
 
 TENON_DEFINE Model load_tflite(const std::string& path, const LoadOptions& options) {
-  return detail::read_model_file(path, options, {nullptr, detail::read_tflite, nullptr});
+  return detail::read_model_file(path, options, {nullptr, detail::read_tflite, nullptr, detail::bundled_model});
 }
 
 TENON_DEFINE Model load_darknet(const std::string& path, const LoadOptions& options) {
   return detail::read_model_file(path, options, {nullptr, nullptr, detail::read_darknet});
+}
+
+TENON_DEFINE std::vector<std::string> list_bundle(const std::string& path, const ModelLimits& limits) {
+  const detail::Buffer file = detail::read_file(path);
+  return detail::with_error_context(
+      [&] { return "cannot load '" + path + "'"; },
+      [&] { return detail::Bundle<>(detail::as_bytes(file.data(), file.size()), limits).names(); });
 }
 
 TENON_DEFINE Model detail::load_from_memory(const void* bytes, std::size_t size, const LoadOptions& options) {

@@ -15,12 +15,15 @@ template <int>
 class Workload;
 }
 
+class Session;
+
 /// A model, ready to run on one device. It is a cheap, shared handle, and any number of threads may run it
 /// at once on one copy of the weights.
 ///
 /// A model with fixed shapes is planned at once, and any other when it first sees a shape. From then on a
 /// run allocates only what it returns. Inputs are read in place, and may be strided views. Floating-point
-/// inputs are converted to the model's precision.
+/// inputs are converted to the model's precision. If the model keeps state, each run here starts from the initial one:
+/// a Session carries it on.
 class Network {
  public:
   TENON_API Network(const Context& context, const Model& model);
@@ -34,40 +37,61 @@ class Network {
   const std::vector<TensorInfo>& inputs() const { return graph_->inputs; }
   const std::vector<TensorInfo>& outputs() const { return graph_->outputs; }
 
+  /// Whether the model has variables or recurrent layers that keep their values from one run to the next.
+  bool has_state() const { return !graph_->state.before.empty(); }
+
   /// For a model with one input and one output. T is the output's type, and half can be had as float.
   template <class T = float, class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
   Tensor<T> run(const X& input) const {
-    return Tensor<T>(run_single(input, detail::data_type_of<T>()));
+    return Tensor<T>(run_single(input, detail::data_type_of<T>(), {}));
   }
-  TENON_LAZY Outputs run(std::initializer_list<Input> inputs) const { return run(inputs.begin(), inputs.size()); }
-  TENON_LAZY Outputs run(const std::vector<Input>& inputs) const { return run(inputs.data(), inputs.size()); }
+
+  /// With a token, another thread can cancel the run.
+  TENON_LAZY Outputs run(std::initializer_list<Input> inputs, const std::optional<CancelToken>& token = {}) const {
+    return run(inputs.begin(), inputs.size(), control(token));
+  }
+  TENON_LAZY Outputs run(const std::vector<Input>& inputs, const std::optional<CancelToken>& token = {}) const {
+    return run(inputs.data(), inputs.size(), control(token));
+  }
 
   /// Runs on a thread of its own. Named tensors, and the memory of views, must last until the result is there.
-  TENON_LAZY std::future<Outputs> run_async(std::vector<Input> inputs) const {
-    return std::async(std::launch::async, [network = *this, kept = std::move(inputs)] { return network.run(kept); });
+  TENON_LAZY std::future<Outputs> run_async(std::vector<Input> inputs,
+                                            const std::optional<CancelToken>& token = {}) const {
+    return std::async(std::launch::async,
+                      [network = *this, kept = std::move(inputs), token] { return network.run(kept, token); });
   }
 
-  /// Writes into dense tensors or views, given in the model's order, and allocates nothing.
-  TENON_LAZY void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs) const {
-    run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size());
+  /// Writes into dense tensors or views, given in the model's order. Unless shapes depend on data, it allocates
+  /// nothing.
+  TENON_LAZY void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs,
+                           const std::optional<CancelToken>& token = {}) const {
+    run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size(), control(token));
   }
-  TENON_LAZY void run_into(const std::vector<AnyMutableView>& outputs, const std::vector<Input>& inputs) const {
-    run_into(outputs.data(), outputs.size(), inputs.data(), inputs.size());
+  TENON_LAZY void run_into(const std::vector<AnyMutableView>& outputs, const std::vector<Input>& inputs,
+                           const std::optional<CancelToken>& token = {}) const {
+    run_into(outputs.data(), outputs.size(), inputs.data(), inputs.size(), control(token));
   }
 
-  /// Plans for dense inputs of these shapes, by default the model's own, and says what will run where.
+  /// Plans for dense inputs of these shapes, by default the model's own, and says what will run where. Extents that
+  /// those leave open, or that depend on data, are open in the summary. To find the latter, it runs on made-up inputs.
   TENON_API PlanSummary plan(const std::vector<Shape>& input_shapes = {}) const;
-
-  /// The same for the plan that runs these very inputs.
+  /// The same for the plan that runs these very inputs. If shapes depend on data, it runs all but the last segment.
   TENON_API PlanSummary plan_for(const std::vector<Input>& inputs) const;
 
  private:
+  friend class Session;
   friend class detail::Workload<0>;
 
-  TENON_API detail::DenseStorage run_single(const Input& input, DataType type) const;
-  TENON_API Outputs run(const Input* inputs, std::size_t count) const;
+  static detail::RunControl control(const std::optional<CancelToken>& token,
+                                    std::vector<detail::DenseStorage>* state = nullptr) {
+    return {token ? &*token : nullptr, state};
+  }
+
+  TENON_API std::vector<detail::DenseStorage> initial_state() const;
+  TENON_API detail::DenseStorage run_single(const Input& input, DataType type, const detail::RunControl& control) const;
+  TENON_API Outputs run(const Input* inputs, std::size_t count, const detail::RunControl& control) const;
   TENON_API void run_into(const AnyMutableView* outputs, std::size_t output_count, const Input* inputs,
-                          std::size_t input_count, std::vector<detail::TimedEvent>* events = nullptr) const;
+                          std::size_t input_count, const detail::RunControl& control) const;
 
   Context context_;
   std::shared_ptr<detail::Engine<0>> engine_;

@@ -3,7 +3,7 @@
 
 #include "tenon/api/call.hpp"
 #include "tenon/api/network.hpp"
-#include "tenon/executor/engine.hpp"
+#include "tenon/executor/outline.hpp"
 
 namespace tenon {
 
@@ -12,12 +12,17 @@ TENON_DEFINE Network::Network(const Context& context, const Model& model)
       engine_(std::make_shared<detail::Engine<>>(context.shared_backend(), model.graph())),
       graph_(&engine_->graph()) {}
 
-TENON_DEFINE Outputs Network::run(const Input* inputs, std::size_t count) const { return engine_->run(inputs, count); }
+TENON_DEFINE std::vector<detail::DenseStorage> Network::initial_state() const { return engine_->initial_state(); }
 
-TENON_DEFINE detail::DenseStorage Network::run_single(const Input& input, DataType type) const {
+TENON_DEFINE Outputs Network::run(const Input* inputs, std::size_t count, const detail::RunControl& control) const {
+  return engine_->run(inputs, count, control);
+}
+
+TENON_DEFINE detail::DenseStorage Network::run_single(const Input& input, DataType type,
+                                                      const detail::RunControl& control) const {
   if (outputs().size() != 1)
     detail::fail("the model has ", outputs().size(), " outputs: call run({input}), which returns them all");
-  detail::Engine<>::Run run(*engine_, &input, 1);
+  detail::Engine<>::Run run(*engine_, &input, 1, control);
   detail::DenseStorage output = run.allocate_output(0);
   if (output.type() != type && detail::working_type(output.type()) != type)
     detail::fail("output '", outputs()[0].name, "' is ", output.type(), ", not ", type,
@@ -30,14 +35,14 @@ TENON_DEFINE detail::DenseStorage Network::run_single(const Input& input, DataTy
 }
 
 TENON_DEFINE void Network::run_into(const AnyMutableView* targets, std::size_t output_count, const Input* inputs,
-                                    std::size_t input_count, std::vector<detail::TimedEvent>* events) const {
+                                    std::size_t input_count, const detail::RunControl& control) const {
   if (output_count != outputs().size())
     detail::fail("the model has ", detail::counted(outputs().size(), "output"), ", but was given memory for ",
                  output_count);
-  detail::Engine<>::Run run(*engine_, inputs, input_count);
+  detail::Engine<>::Run run(*engine_, inputs, input_count, control);
   for (std::size_t port = 0; port < output_count; ++port) {
     const detail::RawView& target = targets[port].raw();
-    const detail::TensorDesc& wanted = run.plan().outputs()[port];
+    const detail::TensorDesc& wanted = run.output_desc(port);
     const auto overlaps = [&](const AnyView& other) {
       return is_present(target.desc) && is_present(other.raw().desc) && may_overlap(target, other.raw());
     };
@@ -52,20 +57,15 @@ TENON_DEFINE void Network::run_into(const AnyMutableView* targets, std::size_t o
         });
     run.request().outputs[port] = target.base;
   }
-  run.execute(events);
+  run.execute();
 }
 
 TENON_DEFINE PlanSummary Network::plan_for(const std::vector<Input>& given) const {
-  return detail::Engine<>::Run(*engine_, given.data(), given.size()).plan().summary();
+  return detail::Engine<>::Run(*engine_, given.data(), given.size(), {}, /*describes=*/true).summary();
 }
 
 TENON_DEFINE PlanSummary Network::plan(const std::vector<Shape>& input_shapes) const {
-  std::size_t needs_values = 0;
-  const auto made = engine_->plan_for_shapes(input_shapes, needs_values);
-  if (!made)
-    detail::fail("the shapes inside this model depend on the values of input '", inputs()[needs_values].name,
-                 "', so only a run can plan it");
-  return made->summary();
+  return detail::Outliner<>(*engine_, input_shapes).summary();
 }
 
 }  // namespace tenon

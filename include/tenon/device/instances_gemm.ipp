@@ -3,6 +3,7 @@
 
 #include "tenon/cpu/conv/transposed.hpp"
 #include "tenon/cpu/gemm/gemm.hpp"
+#include "tenon/cpu/recurrent/recurrent.hpp"
 #include "tenon/device/prepare.ipp"
 #include "tenon/device/small_gemm.ipp"
 
@@ -13,6 +14,8 @@ template KernelPtr prepare(const Device&, const GemmOf<float>&, const Signature&
 template KernelPtr prepare(const Device&, const GemmOf<double>&, const Signature&);
 template KernelPtr prepare(const Device&, const ConvOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ConvTransposeOp&, const Signature&);
+template KernelPtr prepare(const Device&, const RecurrentOp&, const Signature&);
+template KernelPtr prepare(const Device&, const QuantizedLstmOp&, const Signature&);
 template void multiply_small<float>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);
 template void multiply_small<double>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);
 

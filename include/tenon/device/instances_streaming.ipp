@@ -12,6 +12,7 @@ template KernelPtr prepare(const Device&, const CopyOp&, const Signature&);
 template KernelPtr prepare(const Device&, const GatherOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ScatterOp&, const Signature&);
 template KernelPtr prepare(const Device&, const TopKOp&, const Signature&);
+template KernelPtr prepare(const Device&, const HostLoopOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ElementwiseOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ReduceOp&, const Signature&);
 template KernelPtr prepare(const Device&, const SoftmaxOp&, const Signature&);

@@ -53,8 +53,8 @@ TENON_LAZY class PlanTrial {
 
 TENON_LAZY class PlanChooser {
  public:
-  PlanChooser(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants<>& folded)
-      : device_(device), graph_(graph), inputs_(inputs), folded_(folded) {}
+  PlanChooser(Planner<>& planner, const Segment& segment, const std::vector<RawView>& inputs)
+      : planner_(planner), device_(planner.device), segment_(segment), inputs_(inputs) {}
 
   /// What is remembered is the partition, and then the reason.
   std::shared_ptr<Plan<>> choose() {
@@ -91,7 +91,9 @@ TENON_LAZY class PlanChooser {
   std::string outline() const {
     std::string all;
     for (const RawView& input : inputs_) all += text(input.desc.type, input.desc.shape, input.desc.strides);
-    return all + listing(graph_);
+    std::vector<ValueId> outputs;
+    for (const Segment::Output& output : segment_.outputs) outputs.push_back(output.value);
+    return all + listing(planner_.graph, segment_.layers, outputs);
   }
 
   // In the cache, each step is a 'c' or a 'g'.
@@ -108,7 +110,7 @@ TENON_LAZY class PlanChooser {
   }
 
   std::shared_ptr<Plan<>> make(const std::optional<Partition>& partition) const {
-    return std::make_shared<Plan<>>(partition ? *device_.gpu : device_.host(), graph_, inputs_, folded_,
+    return std::make_shared<Plan<>>(planner_, partition ? *device_.gpu : device_.host(), segment_, inputs_,
                                     partition.value_or(Partition()));
   }
 
@@ -147,10 +149,10 @@ TENON_LAZY class PlanChooser {
     return *best;
   }
 
+  Planner<>& planner_;
   const Device& device_;
-  const Graph& graph_;
+  const Segment& segment_;
   const std::vector<RawView>& inputs_;
-  FoldedConstants<>& folded_;
   std::vector<PlanTrial<>> trials_;
 };
 

@@ -1,95 +1,145 @@
-// What a Network points to: the weights, the plans made so far, and requests that wait to be used again.
+// What a Network points to: the weights, the parts that the graph is cut into, and the plans made so far.
 #pragma once
 
-#include <list>
-#include <mutex>
-
 #include "tenon/base/float_mode.hpp"
-#include "tenon/executor/auto_plan.hpp"
+#include "tenon/executor/interpreter.hpp"
+#include "tenon/graph/plan/segmentation.hpp"
 
 namespace tenon::detail {
 
+TENON_LAZY void check_input(const TensorInfo& port, const TensorDesc& given) {
+  const bool converts = is_floating(given.type) && is_floating(port.type);
+  if (port.accepts(given.shape) && (given.type == port.type || converts)) return;
+  fail("input '", port.name, "' must be ", port.type_and_shape(), ", but was given ", given.type, ' ', given.shape,
+       port.accepts(given.shape) ? ": convert it to that type" : "");
+}
+
+/// Puts the caller's inputs into the order of the ports.
+TENON_LAZY void bind_inputs(const std::vector<TensorInfo>& ports, const Input* inputs, std::size_t count,
+                            std::vector<RawView>& bound) {
+  const auto is_named = [&](std::size_t port, std::size_t among) {
+    return std::any_of(inputs, inputs + among, [&](const Input& input) { return input.name == ports[port].name; });
+  };
+  bound.resize(ports.size());
+  std::size_t unnamed = 0;
+  const auto next_unnamed = [&] {
+    while (unnamed < ports.size() && !ports[unnamed].name.empty() && is_named(unnamed, count)) ++unnamed;
+    return unnamed++;
+  };
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string& name = inputs[i].name;
+    const std::size_t port = name.empty() ? next_unnamed() : find_port("input", ports, name);
+    if (port >= ports.size()) fail("the model takes ", counted(ports.size(), "input"), ", but was given ", count);
+    if (!name.empty() && is_named(port, i)) fail("input '", name, "' was given twice");
+    bound[port] = inputs[i].view.raw();
+    check_input(ports[port], bound[port].desc);
+  }
+  if (const std::size_t port = next_unnamed(); port < ports.size())
+    fail("input '", ports[port].name, "' (", ports[port].type_and_shape(), ") was not given");
+}
+
 TENON_LAZY class Engine {
  public:
-  /// One run: a request bound to the caller's inputs, and the plan for them.
+  /// One run, up to its last segment. The shapes of the outputs are then known, so the caller can give their memory.
   class Run {
    public:
-    Run(Engine& engine, const Input* inputs, std::size_t count) : borrowed_(engine) {
-      bind(engine.graph_.inputs, inputs, count);
-      if (engine.device_->accelerator) request().close_gaps();
-      plan_ = engine.plan_for(request().inputs);
-      request().outputs.resize(plan_->outputs().size());
+    /// With `describes`, it can give a summary. See Builder::spare_extent for the last.
+    Run(Engine& engine, const Input* inputs, std::size_t count, const RunControl& control, bool describes = false,
+        Index spare_extent = 0)
+        : engine_(engine), control_(control), lease_(*engine.caches_[engine.last_part().number]) {
+      std::vector<RawView>& bound = request().inputs;
+      bind_inputs(engine.graph_.inputs, inputs, count, bound);
+      for (const DenseStorage& variable : control.state ? *control.state : engine.initial_state_)
+        bound.push_back(variable.raw());
+      if (describes) given_ = bound;
+      if (engine.main_.parts.size() == 1) {
+        plan_ = lease_.plan();
+        return;
+      }
+      if (describes || control.events) record_.emplace().spare_extent = spare_extent;
+      run_earlier_parts();
     }
 
-    const Plan<>& plan() const { return *plan_; }
-    Request& request() { return borrowed_.request.front(); }
+    const TensorDesc& output_desc(std::size_t port) const { return plan_->outputs()[port]; }
+    Request& request() { return lease_.request(); }
 
     DenseStorage allocate_output(std::size_t port) {
-      DenseStorage output(plan_->outputs()[port].type, plan_->outputs()[port].shape);
+      DenseStorage output(output_desc(port).type, output_desc(port).shape);
       request().outputs[port] = output.data();
       return output;
     }
 
-    void execute(std::vector<TimedEvent>* events = nullptr) { plan_->schedule().run(request(), events); }
+    /// The state moves on only if all of it succeeds.
+    void execute() {
+      bind_next_state();
+      if (interpreter_) {
+        interpreter_->execute(engine_.last_part(), *plan_, request());
+        if (control_.events) *control_.events = record_->events();
+      } else {
+        plan_->schedule().run(request(), control_.events, control_.token);
+      }
+      if (control_.state) control_.state->swap(request().next_state);
+    }
+
+    /// In place of execute().
+    TENON_COLD PlanSummary summary() {
+      if (record_) record_->add(engine_.last_part(), [&] { return plan_->summary(); }, {});
+      return engine_.with_ports(record_ ? record_->summary() : plan_->summary(), given_, *plan_);
+    }
 
    private:
-    /// Moving a node between lists allocates nothing, and cannot fail.
-    struct BorrowedRequest {
-      explicit BorrowedRequest(Engine& owner) : engine(owner) {
-        const BriefLock lock(&engine);
-        if (engine.idle_.empty()) engine.idle_.emplace_front();
-        request.splice(request.begin(), engine.idle_, engine.idle_.begin());
-      }
-      ~BorrowedRequest() {
-        const BriefLock lock(&engine);
-        engine.idle_.splice(engine.idle_.begin(), request);
-      }
-      BorrowedRequest(const BorrowedRequest&) = delete;
-      BorrowedRequest& operator=(const BorrowedRequest&) = delete;
+    void run_earlier_parts() {
+      const Graph& graph = engine_.graph_;
+      interpreter_ =
+          std::make_unique<Interpreter<>>(engine_.planner_, engine_.caches_, control_, record_ ? &*record_ : nullptr);
+      const RawView* next = request().inputs.data();
+      for (const ValueId value : graph.input_values) interpreter_->set_input(value, *next++);
+      for (const ValueId value : graph.state.before) interpreter_->set_input(value, *next++);
+      for (const Part& part : engine_.main_.parts)
+        if (&part != &engine_.last_part()) interpreter_->run(part);
+      plan_ = interpreter_->bind(engine_.last_part(), lease_);
+    }
 
-      Engine& engine;
-      std::list<Request> request;
-    };
-
-    void bind(const std::vector<TensorInfo>& ports, const Input* inputs, std::size_t count) {
-      const auto is_named = [&](std::size_t port, std::size_t among) {
-        return std::any_of(inputs, inputs + among, [&](const Input& input) { return input.name == ports[port].name; });
-      };
-      request().inputs.resize(ports.size());
-      std::size_t unnamed = 0;
-      const auto next_unnamed = [&] {
-        while (unnamed < ports.size() && !ports[unnamed].name.empty() && is_named(unnamed, count)) ++unnamed;
-        return unnamed++;
-      };
-      for (std::size_t i = 0; i < count; ++i) {
-        const std::string& name = inputs[i].name;
-        const std::size_t port = name.empty() ? next_unnamed() : find_port("input", ports, name);
-        if (port >= ports.size()) fail("the model takes ", counted(ports.size(), "input"), ", but was given ", count);
-        if (!name.empty() && is_named(port, i)) fail("input '", name, "' was given twice");
-        request().inputs[port] = inputs[i].view.raw();
-        check_input(ports[port], request().inputs[port].desc);
+    void bind_next_state() {
+      std::vector<DenseStorage>& next = request().next_state;
+      for (std::size_t i = 0, port = engine_.graph_.outputs.size(); port < plan_->outputs().size(); ++i, ++port) {
+        const TensorDesc& desc = output_desc(port);
+        if (i == next.size()) next.emplace_back(desc.type, desc.shape);
+        if (next[i].shape() != desc.shape || next[i].type() != desc.type) next[i] = {desc.type, desc.shape};
+        request().outputs[port] = next[i].data();
       }
-      if (const std::size_t port = next_unnamed(); port < ports.size())
-        fail("input '", ports[port].name, "' (", ports[port].type_and_shape(), ") was not given");
     }
 
     FloatMode mode_;
-    BorrowedRequest borrowed_;
+    Engine& engine_;
+    RunControl control_;
+    typename PlanCache<>::Lease lease_;
+    std::vector<RawView> given_;
+    std::optional<RunRecord<>> record_;
+    std::unique_ptr<Interpreter<>> interpreter_;  ///< only if there are several parts
     std::shared_ptr<const Plan<>> plan_;
   };
 
-  Engine(std::shared_ptr<const Device> device, Graph graph) : device_(std::move(device)), graph_(std::move(graph)) {
+  TENON_COLD Engine(std::shared_ptr<const Device> device, Graph graph)
+      : device_(std::move(device)), graph_(std::move(graph)), planner_{*device_, graph_} {
     if (graph_.outputs.empty()) fail("the model has no outputs: name one with Model::output");
-    const auto is_fixed = [](const TensorInfo& input) { return input.has_fixed_shape(); };
-    if (!TENON_HAS_EXCEPTIONS || !std::all_of(graph_.inputs.begin(), graph_.inputs.end(), is_fixed)) return;
-    std::size_t needs_values = 0;
-    if (const auto plan = plan_for_shapes({}, needs_values)) graph_.outputs = plan->summary().outputs;
+    const FloatMode mode;
+    Segmenter<> segmenter(graph_,
+                          /*fixes_indices=*/device_->kind == Device::Kind::gpu && !device_->allows_cpu_fallback);
+    compute_initial_state(segmenter.routine_of(graph_.state.initial));
+    main_ = segmenter.main_routine();
+    add_plan_caches(planner_, main_, caches_);
+    plan_ahead();
   }
 
   const Graph& graph() const { return graph_; }
+  const std::vector<DenseStorage>& initial_state() const { return initial_state_; }
 
-  Outputs run(const Input* inputs, std::size_t count) {
-    Run run(*this, inputs, count);
+  /// Whether the shapes of the inputs are all that planning needs.
+  bool is_static() const { return main_.parts.size() == 1 && !has_fixed_input(last_part().segment); }
+
+  Outputs run(const Input* inputs, std::size_t count, const RunControl& control) {
+    Run run(*this, inputs, count, control);
     Outputs outputs;
     outputs.ports_ = output_ports_;
     outputs.tensors_.reserve(graph_.outputs.size());
@@ -99,66 +149,68 @@ TENON_LAZY class Engine {
     return outputs;
   }
 
-  /// Null if the values of an input, which `needs_values` then names, are needed too.
-  std::shared_ptr<const Plan<>> plan_for_shapes(const std::vector<Shape>& shapes,
-                                                [[maybe_unused]] std::size_t& needs_values) {
+  /// Plans a static network for dense inputs.
+  TENON_COLD PlanSummary summary_for(const std::vector<Shape>& shapes) {
     const FloatMode mode;
-    const std::vector<TensorInfo>& ports = graph_.inputs;
-    if (!shapes.empty() && shapes.size() != ports.size())
-      fail("the model takes ", counted(ports.size(), "input"), ", but was given ", counted(shapes.size(), "shape"));
     std::vector<RawView> inputs;
-    for (std::size_t i = 0; i < ports.size(); ++i) {
-      if (shapes.empty() && !ports[i].has_fixed_shape())
-        fail("input '", ports[i].name, "' is ", ports[i].type_and_shape(), ": give the shape to plan for");
-      inputs.push_back({nullptr, dense(ports[i].type, shapes.empty() ? *ports[i].shape : shapes[i])});
-      check_input(ports[i], inputs.back().desc);
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      inputs.push_back({nullptr, dense(graph_.inputs[i].type, shapes[i])});
+      check_input(graph_.inputs[i], inputs.back().desc);
     }
-#if TENON_HAS_EXCEPTIONS
-    try {
-      return plan_for(inputs);
-    } catch (const InputValuesNeeded& needed) {
-      needs_values = needed.port;
-      return nullptr;
-    }
-#else
-    return plan_for(inputs);
-#endif
+    for (const DenseStorage& variable : initial_state_) inputs.push_back(variable.raw());
+    const std::shared_ptr<const Plan<>> plan = caches_[last_part().number]->plan_for(inputs);
+    return with_ports(plan->summary(), inputs, *plan);
   }
 
  private:
-  /// Enough for an image pyramid. Plans share their packed weights, so each costs little.
-  static constexpr std::size_t max_plans = 16;
-
-  static void check_input(const TensorInfo& port, const TensorDesc& given) {
-    const bool converts = is_floating(given.type) && is_floating(port.type);
-    if (port.accepts(given.shape) && (given.type == port.type || converts)) return;
-    fail("input '", port.name, "' must be ", port.type_and_shape(), ", but was given ", given.type, ' ', given.shape,
-         port.accepts(given.shape) ? ": convert it to that type" : "");
+  static bool has_fixed_input(const Segment& segment) {
+    return std::any_of(segment.inputs.begin(), segment.inputs.end(),
+                       [](const Segment::Input& input) { return input.is_fixed; });
   }
 
-  std::shared_ptr<const Plan<>> known_plan(const std::vector<RawView>& inputs) {
-    const BriefLock lock(this);
-    const auto found =
-        std::find_if(plans_.begin(), plans_.end(), [&](const auto& plan) { return plan->suits(inputs); });
-    if (found == plans_.end()) return nullptr;
-    plans_.splice(plans_.begin(), plans_, found);
-    return plans_.front();
+  const Part& last_part() const { return main_.parts.back(); }
+
+  TENON_COLD void compute_initial_state(const Routine& routine) {
+    if (graph_.state.before.empty()) return;
+    Planner<> on_host{device_->host(), graph_};
+    PlanCaches caches;
+    add_plan_caches(on_host, routine, caches);
+    Interpreter<> interpreter(on_host, caches, {}, nullptr);
+    interpreter.run(routine);
+    for (const ValueId value : graph_.state.initial.outputs) initial_state_.emplace_back(interpreter[value].raw());
   }
 
-  std::shared_ptr<const Plan<>> plan_for(const std::vector<RawView>& inputs) {
-    if (auto plan = known_plan(inputs)) return plan;
-    const auto one_planner = planning_.lock();  // runs of known plans go on meanwhile
-    if (auto plan = known_plan(inputs)) return plan;
-    folded_.forget_unused();
-    const Device& device = *device_;
-    const std::shared_ptr<const Plan<>> plan =
-        device.kind == Device::Kind::automatic ? PlanChooser<>(device, graph_, inputs, folded_).choose()
-                                               : std::make_shared<Plan<>>(device, graph_, inputs, folded_, Partition());
-    std::list<std::shared_ptr<const Plan<>>> evicted;  // destroyed after the lock, since that can call a driver
-    const BriefLock lock(this);
-    plans_.push_front(plan);
-    if (plans_.size() > max_plans) evicted.splice(evicted.end(), plans_, std::prev(plans_.end()));
-    return plans_.front();
+  /// Plans the first segment if its shapes are known, so that what a device lacks is refused at once.
+  TENON_COLD void plan_ahead() {
+    std::map<ValueId, RawView> known;
+    std::vector<Shape> shapes;
+    for (std::size_t i = 0; i < graph_.inputs.size(); ++i) {
+      if (!graph_.inputs[i].has_fixed_shape()) return;
+      shapes.push_back(*graph_.inputs[i].shape);
+      const DataType type = type_inside(graph_, graph_.input_values[i], graph_.inputs[i].type);
+      known[graph_.input_values[i]] = {nullptr, dense(type, shapes.back())};
+    }
+    if (is_static()) {
+      graph_.outputs = summary_for(shapes).outputs;
+      return;
+    }
+    const Part& first = main_.parts[0];
+    if (first.kind != Part::Kind::segment || has_fixed_input(first.segment)) return;
+    for (std::size_t i = 0; i < initial_state_.size(); ++i) known[graph_.state.before[i]] = initial_state_[i].raw();
+    std::vector<RawView> inputs;
+    for (const Segment::Input& input : first.segment.inputs) inputs.push_back(known[input.value]);
+    caches_[first.number]->plan_for(inputs);
+  }
+
+  TENON_COLD PlanSummary with_ports(PlanSummary summary, const std::vector<RawView>& inputs, const Plan<>& last) const {
+    const auto settled = [](const TensorInfo& port, const TensorDesc& desc) {
+      return TensorInfo{port.name, desc.type, desc.shape, port.quantization};
+    };
+    for (std::size_t i = 0; i < graph_.inputs.size(); ++i)
+      summary.inputs.push_back(settled(graph_.inputs[i], inputs[i].desc));
+    for (std::size_t i = 0; i < graph_.outputs.size(); ++i)
+      summary.outputs.push_back(settled(graph_.outputs[i], last.outputs()[i]));
+    return summary;
   }
 
   std::shared_ptr<const Device> device_;
@@ -166,10 +218,10 @@ TENON_LAZY class Engine {
   /// A copy, so that results which outlive the network do not keep its weights.
   std::shared_ptr<const std::vector<TensorInfo>> output_ports_ =
       std::make_shared<std::vector<TensorInfo>>(graph_.outputs);
-  LongMutex planning_;
-  FoldedConstants<> folded_;
-  std::list<std::shared_ptr<const Plan<>>> plans_;  ///< the most recently used first
-  std::list<Request> idle_;
+  Planner<> planner_;
+  Routine main_;
+  PlanCaches caches_;
+  std::vector<DenseStorage> initial_state_;
 };
 
 }  // namespace tenon::detail

@@ -12,6 +12,8 @@ namespace tenon::detail {
 struct Partition {
   std::vector<bool> on_gpu = {true};  ///< for each step. A shorter list repeats.
 
+  std::vector<bool> steers = {};  ///< for each step: it only works out a shape, which the host may always do
+
   bool wants_gpu(std::size_t step) const { return on_gpu[step % on_gpu.size()]; }
 };
 

@@ -1,4 +1,4 @@
-// A model made ready for one set of inputs: its kernels, and the place of every tensor.
+// A segment made ready for one set of inputs: its kernels, and the place of every tensor.
 #pragma once
 
 #include <cstring>
@@ -40,28 +40,51 @@ TENON_LAZY class FoldedConstants {
   std::map<std::size_t, std::weak_ptr<const Constant>> by_hash_;
 };
 
+/// Of the first output that anything reads.
+TENON_SETUP std::string result_name(const Graph& graph, const Layer& layer) {
+  for (const ValueId value : layer.outputs)
+    if (value != no_value) return graph.values[value].name;
+  return "";
+}
+
+/// What all the plans of a network share.
+TENON_LAZY struct Planner {
+  const Device& device;
+  const Graph& graph;
+  LongMutex one_at_a_time = {};
+  FoldedConstants<> folded = {};
+};
+
 /// Immutable, so that any number of requests can run it at once.
 TENON_LAZY class Plan {
  public:
-  Plan(const Device& device, const Graph& graph, const std::vector<RawView>& inputs, FoldedConstants<>& folded,
-       const Partition& partition)
-      : graph_(graph) {
-    Builder builder(evaluator_on(device.host()), /*for_host=*/device.kind != Device::Kind::gpu, graph.limits);
-    lower_graph(builder, graph, inputs);
+  /// It reads the memory of only those inputs that are fixed.
+  Plan(Planner<>& planner, const Device& device, const Segment& segment, const std::vector<RawView>& inputs,
+       const Partition& wanted)
+      : graph_(planner.graph), segment_(segment) {
+    Builder builder(evaluator_on(device.host()), /*for_host=*/device.kind != Device::Kind::gpu, graph_.limits);
+    ValueOperands values = lower_constants(builder, graph_, segment);
+    const std::size_t own_constants = builder.program().storages.size();
+    for (const Storage& storage : builder.program().storages) constant_bytes_ += storage.bytes;
+    for (std::size_t port = 0; port < inputs.size(); ++port) {
+      inputs_.push_back(inputs[port].desc);
+      fixed_.push_back(segment.inputs[port].is_fixed ? make_constant(inputs[port], inputs[port].desc.type) : nullptr);
+      values[segment.inputs[port].value] =
+          fixed_[port] ? builder.constant(fixed_[port]) : builder.input(inputs_[port], port);
+    }
+    lower_segment(builder, graph_, segment, std::move(values));
     const bool has_quantized = builder.is_quantized();
     optimize(builder);
     program_ = std::move(builder.program());
-    for (const RawView& input : inputs) inputs_.push_back(input.desc);
-    for (const std::size_t port : builder.inputs_read()) input_values_.emplace_back(port, DenseStorage(inputs[port]));
 
-    // The model's own constants are the first storages.
-    const auto own =
-        std::count_if(graph.values.begin(), graph.values.end(), [](const Value& value) { return value.constant; });
-    for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
-      if (storage->constant) storage->constant = folded.shared(storage->constant);
-    for (const Value& value : graph.values) constant_bytes_ += value.constant ? value.constant->bytes() : 0;
-    for (auto storage = program_.storages.begin() + own; storage != program_.storages.end(); ++storage)
-      constant_bytes_ += storage->constant ? storage->bytes : 0;
+    for (std::size_t i = own_constants; i < program_.storages.size(); ++i) {
+      Storage& storage = program_.storages[i];
+      if (!storage.constant) continue;
+      storage.constant = planner.folded.shared(storage.constant);
+      folded_bytes_ += storage.bytes;
+    }
+    constant_bytes_ += folded_bytes_;
+    const Partition partition{wanted.on_gpu, steps_that_only_steer()};
     if (device.accelerator && device.uses_half)
       store_in_half(program_, [&](std::size_t position) {
         const Step& step = program_.steps[position];
@@ -88,40 +111,45 @@ TENON_LAZY class Plan {
 
   bool suits(const std::vector<RawView>& inputs) const {
     for (std::size_t i = 0; i < inputs.size(); ++i)
-      if (!same_places(inputs[i].desc, inputs_[i])) return false;
-    return std::all_of(input_values_.begin(), input_values_.end(),
-                       [&](const auto& entry) { return same_values(inputs[entry.first], entry.second); });
+      if (!same_places(inputs[i].desc, inputs_[i]) || (fixed_[i] && !same_values(inputs[i], *fixed_[i]))) return false;
+    return true;
   }
 
+  /// Of its weights and tables, and of one run.
+  Index bytes() const {
+    return constant_bytes_ + schedule_->packed_bytes() + account_->table_bytes() + schedule_->working_bytes();
+  }
+
+  /// About the most that it keeps beyond what other plans of its segment do.
+  Index own_bytes() const {
+    constexpr Index bytes_per_step = 4 * sizeof(Step);  // with its kernel
+    Index total = folded_bytes_ + account_->table_bytes() + to_index(program_.steps.size() + 1) * bytes_per_step;
+    for (const auto& constant : fixed_) total += constant ? constant->bytes() : 0;
+    return total;
+  }
+
+  /// Without the inputs and outputs.
   PlanSummary summary() const {
     const FloatMode mode;
-    PlanSummary summary{graph_.inputs,
-                        graph_.outputs,
-                        {},
-                        schedule_->working_bytes(),
-                        constant_bytes_ + schedule_->packed_bytes(),
-                        choice_,
-                        precision_,
-                        account_->table_bytes()};
-    const auto settle = [](std::vector<TensorInfo>& ports, const std::vector<TensorDesc>& descs) {
-      for (std::size_t i = 0; i < ports.size(); ++i)
-        ports[i] = {ports[i].name, descs[i].type, descs[i].shape, ports[i].quantization};
-    };
-    settle(summary.inputs, inputs_);
-    settle(summary.outputs, program_.outputs);
+    PlanSummary summary;
+    summary.arena_bytes = schedule_->working_bytes();
+    summary.weight_bytes = constant_bytes_ + schedule_->packed_bytes();
+    summary.table_bytes = account_->table_bytes();
+    summary.choice = choice_;
+    summary.precision = precision_;
     for (std::size_t position = 0; position < program_.steps.size(); ++position) {
       const Step& step = program_.steps[position];
       PlanSummary::Step row{name_of(step),
                             {},
-                            step.layers.empty() ? "" : graph_.layers[step.layers.back()].name,
-                            step.layers.empty() ? "" : result_name(graph_.layers[step.layers.back()]),
+                            step.layers.empty() ? "" : segment_.layers[step.layers.back()].name,
+                            step.layers.empty() ? "" : result_name(graph_, segment_.layers[step.layers.back()]),
                             schedule_->device_of(position),
                             schedule_->algorithm_of(position),
                             step.inputs[0].shape(),
                             step.output().shape()};
       for (std::size_t i = 0; i < step.layers.size(); ++i)
         if (i == 0 || step.layers[i] != step.layers[i - 1])
-          row.operations.push_back(graph_.layers[step.layers[i]].type);
+          row.operations.push_back(segment_.layers[step.layers[i]].type);
       row.macs = macs_of(step);
       for (const Operand& output : step.outputs) row.bytes += output.desc.dense_bytes();
       for (const Operand& input : step.inputs) {
@@ -148,10 +176,14 @@ TENON_LAZY class Plan {
     return count;
   }
 
-  std::string result_name(const Layer& layer) const {
-    const auto first =
-        std::find_if(layer.outputs.begin(), layer.outputs.end(), [](ValueId one) { return one != no_value; });
-    return first == layer.outputs.end() ? "" : graph_.values[*first].name;
+  /// Those whose results do nothing but set the shapes of later parts.
+  std::vector<bool> steps_that_only_steer() const {
+    std::vector<bool> is_data;
+    for (const Storage& storage : program_.storages)
+      is_data.push_back(storage.kind == Storage::Kind::output && !segment_.outputs[storage.port].steers);
+    std::vector<bool> steps = program_.steps_needed_for(is_data);
+    steps.flip();
+    return steps;
   }
 
   /// Of the steps whose positions pass the test.
@@ -183,9 +215,10 @@ TENON_LAZY class Plan {
                 device.accelerator ? "on fp16 storage, with sums in fp32." : "in fp16, and the rest in fp32.");
   }
 
-  static bool same_values(const RawView& given, const DenseStorage& known) {
-    if (!given.base) return false;
-    const TensorDesc known_desc = known.raw().desc;
+  static bool same_values(const RawView& given, const Constant& known) {
+    if (known.bytes() == 0) return true;
+    if (is_dense(given.desc)) return std::memcmp(given.base, known.data(), to_size(known.bytes())) == 0;
+    const TensorDesc& known_desc = known.raw().desc;
     const Index size = element_size(known.type());
     bool same = true;
     LoopNest<2>({&known_desc, &given.desc}).for_each_run(1, [&](const auto& at, Index) {
@@ -197,22 +230,24 @@ TENON_LAZY class Plan {
 
   /// A step that belongs to no layer converts an input, or rearranges an output.
   std::string name_of(const Step& step) const {
-    if (!step.layers.empty()) return graph_.layers[step.layers[0]].name;
+    if (!step.layers.empty()) return segment_.layers[step.layers[0]].name;
     const Storage& source = program_.storages[step.inputs[0].storage];
     const Storage& target = program_.storages[step.output().storage];
-    if (target.kind == Storage::Kind::output) return graph_.outputs[target.port].name;
-    return graph_.inputs[source.port].name;
+    if (target.kind != Storage::Kind::output) return graph_.values[segment_.inputs[source.port].value].name;
+    if (segment_.gives_results && target.port < graph_.outputs.size()) return graph_.outputs[target.port].name;
+    return graph_.values[segment_.outputs[target.port].value].name;
   }
   std::string subject(const Step& step) const {
     return text("layer '", name_of(step), '\'',
-                step.layers.empty() ? "" : " (" + graph_.layers[step.layers[0]].type + ')');
+                step.layers.empty() ? "" : " (" + segment_.layers[step.layers[0]].type + ')');
   }
 
   const Graph& graph_;
+  const Segment& segment_;
   std::vector<TensorDesc> inputs_;
-  std::vector<std::pair<std::size_t, DenseStorage>> input_values_;  ///< of the inputs that set a shape
+  std::vector<std::shared_ptr<const Constant>> fixed_;  ///< for each input: its values, or null
   std::string choice_, precision_;
-  Index constant_bytes_ = 0;
+  Index constant_bytes_ = 0, folded_bytes_ = 0;
   Program program_;
   std::optional<MemoryAccount> account_;
   std::optional<Schedule<>> schedule_;

@@ -19,20 +19,24 @@ struct PlanSummary {
     Index bytes = 0;  ///< of its inputs, parameters and output together
   };
 
-  std::vector<TensorInfo> inputs, outputs;  ///< with their actual shapes
+  /// With their actual shapes. Here and in the steps, an extent that a run may change is TensorInfo::open.
+  std::vector<TensorInfo> inputs, outputs;
   std::vector<Step> steps;
   Index arena_bytes = 0;       ///< the working memory of one run
   Index weight_bytes = 0;      ///< in the CPU's memory, where packed weights lie beside the plain ones
   std::string choice = {};     ///< for "auto": where it runs, and why
   std::string precision = {};  ///< a sentence on its arithmetic, unless that is plain float
   Index table_bytes = 0;       ///< what else its kernels keep, such as the taps of a resize
+  /// Whether some of its shapes or branches follow from data. The figures are then those of one run, which allocates.
+  bool depends_on_data = false;
+  std::string caveat = {};  ///< a sentence on what it had to guess or leave out, if anything
 
   /// The weights and tables, and for each run that goes on at once, its working memory, inputs and outputs.
   Index peak_bytes(int runs_at_once = 1) const {
     Index each = arena_bytes;
     for (const auto* ports : {&inputs, &outputs})
       for (const TensorInfo& port : *ports)
-        each += detail::dense(port.type, port.shape.value_or(Shape{})).dense_bytes();
+        if (port.has_fixed_shape()) each += detail::dense(port.type, *port.shape).dense_bytes();
     return weight_bytes + table_bytes + runs_at_once * each;
   }
 };

@@ -14,6 +14,7 @@ struct Request {
   std::vector<void*> outputs;
   Buffer arena;
   StepArguments arguments;
+  std::vector<DenseStorage> next_state;  ///< which a session takes in exchange for its own, once the run has succeeded
 
   // For a GPU.
   std::vector<Buffer> gathered_inputs;

@@ -1,6 +1,8 @@
 // What a run of a network takes and gives.
 #pragma once
 
+#include <atomic>
+
 #include "tenon/graph/ir/tensor_info.hpp"
 #include "tenon/tensor/any_tensor.hpp"
 
@@ -17,6 +19,22 @@ struct Input {
   AnyView view;
 };
 
+/// Stops runs from another thread. It is a shared handle: give it to any number of runs, and keep a copy.
+class CancelToken {
+ public:
+  CancelToken() = default;
+  // No move operations, so that no handle is ever empty.
+  CancelToken(const CancelToken&) = default;
+  CancelToken& operator=(const CancelToken&) = default;
+
+  /// Each run that has this token throws an Error before its next step, and so does each later one.
+  void cancel() const { cancelled_->store(true, std::memory_order_relaxed); }
+  bool is_cancelled() const { return cancelled_->load(std::memory_order_relaxed); }
+
+ private:
+  std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>(false);
+};
+
 namespace detail {
 
 template <int>
@@ -31,6 +49,17 @@ struct TimedEvent {
   Index bytes;  ///< of a transfer
   double seconds;
 };
+
+/// What a run may be given beside its inputs.
+struct RunControl {
+  const CancelToken* token = nullptr;
+  std::vector<DenseStorage>* state = nullptr;  ///< a session's, which the run moves on
+  std::vector<TimedEvent>* events = nullptr;
+};
+
+inline void stop_if_cancelled(const CancelToken* token) {
+  if (token && token->is_cancelled()) fail("the run was cancelled");
+}
 
 /// The position of the input or output with this name.
 TENON_LAZY std::size_t find_port(const char* kind, const std::vector<TensorInfo>& ports, const std::string& name) {

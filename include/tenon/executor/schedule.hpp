@@ -15,6 +15,12 @@
 
 namespace tenon::detail {
 
+/// `reason` says why a GPU cannot run a layer.
+TENON_SETUP void expect_cpu_fallback(const Device& device, const std::string& reason) {
+  if (device.kind == Device::Kind::gpu && !device.allows_cpu_fallback)
+    fail(reason, ". To let such layers run on the CPU, set ContextOptions::allow_cpu_fallback or --allow-cpu-fallback");
+}
+
 TENON_LAZY class Schedule {
  public:
   /// `subject` names a step in errors.
@@ -54,13 +60,17 @@ TENON_LAZY class Schedule {
   bool uses_half(std::size_t step) const { return on_gpu_[step] ? on_gpu_[step]->uses_half : on_host_.uses_half(step); }
 
   /// With `events`, each step and transfer is timed by itself.
-  void run(Request& request, std::vector<TimedEvent>* events = nullptr) const {
+  void run(Request& request, std::vector<TimedEvent>* events = nullptr, const CancelToken* token = nullptr) const {
     const Cpu* cpu = device_.host().cpu.get();
     const Pinned pinned(cpu ? cpu->pool.cores() : device_.cores);
     request.arena.reserve(sides_[host].bytes);
     if (accelerator_ && request.recorded_for != token_) record(request);
     if (events) return run_timed(request, *events);
-    for (std::size_t position = 0; position < stages_.size(); ++position) run_stage(position, request, nullptr);
+    for (std::size_t position = 0; position < stages_.size(); ++position) {
+      // A GPU may still be reading the caller's inputs, until its results are back.
+      if (!accelerator_ || position == 0) stop_if_cancelled(token);
+      run_stage(position, request, nullptr);
+    }
   }
 
  private:
@@ -87,9 +97,8 @@ TENON_LAZY class Schedule {
       }
       // A step of no layer only converts an input or an output, which is part of the transfer. So do the ends of
       // a quantised model.
-      if (!device_.allows_cpu_fallback && !step.layers.empty() && !step.is<QuantizeOp>())
-        fail(reason,
-             ". To let such layers run on the CPU, set ContextOptions::allow_cpu_fallback or --allow-cpu-fallback");
+      const bool converts = step.layers.empty() || step.is<QuantizeOp>();
+      if (!converts && !partition.steers[position] && !is_custom(step.op)) expect_cpu_fallback(device_, reason);
     }
     on_host_.add(position);
   }

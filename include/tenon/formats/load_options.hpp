@@ -1,6 +1,9 @@
 // What every reader is given.
 #pragma once
 
+#include <map>
+
+#include "tenon/graph/ir/custom_operator.hpp"
 #include "tenon/graph/ir/graph.hpp"
 
 namespace tenon {
@@ -14,6 +17,14 @@ struct LoadOptions {
   /// Gives a Darknet cfg made-up weights, to inspect or time it.
   bool random_weights = false;
   ModelLimits limits = {};
+  /// Tensors or layers to start from, by their names in the file. They become the first inputs, and the layers and
+  /// inputs that only they needed are left out.
+  std::vector<std::string> inputs = {};
+  /// Layer types of one's own, by name. For ONNX that is the type, or the domain, a dot and the type. One of these
+  /// takes the place of Tenon's own of that name.
+  std::map<std::string, CustomOperator> operators = {};
+  /// Which model of a MediaPipe .task bundle to open, if it has several.
+  std::string bundled_model = {};
 };
 
 namespace detail {

@@ -35,23 +35,43 @@ TENON_LAZY [[noreturn]] void refuse_unknown_tensor(const std::string& wanted, st
 /// Collects the operators that Tenon lacks, so that one message can name them all.
 class MissingOperators {
  public:
-  /// `inputs` are the computed tensors that it reads.
-  TENON_SETUP void add(const std::string& type, std::vector<std::string> inputs) {
-    if (types_.empty()) first_inputs_ = std::move(inputs);
+  explicit MissingOperators(bool takes_custom = true) : takes_custom_(takes_custom) {}
+  /// Notes a layer of the main graph that Tenon has. Layers are noted and added in their order.
+  void pass() { ++passed_; }
+
+  /// With the computed tensors that it reads, and those that it writes. One in a subgraph has none to name.
+  TENON_SETUP void add(const std::string& type, std::vector<std::string> inputs = {},
+                       std::vector<std::string> outputs = {}) {
+    if (types_.empty()) first_ = {passed_, std::move(inputs)};
+    last_ = {passed_, std::move(outputs)};
     types_.insert(type);
   }
 
+  /// A cut is suggested only if it keeps most of the model.
   TENON_SETUP void refuse_any() const {
     if (types_.empty()) return;
-    const std::string cut = ", or stop before them: the first reads " + quoted_list(first_inputs_) +
-                            ", which LoadOptions::outputs or --output can ask for";
+    std::string cut;
+    if (!first_.tensors.empty() && 2 * first_.layers_before >= passed_) {
+      cut = ", or stop before them: the first reads " + quoted_list(first_.tensors) +
+            ", which LoadOptions::outputs or --output can ask for";
+    } else if (!last_.tensors.empty() && 2 * last_.layers_before < passed_) {
+      cut = ", or start after them: the last writes " + quoted_list(last_.tensors) +
+            ", which LoadOptions::inputs or --start-at can take";
+    }
     fail("it uses ", counted(types_.size(), "operator"), " that Tenon lacks: ", comma_separated(types_),
-         ". Export it without them", first_inputs_.empty() ? "" : cut);
+         ". Export it without them", takes_custom_ ? ", or give your own in LoadOptions::operators" : "", cut);
   }
 
  private:
+  struct Place {
+    std::size_t layers_before = 0;
+    std::vector<std::string> tensors = {};
+  };
+
+  bool takes_custom_;
   std::set<std::string> types_;
-  std::vector<std::string> first_inputs_;
+  std::size_t passed_ = 0;
+  Place first_, last_;
 };
 
 }  // namespace tenon::detail

@@ -37,6 +37,8 @@ TENON_LAZY class GpuAccelerator final : public Accelerator {
 
   std::string why_not(const AnyOp& op, const Signature& signature) const override {
     if (op.is<TopKOp>()) return "a GPU has no kernel for top-k";
+    if (const auto* loop = op.as<HostLoopOp>()) return text("a GPU has no kernel for ", loop->algorithm);
+    if (op.is<RecurrentOp>()) return "a GPU has no kernel for this recurrence";
     if (op.is<ScatterOp>()) return "a GPU takes only constant indices, since it could not report a bad one";
     if (is_quantized(op)) return "a GPU has no kernels for 8-bit quantised values";
     const auto is_real = [](DataType type) { return type == DataType::float32 || type == DataType::float16; };

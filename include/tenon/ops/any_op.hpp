@@ -7,9 +7,12 @@
 #include "tenon/ops/copy.hpp"
 #include "tenon/ops/gather.hpp"
 #include "tenon/ops/gemm.hpp"
+#include "tenon/ops/host_loop.hpp"
 #include "tenon/ops/pool.hpp"
 #include "tenon/ops/quantized_conv.hpp"
 #include "tenon/ops/quantized_layers.hpp"
+#include "tenon/ops/quantized_lstm.hpp"
+#include "tenon/ops/recurrent.hpp"
 #include "tenon/ops/resize.hpp"
 #include "tenon/ops/scatter.hpp"
 #include "tenon/ops/softmax.hpp"
@@ -64,22 +67,26 @@ class OneOf {
   int tag_ = 0;
 };
 
-using AnyOp =
-    OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp, GatherOp,
-          ScatterOp, TopKOp, QuantizeOp, QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
+using AnyOp = OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp,
+                    GatherOp, ScatterOp, TopKOp, HostLoopOp, RecurrentOp, QuantizedLstmOp, QuantizeOp, QuantizedConvOp,
+                    QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
 
 /// Whether it reads or writes 8-bit quantised values as such.
 template <class Op>
 constexpr bool is_quantized_op =
     std::is_same_v<Op, QuantizeOp> || std::is_same_v<Op, QuantizedConvOp> || std::is_same_v<Op, QuantizedBinaryOp> ||
-    std::is_same_v<Op, QuantizedPoolOp> || std::is_same_v<Op, QuantizedResizeOp>;
+    std::is_same_v<Op, QuantizedPoolOp> || std::is_same_v<Op, QuantizedResizeOp> || std::is_same_v<Op, QuantizedLstmOp>;
 
 /// Whether a GPU has no kernel for it.
 template <class Op>
-constexpr bool is_host_op = is_quantized_op<Op> || std::is_same_v<Op, ScatterOp> || std::is_same_v<Op, TopKOp>;
+constexpr bool is_host_op = is_quantized_op<Op> || std::is_same_v<Op, ScatterOp> || std::is_same_v<Op, TopKOp> ||
+                            std::is_same_v<Op, HostLoopOp> || std::is_same_v<Op, RecurrentOp>;
 
 TENON_LAZY bool is_quantized(const AnyOp& any) {
   return any.visit<bool>([](const auto& op) { return is_quantized_op<std::decay_t<decltype(op)>>; });
 }
+
+/// Whether it is an operator of the user's.
+TENON_LAZY bool is_custom(const AnyOp& any) { return any.is<HostLoopOp>() && any.as<HostLoopOp>()->is_custom; }
 
 }  // namespace tenon::detail

@@ -30,31 +30,64 @@ TENON_LAZY Call<GatherOp> describe_gather_nd(const TensorDesc& x, const TensorDe
   return {{0, depth}, {x, positions}, {x.type, spliced(x.shape, 0, depth, {positions.shape[0]})}};
 }
 
+/// Copies slices that are all arranged alike. Most are single runs, and many are single elements.
+TENON_LAZY class SliceCopier {
+ public:
+  SliceCopier(const TensorDesc& from, const TensorDesc& to)
+      : from_(from), to_(to), run_bytes_(is_dense(from) && is_dense(to) ? to.dense_bytes() : 0) {}
+
+  void operator()(const std::byte* source, std::byte* target) const {
+    if (run_bytes_ == sizeof(float)) {
+      std::memcpy(target, source, sizeof(float));
+    } else if (run_bytes_ > 0) {
+      std::memcpy(target, source, to_size(run_bytes_));
+    } else {
+      copy_elements(from_, source, to_, target);
+    }
+  }
+
+ private:
+  TensorDesc from_, to_;
+  Index run_bytes_;
+};
+
+/// What is left of a tensor once `depth` axes, from `axis` on, each have a position.
+TENON_LAZY TensorDesc slice_of(const TensorDesc& desc, int axis, int depth) {
+  return {desc.type, spliced(desc.shape, axis, depth, {}), spliced(desc.strides, axis, depth, {})};
+}
+
+/// In elements, of the slice that one row of positions addresses.
+TENON_LAZY Index offset_of_slice(const TensorDesc& data, GatherOp op, const Index* row, Index stride) {
+  Index offset = 0;
+  for (int axis = op.axis; axis < op.axis + op.depth; ++axis, row += stride)
+    offset += GatherOp{axis}.checked(*row, data.shape) * data.strides[axis];
+  return offset;
+}
+
 TENON_LAZY class PlainGather final : public Kernel {
  public:
   PlainGather(GatherOp op, const Signature& signature)
-      : Kernel(signature), axis_(op.axis), depth_(op.depth), signature_(signature) {}
+      : Kernel(signature),
+        op_(op),
+        signature_(signature),
+        copy_(slice_of(signature.inputs[0], op.axis, op.depth), slice_of(signature.output, op.axis, 1)) {}
+
   std::string algorithm() const override { return "copy"; }
 
  private:
   void execute(const Arguments& arguments) const override {
-    const TensorDesc &data = signature_.inputs[0], &positions = signature_.inputs[1], &output = signature_.output;
-    const TensorDesc from{data.type, spliced(data.shape, axis_, depth_, {}), spliced(data.strides, axis_, depth_, {})};
-    const TensorDesc to = without_axis(output, axis_);
-    const Index size = element_size(data.type);
+    const TensorDesc &data = signature_.inputs[0], &positions = signature_.inputs[1];
+    const Index size = element_size(data.type), step = signature_.output.strides[op_.axis] * size;
     for (Index i = 0; i < positions.shape[0]; ++i) {
-      Index source = 0;
-      for (int j = 0; j < depth_; ++j) {
-        const Index position = arguments.input<std::int64_t>(1)[i * positions.strides[0] + j * positions.strides[1]];
-        source += GatherOp{axis_ + j}.checked(position, data.shape) * data.strides[axis_ + j];
-      }
-      copy_elements(from, arguments.input<std::byte>(0) + source * size, to,
-                    static_cast<std::byte*>(arguments.output) + i * output.strides[axis_] * size);
+      const Index source =
+          offset_of_slice(data, op_, arguments.input<Index>(1) + i * positions.strides[0], positions.strides[1]);
+      copy_(arguments.input<std::byte>(0) + source * size, static_cast<std::byte*>(arguments.output) + i * step);
     }
   }
 
-  int axis_, depth_;
+  GatherOp op_;
   Signature signature_;
+  SliceCopier<> copy_;
 };
 
 TENON_LAZY KernelPtr prepare_reference(const GatherOp& op, const Signature& signature) {

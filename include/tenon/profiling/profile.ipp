@@ -61,6 +61,12 @@ TENON_DEFINE Profile profile(const Network& network, const std::vector<Input>& i
        rounds.size() < 3 || (detail::seconds_now() < end && rounds.size() < 2000);) {
     Round& round = rounds.emplace_back(Round{detail::seconds_for([&] { workload.run(); }), 0, {}});
     workload.run(&round.events);
+    const auto is_unplanned = [&](const detail::TimedEvent& event) {
+      return event.kind == detail::EventKind::step && event.step >= plan.steps.size();
+    };
+    if (round.events.size() != rounds[0].events.size() ||
+        std::any_of(round.events.begin(), round.events.end(), is_unplanned))
+      detail::fail("the network takes other steps from run to run on the same inputs, so it has no profile");
     for (const detail::TimedEvent& event : round.events) round.total_seconds += event.seconds;
   }
   const auto median_ms = [&](const auto& seconds_of) {

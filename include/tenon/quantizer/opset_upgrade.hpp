@@ -83,8 +83,11 @@ TENON_SETUP void append_upgraded(Graph& graph, Layer layer, std::vector<Layer>& 
     if (layer.is_among(one.types)) move_to_input(graph, layer, one.name, one.input);
   if (layer.type == "BatchNormalization") layer.erase("spatial");
   if (layer.type == "Dropout") layer.erase("ratio");
+  if (layer.type == "Scatter") layer.type = "ScatterElements";
+  if (layer.is_among("Affine Crop ImageScaler"))
+    fail(layer.label(), " is of a type that opset 13 has dropped: export the model with that opset or a later one");
   if (layer.is_among("Upsample Resize")) upgrade_resize(graph, layer);
-  if (layer.is_among("Softmax LogSoftmax") && layer.integer("axis", 1) != -1)
+  if (layer.is_among("Softmax LogSoftmax Hardmax") && layer.integer("axis", 1) != -1)
     return append_flat_softmax(graph, layer, layers);
   layers.push_back(std::move(layer));
 }

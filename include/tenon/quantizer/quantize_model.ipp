@@ -49,7 +49,7 @@ TENON_SETUP Index check_quantizable(Graph& graph) {
   Index opset = per_channel_opset;
   for_each_list(graph.layers, [&](const std::vector<Layer>& layers) {
     for (const Layer& layer : layers) {
-      if (layer.is_among("DequantizeLinear QGemm") || layer.type.rfind("QLinear", 0) == 0)
+      if (layer.is_among("DequantizeLinear DynamicQuantizeLinear QGemm") || layer.type.rfind("QLinear", 0) == 0)
         fail("the model is quantised already: start from the float model");
       if (layer.dialect != onnx::standard_dialect())
         fail(layer.label(), " is no standard ONNX layer, and so cannot be written");

@@ -31,9 +31,9 @@ TENON_SETUP void fold_constant_weights(Graph& graph, const Builder::Evaluate& ev
     return reader != UseDef::caller && graph.layers[reader].is_among("Add BatchNormalization Conv Gemm MatMul");
   };
   Builder builder(evaluate, /*for_host=*/true, graph.limits);
-  Operands values = lower_constants(builder, graph);
+  ValueOperands values = lower_constants(builder, graph, {graph.layers});
   for (Layer& layer : graph.layers) {
-    bool is_constant = layer.outputs.size() == 1;
+    bool is_constant = layer.outputs.size() == 1 && !layer.find("body");
     for_each_read(layer, [&](ValueId value) { is_constant = is_constant && values[value]; });
     if (!is_constant) continue;
     with_error_context([&] { return layer.label(); }, [&] { lower_layer(builder, graph, values, layer); });
@@ -54,8 +54,9 @@ TENON_SETUP bool fold_into_conv(Graph& graph, const Builder::Evaluate& evaluate,
   // On a result of one pixel, a constant that is not per channel shows by enlarging it.
   const Shape shape = plain->shape(), pixel = spliced(repeated(1, shape.rank()), channel_axis, 1, {shape[0]});
   Builder builder(evaluate, /*for_host=*/true, graph.limits);
-  Operand result = builder.input({nullptr, dense(DataType::float32, pixel)});
-  Operands inputs, no_values;
+  Operand result = builder.input(dense(DataType::float32, pixel));
+  Operands inputs;
+  ValueOperands no_values;
   for (const ValueId value : next.inputs) {
     if (value != conv.outputs[0] && !float_constant(graph, value)) return false;
     inputs.push_back(value == conv.outputs[0] ? result : builder.constant(graph.values[value].constant));

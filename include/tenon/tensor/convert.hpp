@@ -26,7 +26,7 @@ To narrow(Wide value, [[maybe_unused]] Fraction fraction = Fraction::truncate) {
   }
 }
 
-/// Going through one wide type takes 7 + 7 loops, where each pair of types would take 49.
+/// Going through one wide type takes 9 + 9 loops, where each pair of types would take 81.
 template <class Wide>
 void convert_through(const TensorDesc& from, const void* source, const TensorDesc& to, void* target,
                      Fraction fraction) {

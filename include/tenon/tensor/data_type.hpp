@@ -9,7 +9,7 @@
 
 namespace tenon {
 
-enum class DataType { float32, float64, float16, int8, uint8, int32, int64 };
+enum class DataType { float32, float64, float16, int8, uint8, int32, int64, int16, uint16 };
 
 namespace detail {
 
@@ -25,6 +25,8 @@ constexpr TypeTraits traits_of(DataType type) {
     case DataType::float16: return {"float16", 2, true};
     case DataType::int8: return {"int8", 1, false};
     case DataType::uint8: return {"uint8", 1, false};
+    case DataType::int16: return {"int16", 2, false};
+    case DataType::uint16: return {"uint16", 2, false};
     case DataType::int32: return {"int32", 4, false};
     case DataType::int64: return {"int64", 8, false};
     case DataType::float32: break;
@@ -48,11 +50,15 @@ constexpr DataType data_type_of() {
     return DataType::int8;
   } else if constexpr (std::is_same_v<T, std::uint8_t>) {
     return DataType::uint8;
+  } else if constexpr (std::is_same_v<T, std::int16_t>) {
+    return DataType::int16;
+  } else if constexpr (std::is_same_v<T, std::uint16_t>) {
+    return DataType::uint16;
   } else if constexpr (std::is_same_v<T, std::int32_t>) {
     return DataType::int32;
   } else {
     static_assert(std::is_same_v<T, std::int64_t>,
-                  "tensors hold float, double, tenon::half, int8_t, uint8_t, int32_t or int64_t");
+                  "tensors hold float, double, tenon::half, int8_t, uint8_t, int16_t, uint16_t, int32_t or int64_t");
     return DataType::int64;
   }
 }
@@ -65,6 +71,8 @@ auto visit_type(DataType type, const Visitor& visitor) {
     case DataType::float16: return visitor(half{});
     case DataType::int8: return visitor(std::int8_t{});
     case DataType::uint8: return visitor(std::uint8_t{});
+    case DataType::int16: return visitor(std::int16_t{});
+    case DataType::uint16: return visitor(std::uint16_t{});
     case DataType::int32: return visitor(std::int32_t{});
     case DataType::int64: return visitor(std::int64_t{});
     case DataType::float32: break;

@@ -16,16 +16,16 @@ constexpr std::string_view magic("\x93NUMPY", 6);
 
 /// Type codes without their byte-order mark, in the order of DataType.
 TENON_LAZY const char* type_code(DataType type) {
-  constexpr const char* codes[] = {"f4", "f8", "f2", "i1", "u1", "i4", "i8"};
+  constexpr const char* codes[] = {"f4", "f8", "f2", "i1", "u1", "i4", "i8", "i2", "u2"};
   return codes[static_cast<int>(type)];
 }
 
 TENON_LAZY DataType type_from_code(std::string_view code) {
   if (code == "b1") return DataType::uint8;  // as a model's boolean inputs are
-  for (int i = 0; i <= static_cast<int>(DataType::int64); ++i)
+  for (int i = 0; i <= static_cast<int>(DataType::uint16); ++i)
     if (code == type_code(static_cast<DataType>(i))) return static_cast<DataType>(i);
-  fail("its element type '", code, "' is not one of float16, float32, float64, int8, uint8, int32 and int64: ",
-       "convert it with astype() before saving");
+  fail("its element type '", code, "' is not one of float16, float32, float64, int8, uint8, int16, uint16, ",
+       "int32 and int64: ", "convert it with astype() before saving");
 }
 
 /// What follows `'key':` in the header.

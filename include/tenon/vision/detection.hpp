@@ -38,6 +38,12 @@ TENON_LAZY Tensor<float> as_floats(const AnyView& view) {
   return floats;
 }
 
+inline float overlap_of(const Box& a, const Box& b) {
+  const float shared =
+      Box{std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)}.area();
+  return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
+}
+
 TENON_LAZY bool is_list(const Shape& shape) {
   return std::count_if(shape.begin(), shape.end(), [](Index extent) { return extent > 1; }) <= 1;
 }
@@ -90,9 +96,7 @@ TENON_LAZY std::vector<ClassScore> top_k(const AnyView& scores, Index k) {
 /// The area that two boxes share, over the area that they cover together.
 TENON_LAZY float intersection_over_union(const Box& a, const Box& b) {
   const detail::FloatMode mode;
-  const float shared =
-      Box{std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)}.area();
-  return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
+  return detail::overlap_of(a, b);
 }
 
 struct SuppressionOptions {
@@ -107,7 +111,7 @@ struct SuppressionOptions {
 namespace detail {
 
 TENON_LAZY float overlap_for_suppression(const Box& a, const Box& b, const SuppressionOptions& options) {
-  const float overlap = intersection_over_union(a, b);
+  const float overlap = overlap_of(a, b);
   if (!options.distance_power || overlap <= 0) return overlap;
   const auto squared_length = [](float x, float y) { return x * x + y * y; };
   const float distance = squared_length(a.x0 + a.x1 - b.x0 - b.x1, a.y0 + a.y1 - b.y0 - b.y1) / 4;

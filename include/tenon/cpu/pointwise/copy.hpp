@@ -7,6 +7,7 @@
 #include "tenon/cpu/simd/vec.hpp"
 #include "tenon/ops/copy.hpp"
 #include "tenon/ops/gather.hpp"
+#include "tenon/ops/host_loop.hpp"
 #include "tenon/ops/scatter.hpp"
 #include "tenon/ops/top_k.hpp"
 
@@ -115,8 +116,11 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const CopyOp& op, const Signatu
   return make_kernel<CpuCopy<>>(cpu, op, signature);
 }
 
-/// The plain form is already one copy for each position.
 // These have only their plain loops.
+
+TENON_LAZY KernelPtr prepare_cpu(const Cpu&, const HostLoopOp& op, const Signature& signature) {
+  return prepare_reference(op, signature);
+}
 TENON_LAZY KernelPtr prepare_cpu(const Cpu&, const ScatterOp& op, const Signature& signature) {
   return prepare_reference(op, signature);
 }

@@ -4,6 +4,7 @@
 #include "tenon/formats/darknet/layers.hpp"
 #include "tenon/formats/load_options.hpp"
 #include "tenon/formats/refusals.hpp"
+#include "tenon/graph/passes/dead_layers.hpp"
 
 namespace tenon::detail::darknet {
 
@@ -11,9 +12,9 @@ namespace tenon::detail::darknet {
 TENON_SETUP Shape shape_after(const Graph& graph, const Layer& layer, const std::vector<Shape>& shapes,
                               const ModelLimits& limits) {
   Builder builder([](const AnyOp&, const Signature&, Arguments&) {}, /*for_host=*/true, limits);
-  Operands inputs, no_values;
-  for (const ValueId value : layer.inputs)
-    inputs.push_back(builder.input({nullptr, dense(DataType::float32, shapes[value])}));
+  Operands inputs;
+  ValueOperands no_values;
+  for (const ValueId value : layer.inputs) inputs.push_back(builder.input(dense(DataType::float32, shapes[value])));
   const LayerUse use{builder, graph, no_values, layer, inputs, layer.version};
   const Shape shape = layer.dialect->lower(use)[0].shape();
   if (shape.elements() == 0) fail("its output would be ", shape, ": raise the width and height in [net]");
@@ -25,27 +26,45 @@ TENON_SETUP void add_output(Graph& graph, const std::string& name, const Earlier
 }
 
 /// A layer is called by its type and position, as in "convolutional_0", or by the position alone.
+TENON_SETUP std::size_t layer_called(const Graph& graph, const std::string& name) {
+  std::vector<std::string> names;
+  for (const Layer& layer : graph.layers) {
+    if (name == layer.name || name == text(names.size())) return names.size();
+    names.push_back(layer.name);
+  }
+  refuse_unknown_tensor(name, names);
+}
+
 TENON_SETUP void choose_outputs(Graph& graph, const std::vector<Earlier>& earlier,
                                 const std::vector<std::string>& wanted) {
-  std::vector<std::string> names;
-  for (const Layer& layer : graph.layers) names.push_back(layer.name);
   graph.outputs.clear();
   graph.output_values.clear();
   graph.yolo_heads.clear();
+  for (const std::string& name : wanted) add_output(graph, name, earlier[layer_called(graph, name) + 1]);
+}
+
+/// Makes inputs of these layers' results, and drops all that only they needed.
+TENON_SETUP void choose_inputs(Graph& graph, const std::vector<Earlier>& earlier,
+                               const std::vector<std::string>& wanted) {
+  const TensorInfo image = std::exchange(graph.inputs, {})[0];
+  graph.input_values.clear();
   for (const std::string& name : wanted) {
-    std::size_t position = 0;
-    while (position < names.size() && name != names[position] && name != text(position)) ++position;
-    if (position == names.size()) refuse_unknown_tensor(name, names);
-    add_output(graph, name, earlier[position + 1]);
+    const std::size_t position = layer_called(graph, name);
+    graph.inputs.push_back({name, DataType::float32, earlier[position + 1].shape});
+    graph.input_values.push_back(std::exchange(graph.layers[position].outputs[0], no_value));
   }
+  remove_dead_layers(graph);
+  if (UseDef(graph).readers(earlier[0].value).empty()) return;
+  graph.inputs.push_back(image);
+  graph.input_values.push_back(earlier[0].value);
 }
 
 TENON_SETUP void refuse_unknown_layers(const std::vector<Section>& sections) {
   std::map<std::string, Index> first_lines;
   for (auto section = sections.begin() + 1; section != sections.end(); ++section)
     if (!find_layer_type(section->type)) first_lines.emplace(section->type, section->line);
-  MissingOperators missing;
-  for (const auto& entry : first_lines) missing.add(text('[', entry.first, "] on line ", entry.second), {});
+  MissingOperators missing(/*takes_custom=*/false);
+  for (const auto& entry : first_lines) missing.add(text('[', entry.first, "] on line ", entry.second));
   missing.refuse_any();
 }
 
@@ -78,6 +97,7 @@ TENON_SETUP Graph read(const std::vector<Section>& sections, Weights<> weights, 
   weights.finish();
   if (graph.outputs.empty()) add_output(graph, graph.layers.back().name, earlier.back());
   if (!options.outputs.empty()) choose_outputs(graph, earlier, options.outputs);
+  if (!options.inputs.empty()) choose_inputs(graph, earlier, options.inputs);
   return graph;
 }
 

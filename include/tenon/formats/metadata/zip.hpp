@@ -1,4 +1,4 @@
-// Reads a ZIP archive at the end of a file, which is where TFLite models keep their labels.
+// Reads a ZIP archive at the end of a file. TFLite models keep their labels in one, and MediaPipe's bundles are one.
 #pragma once
 
 #include <optional>
@@ -35,9 +35,8 @@ TENON_LAZY class AppendedZip {
   }
 
   /// Of two with one name, the later counts.
-  std::optional<std::string> contents(std::string_view name) const {
+  std::optional<std::string> contents(std::string_view name, std::size_t max_size = max_labels_size) const {
     constexpr std::size_t stored = 0, deflated = 8, header_size = 30;
-    constexpr std::size_t max_size = 4 << 20;  // ten times ImageNet-21k's class names
     const auto entry =
         std::find_if(entries_.rbegin(), entries_.rend(), [&](const Entry& one) { return one.name == name; });
     if (entry == entries_.rend()) return std::nullopt;
@@ -52,6 +51,8 @@ TENON_LAZY class AppendedZip {
   }
 
  private:
+  static constexpr std::size_t max_labels_size = 4 << 20;  ///< ten times ImageNet-21k's class names
+
   struct Entry {
     std::string_view name;
     std::size_t method, packed_size, size, header;

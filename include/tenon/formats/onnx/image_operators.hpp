@@ -2,25 +2,40 @@
 #pragma once
 
 #include "tenon/formats/onnx/lowering.hpp"
+#include "tenon/graph/lower/volumes.hpp"
 
 namespace tenon::detail::onnx {
 
-/// The attributes of a sliding window. One of a single dimension slides along an image of one row.
+/// The attributes of a sliding window. One of a single dimension slides along an image of one row. Of three, the first
+/// is the depth, and the rest are those of an image.
 TENON_LAZY class WindowAttributes {
  public:
-  explicit WindowAttributes(const LayerUse& use) : use_(use), flat_(use.input().rank() == 3) {
-    if (!flat_ && use.input().rank() != 4)
-      fail("windows of one or two dimensions are supported, but its input is ", use.input().shape());
+  explicit WindowAttributes(const LayerUse& use) : WindowAttributes(use, use.input().rank() - 2) {}
+  WindowAttributes(const LayerUse& use, int axes) : use_(use), axes_(to_size(axes)), flat_(axes == 1) {
+    if (axes < 1 || axes > 3)
+      fail("windows of one to three dimensions are supported, but its input is ", use.input().shape());
   }
+
+  bool has_depth() const { return axes_ == 3; }
 
   Operand image(const Operand& x) const {
     return flat_ && x.rank() == 3 ? x.viewed_as(with_axis(x.desc, row_axis)) : x;
   }
   Operand result(const Operand& y) const { return flat_ ? y.viewed_as(without_axis(y.desc, row_axis)) : y; }
 
+  std::vector<Index> each(const char* name, Index otherwise) const { return use_.list_of(axes_, otherwise, name); }
+
   Size2 pair(const char* name, Index otherwise) const {
-    const std::vector<Index> values = use_.list_of(flat_ ? 1 : 2, otherwise, name);
-    return {flat_ ? otherwise : values[0], values.back()};
+    const std::vector<Index> values = each(name, otherwise);
+    return {flat_ ? otherwise : values[axes_ - 2], values.back()};
+  }
+
+  /// With the padding that is given, which WindowAxis::fit() settles if it is automatic.
+  WindowAxis axis(std::size_t position, Index size) const {
+    const WindowAxis one{size, each("strides", 1)[position], each("dilations", 1)[position], pads()[position],
+                         pads()[axes_ + position]};
+    lower::check_window(one);
+    return one;
   }
 
   /// Only one of auto_pad and pads may be given, but exporters often add pads that are zeros, or that agree.
@@ -33,14 +48,10 @@ TENON_LAZY class WindowAttributes {
   }
 
   Padding padding() const {
-    switch (use_.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"})) {
-      case 1: return Padding::same();
-      case 2: return Padding::same_lower();
-      case 3: return {};
-      default:
-        const std::vector<Index> pads = use_.list_of(flat_ ? 2 : 4, 0, "pads");
-        return flat_ ? Padding(0, pads[0], 0, pads[1]) : Padding(pads[0], pads[1], pads[2], pads[3]);
-    }
+    if (automatic() == 1) return Padding::same();
+    if (automatic() == 2) return Padding::same_lower();
+    const std::vector<Index> all = pads();
+    return flat_ ? Padding(0, all[0], 0, all[1]) : Padding(all[axes_ - 2], all[axes_ - 1], all.end()[-2], all.back());
   }
 
   /// A convolution's weights have their own size, which the attribute can only contradict.
@@ -52,14 +63,28 @@ TENON_LAZY class WindowAttributes {
     return {pair("strides", 1), padding(), pair("dilations", 1), use_.integer("group", 1), {}};
   }
 
+  std::vector<Index> kernel() const {
+    if (!use_.attribute("kernel_shape")) fail("it lacks the attribute 'kernel_shape': the file is damaged");
+    return each("kernel_shape", 1);
+  }
+
  private:
+  std::size_t automatic() const { return use_.choice("auto_pad", {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"}); }
+  std::vector<Index> pads() const {
+    return automatic() == 0 ? use_.list_of(2 * axes_, 0, "pads") : std::vector<Index>(2 * axes_);
+  }
+
   const LayerUse& use_;
+  std::size_t axes_;
   bool flat_;
 };
 
 TENON_SETUP Operand conv(const LayerUse& use) {
   const WindowAttributes<> window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
+  if (window.has_depth())
+    return lower::convolve_volume(use.b, x, weights, bias, window.axis(0, use.input_of_rank(1, 5).shape()[2]),
+                                  window.conv_options());
   const Call<ConvOp> call = describe_conv(window.conv_options(), x.desc, weights.desc, bias.desc);
   window.refuse_other_pads(call.op.window);
   return window.result(lower::convolution(use.b, call, {x, weights, bias}));
@@ -69,21 +94,37 @@ TENON_SETUP Operand conv_transpose(const LayerUse& use) {
   const WindowAttributes<> window(use);
   const Operand x = window.image(use.input()), weights = window.image(use.input(1)), bias = use.optional(2);
   std::optional<Size2> size;
-  if (const std::vector<Index> shape = use.list("output_shape"); !shape.empty())  // it may include N and C
+  const std::vector<Index> shape = use.list("output_shape");  // it may include N and C
+  if (!shape.empty())
     size = Size2(use.input().rank() == 3 || shape.size() < 2 ? 1 : shape[shape.size() - 2], shape.back());
   const ConvTransposeOptions options{window.conv_options(), window.pair("output_padding", 0)};
-  return window.result(lower::convolution(
-      use.b, describe_conv_transpose(options, x.desc, weights.desc, bias.desc, size), {x, weights, bias}));
+  if (!window.has_depth())
+    return window.result(lower::convolution(
+        use.b, describe_conv_transpose(options, x.desc, weights.desc, bias.desc, size), {x, weights, bias}));
+
+  WindowAxis depth = window.axis(0, use.input_of_rank(1, 5).shape()[2]);
+  const Index layers = x.shape()[2], extra = window.each("output_padding", 0)[0];
+  const Index wanted = shape.size() >= 3 ? shape.end()[-3] : layers * depth.stride;
+  expect_at_least(0, "output_padding and output_shape", {extra, wanted});
+  if (shape.size() >= 3 || options.padding.mode != Padding::Mode::given)
+    depth.split_padding(depth.reach(layers) + extra - wanted, options.padding.mode);
+  depth.after -= extra;
+  return lower::convolve_volume_transposed(use.b, x, weights, bias, depth, options, size);
+}
+
+TENON_SETUP Operand pooled(const LayerUse& use, Pooling kind, const Operand& given, bool counts_padding) {
+  const WindowAttributes<> window(use);
+  const Index first_size = window.kernel()[0];
+  const PoolOptions options{window.pair("kernel_shape", 1), window.pair("strides", 1), window.padding(),
+                            window.pair("dilations", 1),    use.flag("ceil_mode"),     counts_padding};
+  const Operand x = window.image(given);
+  if (window.has_depth()) return lower::pool_volume(use.b, kind, x, window.axis(0, first_size), options);
+  return window.result(lower::following(use.b, describe_pool(kind, options, x.desc), x));
 }
 
 template <Pooling Kind>
 Operand pool(const LayerUse& use) {
-  const WindowAttributes<> window(use);
-  if (!use.attribute("kernel_shape")) fail("it lacks the attribute 'kernel_shape': the file is damaged");
-  const PoolOptions options{window.pair("kernel_shape", 1), window.pair("strides", 1), window.padding(),
-                            window.pair("dilations", 1),    use.flag("ceil_mode"),     use.flag("count_include_pad")};
-  const Operand x = window.image(use.input());
-  return window.result(lower::following(use.b, describe_pool(Kind, options, x.desc), x));
+  return pooled(use, Kind, use.input(), use.flag("count_include_pad"));
 }
 
 TENON_SETUP Axes spatial_axes(const Operand& x) {

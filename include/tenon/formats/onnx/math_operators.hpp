@@ -161,11 +161,15 @@ TENON_SETUP Operand instance_normalization(const LayerUse& use) {
                          lower::along_axis("bias", use.input(2), x, 1));
 }
 
-TENON_SETUP Operand layer_normalization(const LayerUse& use) {
-  const Operand x = use.input();
-  const Axes axes = sub_shape(all_axes(x.rank()), resolve_axis(use.integer("axis", -1), x.rank()), x.rank());
-  return scale_and_shift(use.b, lower::standardized(use.b, x, axes, use.real("epsilon", 1e-5)), use.input(1),
-                         use.optional(2));
+TENON_SETUP Axes trailing_axes(const LayerUse& use) {
+  const int rank = use.input().rank();
+  return sub_shape(all_axes(rank), resolve_axis(use.integer("axis", -1), rank), rank);
+}
+
+TENON_SETUP Operands layer_normalization(const LayerUse& use) {
+  const lower::Standardized x = lower::standardize(use.b, use.input(), trailing_axes(use), use.real("epsilon", 1e-5));
+  return {scale_and_shift(use.b, x.values, use.input(1), use.optional(2)), x.mean,
+          use.wants(2) ? lower::unary(use.b, {Unary::reciprocal}, x.deviation) : Operand()};
 }
 
 /// Before opset 21, it had a scale and a bias for each group, not for each channel.

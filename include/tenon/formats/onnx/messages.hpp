@@ -38,12 +38,14 @@ TENON_SETUP Attribute read_attribute(Message message) {
       case varint(field::integers): attribute.integers.push_back(message.get_int64()); break;
       case delimited(field::integers): append(attribute.integers, message.get_packed_int64()); break;
       case delimited(field::text): attribute.text = message.get_string(); break;
+      case delimited(field::texts): attribute.texts.push_back(message.get_string()); break;
       default: message.skip();
     }
     if (number == field::real) attribute.kind = Kind::real;
     if (number == field::reals) attribute.kind = Kind::reals;
     if (number == field::integers) attribute.kind = Kind::integers;
     if (number == field::text) attribute.kind = Kind::text;
+    if (number == field::texts) attribute.kind = Kind::texts;
     if (number == field::tensor) attribute.kind = Kind::tensor;
     if (number == field::graph) attribute.kind = Kind::subgraph;
   }
@@ -52,24 +54,49 @@ TENON_SETUP Attribute read_attribute(Message message) {
   return attribute;
 }
 
-struct NodeMessage {
-  std::string name, type, domain;
-  std::vector<std::string> inputs, outputs;  ///< an empty name leaves out an optional one
-  std::vector<Message> attributes;
+/// Inside a function, an attribute may stand for one of the call's, which has another name.
+struct NamedAttribute {
+  std::string name;
+  Message message;
+};
+using NamedAttributes = std::vector<NamedAttribute>;
 
-  TENON_SETUP explicit NodeMessage(Message message) {
+TENON_SETUP NamedAttribute named(const Message& attribute) {
+  return {text_field(attribute, attribute_field::name), attribute};
+}
+
+struct NodeMessage {
+  std::string name, type, domain, overload;
+  std::vector<std::string> inputs, outputs;  ///< an empty name leaves out an optional one
+  NamedAttributes attributes;
+
+  /// `arguments` are the attributes of the call whose function it is in.
+  TENON_SETUP NodeMessage(Message message, const NamedAttributes& arguments) {
     while (message.next()) {
       switch (message.tag_and_type()) {
         case delimited(node_field::inputs): inputs.push_back(message.get_string()); break;
         case delimited(node_field::outputs): outputs.push_back(message.get_string()); break;
         case delimited(node_field::name): name = message.get_string(); break;
         case delimited(node_field::type): type = message.get_string(); break;
-        case delimited(node_field::attributes): attributes.push_back(message.get_message()); break;
+        case delimited(node_field::attributes): add_attribute(message.get_message(), arguments); break;
+        case delimited(node_field::overload): overload = message.get_string(); break;
         case delimited(node_field::domain): domain = message.get_string(); break;
         default: message.skip();
       }
     }
     if (name.empty() && !outputs.empty()) name = outputs[0];
+  }
+
+  /// With its domain, unless that is the standard one.
+  TENON_SETUP std::string full_type() const { return is_standard_domain(domain) ? type : domain + '.' + type; }
+
+ private:
+  /// One that refers to an argument which the call does not give is left out.
+  TENON_SETUP void add_attribute(const Message& attribute, const NamedAttributes& arguments) {
+    const std::string reference = text_field(attribute, attribute_field::reference);
+    if (reference.empty()) return attributes.push_back(named(attribute));
+    for (const NamedAttribute& argument : arguments)
+      if (argument.name == reference) return attributes.push_back({named(attribute).name, argument.message});
   }
 };
 
@@ -101,50 +128,56 @@ TENON_SETUP TensorInfo read_port(const Message& message, std::vector<std::string
   return port;
 }
 
-/// The main graph, or a subgraph.
+TENON_SETUP std::vector<std::string> text_fields(Message parent, std::uint32_t field) {
+  std::vector<std::string> all;
+  while (parent.next(field, length_delimited)) all.push_back(parent.get_string());
+  return all;
+}
+
+TENON_SETUP std::vector<Message> children(Message parent, std::uint32_t field) {
+  std::vector<Message> all;
+  while (parent.next(field, length_delimited)) all.push_back(parent.get_message());
+  return all;
+}
+
+/// The main graph, a subgraph, or the body of a function.
 struct GraphMessage {
   std::vector<NodeMessage> nodes;
   std::vector<TensorMessage<>> initializers;
-  std::vector<Message> inputs, outputs;
-
-  /// `node_count` goes on counting over all the graphs of a model.
-  TENON_SETUP GraphMessage(Message graph, Allowance& allowance, std::size_t& node_count) {
-    while (graph.next()) {
-      switch (graph.tag_and_type()) {
-        case delimited(graph_field::nodes):
-          allowance.check_layers(++node_count);
-          nodes.emplace_back(graph.get_message());
-          break;
-        case delimited(graph_field::initializers):
-          allowance.spend(sizeof(TensorMessage<>));
-          initializers.emplace_back(graph.get_message());
-          break;
-        case delimited(graph_field::inputs): inputs.push_back(graph.get_message()); break;
-        case delimited(graph_field::outputs): outputs.push_back(graph.get_message()); break;
-        case delimited(graph_field::sparse_initializers):
-          fail("it has sparse weights, which Tenon does not read: export it with dense ones");
-        default: graph.skip();
-      }
-    }
-  }
+  std::vector<Message> inputs, outputs, inner_tensors;  ///< a function declares none
+  std::vector<std::string> input_names, output_names;
 };
+
+TENON_SETUP std::string function_key(const std::string& domain, const std::string& type, const std::string& overload) {
+  return text(is_standard_domain(domain) ? "" : domain, '\0', type, '\0', overload);
+}
 
 struct ModelMessage {
   Index opset = 0, runtime_opset = 1;  ///< of the standard domain, and of ONNX Runtime's
   std::map<std::string, std::string> properties;
   Message graph;
+  std::map<std::string, Message> functions;  ///< by function_key()
 
   TENON_SETUP explicit ModelMessage(std::string_view bytes) {
     const Message model(bytes.data(), bytes.size());
-    for (Message imports = model; imports.next(model_field::opsets, length_delimited);) {
-      const Message set = imports.get_message();
+    // A model that is nothing but calls may leave it to its functions to name the opset.
+    for (const Message& function : children(model, model_field::functions)) {
+      functions[function_key(text_field(function, function_field::domain), text_field(function, function_field::name),
+                             text_field(function, function_field::overload))] = function;
+      read_opsets(children(function, function_field::opsets));
+    }
+    read_opsets(children(model, model_field::opsets));
+    for (const Message& entry : children(model, model_field::properties)) properties.insert(read_entry(entry));
+    graph = child(model, model_field::graph);
+  }
+
+ private:
+  TENON_SETUP void read_opsets(const std::vector<Message>& sets) {
+    for (const Message& set : sets) {
       const std::string domain = text_field(set, opset_field::domain);
       if (is_standard_domain(domain)) opset = integer_field(set, opset_field::version);
       if (domain == runtime_domain) runtime_opset = integer_field(set, opset_field::version);
     }
-    for (Message entries = model; entries.next(model_field::properties, length_delimited);)
-      properties.insert(read_entry(entries.get_message()));
-    graph = child(model, model_field::graph);
   }
 };
 

@@ -3,6 +3,8 @@
 
 #include "tenon/formats/onnx/image_operators.hpp"
 #include "tenon/formats/onnx/math_operators.hpp"
+#include "tenon/formats/onnx/window_operators.hpp"
+#include "tenon/graph/lower/integer_products.hpp"
 #include "tenon/graph/lower/quantization.hpp"
 
 namespace tenon::detail::onnx {
@@ -12,9 +14,12 @@ TENON_LAZY class Scaling {
  public:
   /// `type` is that of the quantised values if there is no zero point.
   Scaling(const LayerUse& use, std::size_t position, DataType type, Index axis)
-      : b_(use.b), scales_(use.input(position)), zeros_(use.optional(position + 1)), axis_(axis) {
-    if (use.integer("block_size", 0) != 0)
-      fail("scales for blocks are not supported: quantise by tensor or by channel");
+      : b_(use.b),
+        scales_(use.input(position)),
+        zeros_(use.optional(position + 1)),
+        axis_(axis),
+        block_(use.integer("block_size", 0)) {
+    expect_at_least(0, "block_size", block_);
     expect_floating("a scale", scales_.desc);
     if (!zeros_) zeros_ = lower::broadcast(b_.scalar(type, 0), scales_.shape());
     if (!is_present(scales_.desc) || scales_.desc.elements() != zeros_.desc.elements())
@@ -37,7 +42,7 @@ TENON_LAZY class Scaling {
   Operand scales() const { return lower::reshape(b_, scales_, {-1}); }
 
  private:
-  bool is_fixed() const { return b_.is_constant(scales_) && b_.is_constant(zeros_); }
+  bool is_fixed() const { return b_.is_constant(scales_) && b_.is_constant(zeros_) && block_ == 0; }
 
   Quantizations values() const {
     Quantizations all{{}, axis_};
@@ -48,12 +53,19 @@ TENON_LAZY class Scaling {
 
   Operand against(const Operand& x, const Operand& values) const {
     if (values.desc.elements() == 1) return lower::reshape(b_, values, {});
+    if (block_ > 0) {
+      const int axis = resolve_axis(axis_, std::min(x.rank(), values.rank()));
+      const Shape whole_blocks = spliced(values.shape(), axis, 1, {values.shape()[axis] * block_});
+      const Operand repeated =
+          lower::reshape(b_, values.viewed_as(with_axis(values.desc, axis + 1, block_)), whole_blocks);
+      return lower::slice(repeated, axis, 0, x.shape()[axis]);
+    }
     return values.rank() == 1 ? lower::along_axis("scale", values, x, resolve_axis(axis_, x.rank())) : values;
   }
 
   Builder& b_;
   Operand scales_, zeros_;
-  Index axis_;
+  Index axis_, block_;
 };
 
 /// The input at `position`, whose scale and zero point follow it.
@@ -98,7 +110,38 @@ TENON_SETUP Operand qlinear_matmul(const LayerUse& use) {
   return in_float(use, matmul, {dequantized_input(use, 0, -2), dequantized_input(use, 3, -1)}, 6, use.input().type());
 }
 
+TENON_SETUP Operands dynamic_quantize_linear(const LayerUse& use) {
+  return lower::quantize_dynamically(use.b, use.input());
+}
+
+TENON_SETUP Operand matmul_integer(const LayerUse& use) {
+  return lower::integer_matmul(use.b, {use.input(), use.optional(2)}, {use.input(1), use.optional(3)});
+}
+
+TENON_SETUP Operand conv_integer(const LayerUse& use) {
+  const WindowAttributes<> window(use);
+  return window.result(lower::integer_convolution(use.b, window.conv_options(),
+                                                  {window.image(use.input()), use.optional(2)},
+                                                  {window.image(use.input(1)), use.optional(3)}));
+}
+
 // ONNX Runtime's quantiser adds the rest, in its own domain.
+
+/// In float. Both factors are quantised values, a scale, and a zero point that may be absent.
+TENON_SETUP Operand scaled_product(Builder& b, const Operands& x, const Operands& y, const Operand& bias) {
+  const Operand sums = b.cast(lower::integer_matmul(b, {x[0], x[2]}, {y[0], y[2]}), DataType::float32);
+  return scale_and_shift(b, sums, multiply(b, x[1], y[1]), bias);
+}
+
+TENON_SETUP Operand dynamic_quantize_matmul(const LayerUse& use) {
+  return scaled_product(use.b, lower::quantize_dynamically(use.b, use.input()),
+                        {use.input(1), use.input(2), use.optional(3)}, use.optional(4));
+}
+
+TENON_SETUP Operand matmul_integer_to_float(const LayerUse& use) {
+  return scaled_product(use.b, {use.input(), use.input(2), use.optional(4)},
+                        {use.input(1), use.input(3), use.optional(5)}, use.optional(6));
+}
 
 TENON_SETUP Operand qgemm(const LayerUse& use) {
   const Operand alpha_bias =
@@ -146,6 +189,11 @@ Operand passing_quantized(const LayerUse& use) {
   Operands inputs = use.inputs;
   inputs[0] = lower::dequantize(use.b, inputs[0], {{quantization}});
   return lower::quantize(use.b, Op(use.with_inputs(inputs)), use.input().type(), quantization);
+}
+
+TENON_SETUP Operands max_pool(const LayerUse& use) {
+  if (use.wants(1)) return max_pool_with_indices(use);
+  return {passing_quantized<pool<Pooling::max>>(use)};
 }
 
 }  // namespace tenon::detail::onnx

@@ -16,20 +16,42 @@ struct Scope {
   std::vector<std::string> results = {};
   std::vector<std::size_t> order = {};  ///< of the nodes that run
   NameTable reads = {};                 ///< how often those nodes, their subgraphs and the results name each tensor
-  std::vector<std::vector<Scope>> subgraphs = {};  ///< for each node that runs, in the order of its attributes
+  /// For each node that runs: its subgraphs in the order of its attributes, or the body of the function that it calls.
+  std::vector<std::vector<Scope>> subgraphs = {};
 };
 
 TENON_LAZY class ScopeSorter {
  public:
-  explicit ScopeSorter(Allowance& allowance) : allowance_(allowance) {}
+  /// `function_of(node)` is null unless the node is a call.
+  ScopeSorter(Allowance& allowance, std::function<const Message*(const NodeMessage&)> function_of)
+      : allowance_(allowance), function_of_(std::move(function_of)) {}
 
-  GraphMessage decode(const Message& graph) { return {graph, allowance_, node_count_}; }
+  /// `arguments` are the attributes of the call that it is inside of.
+  GraphMessage decode(const Message& message, const NamedAttributes& arguments = {}) {
+    if (Message(message).next(graph_field::sparse_initializers, length_delimited))
+      fail("it has sparse weights, which Tenon does not read: export it with dense ones");
+    GraphMessage graph;
+    graph.nodes = decode_nodes(message, graph_field::nodes, arguments);
+    for (Message rest = message; rest.next(graph_field::initializers, length_delimited);) {
+      allowance_.spend(sizeof(TensorMessage<>));
+      graph.initializers.emplace_back(rest.get_message());
+    }
+    graph.inputs = children(message, graph_field::inputs);
+    graph.outputs = children(message, graph_field::outputs);
+    graph.inner_tensors = children(message, graph_field::inner_tensors);
+    for (const Message& port : graph.inputs) graph.input_names.push_back(port_name(port));
+    for (const Message& port : graph.outputs) graph.output_names.push_back(port_name(port));
+    return graph;
+  }
 
-  /// By Kahn's algorithm. It keeps the file's order as far as that lets each node follow its inputs.
-  Scope sorted(GraphMessage graph, std::vector<std::string> results, Index depth = 0) {
+  /// By Kahn's algorithm. It keeps the file's order as far as that lets each node follow its inputs. The `starts` are
+  /// given from outside, so nothing needs their nodes for them.
+  Scope sorted(GraphMessage graph, std::vector<std::string> results, const std::vector<std::string>& starts = {},
+               const NamedAttributes& arguments = {}, Index depth = 0) {
     Scope scope{std::move(graph), std::move(results)};
     const std::vector<NodeMessage>& nodes = scope.graph.nodes;
-    const NameTable producers = producers_in(nodes);
+    NameTable producers = producers_in(nodes);
+    for (const std::string& name : starts) producers.erase(name);
     scope.subgraphs.resize(nodes.size());
 
     std::vector<std::vector<std::size_t>> readers(nodes.size());
@@ -50,10 +72,14 @@ TENON_LAZY class ScopeSorter {
     std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
     for (std::size_t visited = 0; visited < needed.size(); ++visited) {  // the list grows meanwhile
       const std::size_t position = needed[visited];
-      scope.subgraphs[position] = subgraphs_of(nodes[position], depth + 1);
       for (const std::string& name : nodes[position].inputs) need(name, position);
-      for (const Scope& inner : scope.subgraphs[position])
-        for (const std::string& name : captured_by(inner)) need(name, position);
+      if (const Message* function = function_of_(nodes[position])) {
+        scope.subgraphs[position].push_back(body_of(*function, nodes[position], depth + 1));
+      } else {
+        scope.subgraphs[position] = subgraphs_of(nodes[position], arguments, depth + 1);
+        for (const Scope& inner : scope.subgraphs[position])
+          for (const std::string& name : captured_by(inner)) need(name, position);
+      }
       if (waits_for[position] == 0) ready.push(position);
     }
 
@@ -67,13 +93,35 @@ TENON_LAZY class ScopeSorter {
     return scope;
   }
 
-  static std::vector<std::string> output_names(const GraphMessage& graph) {
-    std::vector<std::string> names;
-    for (const Message& output : graph.outputs) names.push_back(port_name(output));
-    return names;
+ private:
+  std::vector<NodeMessage> decode_nodes(Message parent, std::uint32_t field, const NamedAttributes& arguments) {
+    std::vector<NodeMessage> nodes;
+    while (parent.next(field, length_delimited)) {
+      allowance_.check_layers(++node_count_);
+      const Message node = parent.get_message();
+      nodes.emplace_back(node, arguments);
+    }
+    return nodes;
   }
 
- private:
+  /// Each call gets a copy of its own, with its attributes filled in, and only what its outputs need.
+  Scope body_of(const Message& function, const NodeMessage& call, Index depth) {
+    allowance_.check_nesting(depth);
+    allowance_.spend(to_index(function.length()));
+    NamedAttributes arguments = call.attributes;
+    for (const Message& fallback : children(function, function_field::defaults)) arguments.push_back(named(fallback));
+    GraphMessage body;
+    body.nodes = decode_nodes(function, function_field::nodes, arguments);
+    body.input_names = text_fields(function, function_field::inputs);
+    body.output_names = text_fields(function, function_field::outputs);
+    if (call.inputs.size() > body.input_names.size() || call.outputs.size() > body.output_names.size())
+      fail("layer '", call.name, "' has more inputs or outputs than its function ", call.full_type(),
+           ": the file is damaged");
+    std::vector<std::string> results;
+    for (std::size_t i = 0; i < call.outputs.size(); ++i)
+      if (!call.outputs[i].empty()) results.push_back(body.output_names[i]);
+    return sorted(std::move(body), std::move(results), {}, arguments, depth);
+  }
   static NameTable producers_in(const std::vector<NodeMessage>& nodes) {
     NameTable producers;
     for (std::size_t position = 0; position < nodes.size(); ++position)
@@ -83,14 +131,14 @@ TENON_LAZY class ScopeSorter {
     return producers;
   }
 
-  std::vector<Scope> subgraphs_of(const NodeMessage& node, Index depth) {
+  std::vector<Scope> subgraphs_of(const NodeMessage& node, const NamedAttributes& arguments, Index depth) {
     std::vector<Scope> scopes;
-    for (const Message& attribute : node.attributes) {
-      if (read_attribute(attribute).kind != Attribute::Kind::subgraph) continue;
+    for (const NamedAttribute& attribute : node.attributes) {
+      if (read_attribute(attribute.message).kind != Attribute::Kind::subgraph) continue;
       allowance_.check_nesting(depth);
-      GraphMessage inner = decode(child(attribute, attribute_field::graph));
-      std::vector<std::string> results = output_names(inner);
-      scopes.push_back(sorted(std::move(inner), std::move(results), depth));
+      GraphMessage inner = decode(child(attribute.message, attribute_field::graph), arguments);
+      std::vector<std::string> results = inner.output_names;
+      scopes.push_back(sorted(std::move(inner), std::move(results), {}, arguments, depth));
     }
     return scopes;
   }
@@ -99,7 +147,7 @@ TENON_LAZY class ScopeSorter {
   static std::vector<std::string> captured_by(const Scope& inner) {
     NameTable own = producers_in(inner.graph.nodes);
     for (const TensorMessage<>& tensor : inner.graph.initializers) own[tensor.name()];
-    for (const Message& input : inner.graph.inputs) own[port_name(input)];
+    for (const std::string& name : inner.graph.input_names) own[name];
     std::vector<std::string> names;
     for (const auto& read : inner.reads)
       if (own.count(read.first) == 0) names.push_back(read.first);
@@ -107,7 +155,8 @@ TENON_LAZY class ScopeSorter {
   }
 
   Allowance& allowance_;
-  std::size_t node_count_ = 0;
+  std::function<const Message*(const NodeMessage&)> function_of_;
+  std::size_t node_count_ = 0;  ///< over all the graphs of a model
 };
 
 }  // namespace tenon::detail::onnx

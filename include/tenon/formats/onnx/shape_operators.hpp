@@ -7,19 +7,11 @@ namespace tenon::detail::onnx {
 
 TENON_SETUP Operand identity(const LayerUse& use) { return use.input(); }
 
-/// The condition is read while planning, and only its branch becomes steps.
-TENON_SETUP Operands if_then_else(const LayerUse& use) {
-  const Attribute* branch = use.attribute(use.input_integer(0) != 0 ? "then_branch" : "else_branch");
-  if (!branch || !branch->subgraph.inputs.empty() || branch->subgraph.outputs.size() != use.layer.outputs.size())
-    fail("it needs two branches, each with no inputs and with its ", counted(use.layer.outputs.size(), "output"),
-         ": the file is damaged");
-  return lower_subgraph(use, branch->subgraph);
-}
-
-TENON_SETUP Operand dropout(const LayerUse& use) {
+/// Its mask keeps everything.
+TENON_SETUP Operands dropout(const LayerUse& use) {
   const std::vector<Index> training = use.b.values_of<Index>(use.optional(2));
   if ((!training.empty() && training[0] != 0) || (use.version < 7 && !use.flag("is_test"))) refuse_training();
-  return use.input();
+  return {use.input(), lower::broadcast(use.b.scalar(bool_type, 1), use.input().shape())};
 }
 
 /// The reader has made a constant of any that holds a tensor.
@@ -50,7 +42,8 @@ TENON_SETUP Operand size(const LayerUse& use) {
   return use.b.constant({}, std::vector{use.input().desc.elements()}.data());
 }
 TENON_SETUP Operand range(const LayerUse& use) {
-  return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_product);
+  return lower::data_dependent(
+      use.b, lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_product), 0);
 }
 
 TENON_SETUP Operand cast(const LayerUse& use) {
@@ -114,7 +107,8 @@ TENON_SETUP Operand slice(const LayerUse& use) {
   if (axes.rank() == 0) axes = all_axes(x.rank());
   if (starts.size() > axes.size()) fail("it has ", starts.size(), " starts for ", axes.size(), " axes");
   for (std::size_t i = 0; i < starts.size(); ++i)
-    x = lower::slice(x, static_cast<int>(axes[i]), starts[i], ends[i], steps[i]);
+    x = lower::data_dependent(use.b, lower::slice(x, static_cast<int>(axes[i]), starts[i], ends[i], steps[i]),
+                              static_cast<int>(axes[i]));
   return x;
 }
 
@@ -131,18 +125,6 @@ TENON_SETUP Operands split(const LayerUse& use) {
 }
 
 TENON_SETUP Operand concat(const LayerUse& use) { return lower::concat(use.b, use.inputs, use.integer("axis", 1)); }
-TENON_SETUP Operand gather(const LayerUse& use) {
-  return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
-}
-
-TENON_SETUP Operand gather_nd(const LayerUse& use) {
-  if (use.flag("batch_dims")) fail("its batch_dims must be 0");
-  return lower::gather_nd(use.b, use.input(), use.input(1));
-}
-TENON_SETUP Operand scatter_nd(const LayerUse& use) {
-  use.choice("reduction", {"none"});
-  return lower::scatter_nd(use.b, use.input(), use.input(1), use.input(2));
-}
 
 TENON_SETUP Operand pad(const LayerUse& use) {
   const Operand x = use.input();
@@ -157,6 +139,35 @@ TENON_SETUP Operand pad(const LayerUse& use) {
                                                          : use.b.scalar(x.type(), use.real("value", 0));
   return lower::pad(use.b, x, before, after,
                     static_cast<lower::Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
+}
+
+/// An odd row or column comes or goes at the end.
+TENON_SETUP Operand center_crop_pad(const LayerUse& use) {
+  const Operand x = use.input();
+  const Axes axes = use.attribute("axes") ? use.axes(x.rank()) : all_axes(x.rank());
+  const std::vector<Index> sizes = use.input_list(1, axes.size());
+  Shape before = repeated(0, x.rank()), after = before;
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    expect_at_least(0, "size", sizes[i]);
+    const Index growth = sizes[i] - x.shape()[axes[i]];
+    before[axes[i]] = growth / 2;
+    after[axes[i]] = growth - growth / 2;
+  }
+  return lower::pad(use.b, x, before, after, lower::Border::constant, use.b.scalar(x.type(), 0));
+}
+
+/// Of the first opsets. Its border is left, top, right and bottom, and its scale is the size of the result.
+TENON_SETUP Operand crop(const LayerUse& use) {
+  const Operand x = use.input_of_rank(0, 4);
+  const std::vector<Index> border = use.list_of(4, 0, "border"), size = use.list_of(2, 0, "scale");
+  TensorDesc kept = x.desc;
+  for (std::size_t i = 0; i < 2; ++i) {
+    const Index start = border[1 - i], axis = row_axis + to_index(i);
+    expect_at_least(0, "border", {start, border[3 - i]});
+    kept =
+        sliced(kept, axis, start, use.attribute("scale") ? plus(start, size[i]) : x.shape()[axis] - border[3 - i], 1);
+  }
+  return x.viewed_as(kept);
 }
 
 TENON_SETUP Operand depth_to_space(const LayerUse& use) {

@@ -135,12 +135,13 @@ TENON_LAZY class GraphWriter {
   void write_node(Writer node, const Layer& layer) {
     for (const ValueId value : layer.inputs)
       node.add_string(node_field::inputs, value == no_value ? "" : name_of(value));
-    // These need a name for every output. Any other leaves out those that nothing reads.
-    const bool names_all = layer.is_among("If Split TopK");
-    for (const ValueId value : layer.outputs)
-      if (value != no_value || names_all)
-        node.add_string(node_field::outputs,
-                        value == no_value ? unique(tensor_names_, layer.name + "_unused") : name_of(value));
+    // These need a name for every output. Any other leaves out the last ones if nothing reads them.
+    std::vector<ValueId> outputs = layer.outputs;
+    const bool names_all = layer.is_among("DynamicQuantizeLinear If Loop Scan Split TopK");
+    while (!names_all && !outputs.empty() && outputs.back() == no_value) outputs.pop_back();
+    for (const ValueId value : outputs)
+      node.add_string(node_field::outputs,
+                      value == no_value ? unique(tensor_names_, layer.name + "_unused") : name_of(value));
     node.add_string(node_field::name, unique(node_names_, layer.name));
     node.add_string(node_field::type, layer.type);
     for (const Attribute& attribute : layer.attributes) write_attribute({node, node_field::attributes}, attribute);
@@ -157,6 +158,7 @@ TENON_LAZY class GraphWriter {
     for (const double value : attribute.reals)
       message.add_float(attribute.kind == Kind::real ? field::real : field::reals, static_cast<float>(value));
     if (attribute.kind == Kind::text) message.add_string(field::text, attribute.text);
+    for (const std::string& one : attribute.texts) message.add_string(field::texts, one);
     if (attribute.kind == Kind::tensor) write_tensor({message, field::tensor}, attribute.tensor, attribute.name);
     if (attribute.kind == Kind::subgraph) write_subgraph({message, field::graph}, attribute);
   }
@@ -164,6 +166,12 @@ TENON_LAZY class GraphWriter {
   /// Its outputs must be written inside it, so each goes through an Identity.
   void write_subgraph(Writer graph, const Attribute& attribute) {
     graph.add_string(graph_field::name, attribute.name);
+    for (std::size_t i = 0; i < attribute.subgraph.inputs.size(); ++i) {
+      const ValueId value = attribute.subgraph.inputs[i];
+      const TensorInfo& port = attribute.subgraph.input_ports[i];
+      write_port({graph, graph_field::inputs}, {name_of(value), working_type(port.type), port.shape},
+                 graph_.values[value]);
+    }
     for (const Layer& layer : attribute.subgraph.layers) write_node({graph, graph_field::nodes}, layer);
     for (const ValueId value : attribute.subgraph.outputs) {
       const std::string result = unique(tensor_names_, name_of(value) + "_result");

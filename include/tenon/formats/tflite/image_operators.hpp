@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/formats/tflite/lowering.hpp"
+#include "tenon/graph/lower/volumes.hpp"
 
 namespace tenon::detail::tflite {
 
@@ -26,24 +27,29 @@ TENON_SETUP Operand depthwise_conv(const LayerUse& use) {
   return convolve(use, lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2}));
 }
 
-/// The padding is that of the convolution that would lead from an image of `size` back to x.
+/// Pads a transposed convolution as the convolution that would lead from `size` back to `extent`. If that skips the
+/// end, the padding after is negative.
+TENON_SETUP WindowAxis padded_to_give(Index size, Index extent, WindowAxis axis, bool same) {
+  expect_at_least(1, "output size", size);
+  lower::check_window(axis);
+  axis.before = same ? std::max<Index>(axis.reach(ceil_div(size, axis.stride)) - size, 0) / 2 : 0;
+  axis.after = axis.reach(extent) - size - axis.before;
+  return axis;
+}
+
+TENON_SETUP ConvTransposeOptions transposed_options(const WindowAxis& rows, const WindowAxis& columns, Layout layout) {
+  const auto positive = [](Index amount) { return std::max<Index>(amount, 0); };
+  const Padding padding(rows.before, columns.before, positive(rows.after), positive(columns.after));
+  return {{{rows.stride, columns.stride}, padding, {rows.dilation, columns.dilation}, 1, {}, layout},
+          {positive(-rows.after), positive(-columns.after)}};
+}
+
 TENON_SETUP Operand convolve_transposed(const LayerUse& use, const Operand& x, const Operand& bias, Size2 size,
                                         bool same) {
   const Operand weights = lower::permute(use.input_of_rank(1, 4), {3, 0, 1, 2});
-  ConvTransposeOptions options;
-  options.stride = stride_of(use);
-  options.layout = Layout::nhwc;
-  expect_at_least(1, "stride", options.stride);
-  expect_at_least(1, "output size", size);
-  for (const int axis : {1, 2}) {
-    Index Size2::*const side = axis == 1 ? &Size2::height : &Size2::width;
-    const Index stride = options.stride.*side, overhang = weights.shape()[axis + 1] - size.*side;
-    const Index before = same ? std::max<Index>((ceil_div(size.*side, stride) - 1) * stride + overhang, 0) / 2 : 0;
-    const Index after = (x.shape()[axis] - 1) * stride + overhang - before;
-    options.padding.before.*side = before;
-    options.padding.after.*side = std::max<Index>(after, 0);
-    options.output_padding.*side = std::max<Index>(-after, 0);
-  }
+  const ConvTransposeOptions options = transposed_options(
+      padded_to_give(size.height, x.shape()[1], {weights.shape()[2], stride_of(use).height}, same),
+      padded_to_give(size.width, x.shape()[2], {weights.shape()[3], stride_of(use).width}, same), Layout::nhwc);
   return lower::convolution(use.b, describe_conv_transpose(options, x.desc, weights.desc, bias.desc),
                             {x, weights, bias});
 }
@@ -52,6 +58,35 @@ TENON_SETUP Operand transpose_conv(const LayerUse& use) {
   const std::vector<Index> shape = use.input_list(0, 4);
   return activated(use, convolve_transposed(use, use.input_of_rank(2, 4), use.optional(3), {shape[1], shape[2]},
                                             has_same_padding(use)));
+}
+
+/// Of a volume's depth, rows or columns, which are 0 to 2. The weights have those axes first.
+TENON_SETUP WindowAxis volume_axis(const LayerUse& use, int axis) {
+  constexpr const char* strides[] = {"stride_d", "stride_h", "stride_w"};
+  constexpr const char* dilations[] = {"dilation_d", "dilation_h", "dilation_w"};
+  return {use.input_of_rank(1, 5).shape()[axis], use.integer(strides[axis], 0), use.integer(dilations[axis], 1)};
+}
+
+TENON_SETUP Operand conv_3d(const LayerUse& use) {
+  const Operand x = lower::permute(use.input_of_rank(0, 5), {0, 4, 1, 2, 3}),
+                weights = lower::permute(use.input_of_rank(1, 5), {4, 3, 0, 1, 2});
+  const ConvOptions options{
+      stride_of(use), padding_of(use), {volume_axis(use, 1).dilation, volume_axis(use, 2).dilation}};
+  return activated(
+      use, lower::permute(lower::convolve_volume(use.b, x, weights, use.optional(2), volume_axis(use, 0), options),
+                          {0, 2, 3, 4, 1}));
+}
+
+TENON_SETUP Operand conv_3d_transpose(const LayerUse& use) {
+  const Operand x = lower::permute(use.input_of_rank(2, 5), {0, 4, 1, 2, 3}),
+                weights = lower::permute(use.input_of_rank(1, 5), {4, 3, 0, 1, 2});
+  const Shape size = use.input_list(0, 5);
+  const auto axis = [&](int which) {
+    return padded_to_give(size[which + 1], x.shape()[which + 2], volume_axis(use, which), has_same_padding(use));
+  };
+  const Operand y = lower::convolve_volume_transposed(use.b, x, weights, use.optional(3), axis(0),
+                                                      transposed_options(axis(1), axis(2), Layout::nchw), {});
+  return activated(use, lower::permute(y, {0, 2, 3, 4, 1}));
 }
 
 /// MediaPipe's, which its segmentation models use.

@@ -2,19 +2,23 @@
 #pragma once
 
 #include "tenon/graph/lower/indexing.hpp"
-#include "tenon/graph/lower/layer_use.hpp"
 #include "tenon/graph/lower/logic.hpp"
+#include "tenon/graph/lower/lower_graph.hpp"
 #include "tenon/graph/lower/padding.hpp"
 
 namespace tenon::detail::tflite {
 
-/// With the activation that the options fuse in.
-TENON_SETUP Operand activated(const LayerUse& use, const Operand& x) {
+/// The one that the options fuse in.
+TENON_SETUP UnaryFunction activation_of(const LayerUse& use) {
   const UnaryFunction functions[] = {
       {}, {Unary::clamp, 0, UnaryFunction::no_limit}, {Unary::clamp, -1, 1}, {Unary::clamp, 0, 6}, {Unary::tanh}};
   const std::size_t choice = to_size(use.integer("activation", 0));
   if (choice >= std::size(functions)) fail("its fused activation number ", choice, " is not supported");
-  return lower::unary(use.b, functions[choice], x);
+  return functions[choice];
+}
+
+TENON_SETUP Operand activated(const LayerUse& use, const Operand& x) {
+  return lower::unary(use.b, activation_of(use), x);
 }
 
 TENON_SETUP const Value& result_of(const LayerUse& use) { return use.graph.values[use.layer.outputs[0]]; }
@@ -22,6 +26,11 @@ TENON_SETUP const Value& result_of(const LayerUse& use) { return use.graph.value
 /// The type that the file declares for the first output.
 TENON_SETUP DataType result_type(const LayerUse& use) {
   return result_of(use).type_inside(*result_of(use).stored_type);
+}
+
+/// In the type that the file declares for the output at `position`, if there is one.
+TENON_SETUP Operand as_result(const LayerUse& use, std::size_t position, const Operand& x) {
+  return use.wants(position) ? use.b.cast(x, *use.graph.values[use.layer.outputs[position]].stored_type) : x;
 }
 
 }  // namespace tenon::detail::tflite

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/formats/tflite/lowering.hpp"
+#include "tenon/graph/lower/fourier.hpp"
 
 namespace tenon::detail::tflite {
 
@@ -89,10 +90,51 @@ Operand arg_max(const LayerUse& use) {
 }
 
 TENON_SETUP Operands top_k(const LayerUse& use) {
-  Operands results = lower::top_k(use.b, use.input(), use.input_integer(1), -1, /*largest=*/true);
-  if (use.layer.outputs.size() > 1)
-    results[1] = use.b.cast(results[1], *use.graph.values[use.layer.outputs[1]].stored_type);
-  return results;
+  const Operands best = lower::top_k(use.b, use.input(), use.input_integer(1), -1, /*largest=*/true);
+  return {best[0], as_result(use, 1, best[1])};
+}
+
+TENON_SETUP Operand cumsum(const LayerUse& use) {
+  return lower::accumulate(use.b, use.input(), use.input_integer(1),
+                           {Binary::add, use.flag("exclusive"), use.flag("reverse")});
+}
+
+TENON_SETUP Operand atan2(const LayerUse& use) {
+  return lower::map_elements<double>(
+      use.b, "trigonometry", [](double y, double x) { return std::atan2(y, x); }, use.input(), use.input(1));
+}
+
+/// The same bytes. See StoredTensor::type() for why.
+TENON_SETUP Operand reinterpreted(Builder& b, const Operand& x, DataType type, const Shape& shape) {
+  const auto loop = [](const HostTensors& tensors) {
+    std::copy_n(tensors.input<std::byte>(0), tensors.input_desc(0).dense_bytes(), tensors.output<std::byte>());
+  };
+  return lower::on_host(b, {"complex numbers", loop}, {x}, type, shape);
+}
+
+/// Of the last two axes.
+TENON_SETUP Operand rfft2d(const LayerUse& use) {
+  const Operand x = use.b.cast(use.input(), DataType::float32);
+  const int columns = resolve_axis(-1, x.rank()), rows = resolve_axis(-2, x.rank());
+  const std::vector<Index> lengths = use.input_list(1, 2);
+  Operand y = lower::one_side(
+      lower::fourier_transform(use.b, x.viewed_as(with_axis(x.desc, x.rank())), columns, lengths[1]), columns);
+  if (lengths[0] != 1 || y.shape()[rows] != 1) y = lower::fourier_transform(use.b, y, rows, lengths[0]);
+  return reinterpreted(use.b, y, DataType::float64, sub_shape(y.shape(), 0, x.rank()));
+}
+
+/// REAL, IMAG and COMPLEX_ABS.
+TENON_SETUP Operand of_complex(const LayerUse& use) {
+  const Operand z = use.input();
+  expect_same_type("a complex number", dense(DataType::float64, {}), z.desc);
+  const Operands parts =
+      lower::split(reinterpreted(use.b, z, DataType::float32, joined(z.shape(), {2})), z.rank(), {1, 1});
+  const auto part = [&](std::size_t which) { return lower::squeeze(parts[which], {z.rank()}); };
+  if (use.layer.type != "COMPLEX_ABS") return part(use.layer.type == "REAL" ? 0 : 1);
+  const auto squared = [&](std::size_t which) {
+    return lower::binary(use.b, Binary::multiply, part(which), part(which));
+  };
+  return lower::unary(use.b, {Unary::sqrt}, lower::binary(use.b, Binary::add, squared(0), squared(1)));
 }
 
 TENON_SETUP Operand softmax(const LayerUse& use) {

@@ -10,6 +10,7 @@ enum class ScaleRule {
   computes,        ///< on the real numbers
   multiplies,      ///< the same, with ties to even
   weighs,          ///< the same, with weights and a bias
+  recurs,          ///< on the real numbers, unless it has an integer form of its own; and it keeps state
   joins,           ///< rescales each part
   moves,           ///< takes the quantised values as they are, whatever the scales of its inputs
   averages,        ///< the same, and rounds their mean
@@ -52,6 +53,8 @@ TENON_LAZY class OperatorScales {
         for (TensorScales& tensor : *side) tensor.scales = {};
     }
     if (kind == ScaleRule::moves || kind == ScaleRule::averages || kind == ScaleRule::blends) share_the_output_scale();
+    if (kind == ScaleRule::recurs && !inputs_.empty() && is_floating(inputs_[0].type))
+      for (TensorScales& tensor : inputs_) make_symmetric(tensor);
     if (kind == ScaleRule::weighs && inputs_.size() > std::max<std::size_t>(data, 1)) settle_weights(data);
   }
 
@@ -66,7 +69,7 @@ TENON_LAZY class OperatorScales {
   Operands quantized(Builder& b, Operands results) const {
     const Ties ties = ties_of(kind_, !inputs_.empty() && is_floating(inputs_[0].type));
     for (std::size_t i = 0; i < std::min(results.size(), outputs_.size()); ++i)
-      if (outputs_[i].is_quantized())
+      if (outputs_[i].is_quantized() && (kind_ != ScaleRule::recurs || is_floating(results[i].type())))
         results[i] = lower::quantize(b, results[i], outputs_[i].type, outputs_[i].scales.each[0], ties);
     return results;
   }
@@ -80,20 +83,27 @@ TENON_LAZY class OperatorScales {
     return tensors;
   }
 
+  /// Beside floats, weights are always signed, and symmetric.
+  static void make_symmetric(TensorScales& weights) {
+    weights.is_signed_despite_type = weights.type == DataType::uint8 && weights.is_quantized();
+    for (Quantization& one : weights.scales.each) one.zero_point = 0;
+  }
+
   void share_the_output_scale() {
     const TensorScales result = outputs_[0];
     for (auto* side : {&inputs_, &outputs_})
       for (TensorScales& tensor : *side)
-        if (tensor.type == result.type && is_quantized_type(tensor.type)) tensor.scales = result.scales;
+        if (tensor.type == result.type && (is_quantized_type(tensor.type) || tensor.type == DataType::int16))
+          tensor.scales = result.scales;
   }
 
   void settle_weights(std::size_t data) {
     const TensorScales& image = inputs_[data];
     TensorScales &weights = inputs_[1], &bias = inputs_.back();
-    if (is_floating(image.type)) {  // beside floats, weights are always signed, and symmetric
-      weights.is_signed_despite_type = weights.type == DataType::uint8 && weights.is_quantized();
-      for (Quantization& one : weights.scales.each) one.zero_point = 0;
-    } else if (bias.type == DataType::int32 && image.is_quantized() && weights.is_quantized()) {
+    if (is_floating(image.type)) {
+      make_symmetric(weights);
+    } else if ((bias.type == DataType::int32 || bias.type == DataType::int64) && image.is_quantized() &&
+               weights.is_quantized()) {
       bias.scales = {};  // it is added to the sums of products, and so has their scale
       for (const Quantization& one : weights.scales.each)
         bias.scales.each.push_back({image.scales.each[0].scale * one.scale, 0});

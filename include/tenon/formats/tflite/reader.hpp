@@ -1,190 +1,106 @@
 // From the bytes of a TFLite file to a Graph.
 #pragma once
 
-#include "tenon/formats/load_options.hpp"
 #include "tenon/formats/refusals.hpp"
+#include "tenon/formats/tflite/layer_reader.hpp"
 #include "tenon/formats/tflite/metadata.hpp"
-#include "tenon/formats/tflite/operators.hpp"
-#include "tenon/formats/tflite/options.hpp"
-#include "tenon/formats/tflite/tensors.hpp"
 
 namespace tenon::detail::tflite {
 
 TENON_LAZY class GraphReader {
  public:
-  GraphReader(std::string_view bytes, std::shared_ptr<const void> owner, const ModelLimits& limits)
-      : owner_(std::move(owner)), allowance_(limits) {
-    const Table model = Table::root_of(bytes);
-    const std::vector<Table> subgraphs = model.tables(model_field::subgraphs),
-                             buffers = model.tables(model_field::buffers);
-    expect_sound(!subgraphs.empty());
-    if (const auto version = model.scalar<std::uint32_t>(model_field::version); version != schema_version)
-      fail("its schema has version ", version, ", but Tenon reads version ", schema_version, ": convert it again");
-    for (const Table& entry : model.tables(model_field::metadata)) {
-      const std::size_t buffer = entry.scalar<std::uint32_t>(entry_field::buffer);
-      if (entry.bytes(entry_field::name) == "TFLITE_METADATA" && buffer < buffers.size())
-        metadata_ = contents_of(buffers[buffer]);
-    }
-    main_ = subgraphs[0];
-    for (const Table& tensor : main_.tables(subgraph_field::tensors)) tensors_.emplace_back(tensor, buffers);
-    values_.assign(tensors_.size(), no_value);
-    const std::vector<Table> codes = model.tables(model_field::operator_codes);
-    for (const Table& op : main_.tables(subgraph_field::operators)) {
-      const std::size_t code = op.scalar<std::uint32_t>(operator_field::code);
-      expect_sound(code < codes.size());
-      allowance_.check_layers(steps_.size() + 1);
-      steps_.push_back({op, type_of(codes[code]), codes[code].scalar<std::int32_t>(code_field::version, 1),
-                        tensors_in(op, operator_field::inputs), tensors_in(op, operator_field::outputs)});
-    }
-  }
+  GraphReader(std::string_view bytes, std::shared_ptr<const void> owner, const LoadOptions& options)
+      : options_(options),
+        allowance_(options.limits),
+        model_(bytes, allowance_),
+        main_(model_.subgraph(0)),
+        layers_(model_, options, std::move(owner), allowance_, graph_) {}
 
-  Graph read(const std::vector<std::string>& wanted) && {
-    std::vector<std::size_t> results =
-        wanted.empty() ? tensors_in(main_, subgraph_field::outputs) : std::vector<std::size_t>();
-    for (const std::string& name : wanted) results.push_back(tensor_called(name));
-    drop_steps_not_needed_for(results);
-    refuse_unsupported();
+  Graph read() && {
+    choose_ports();
+    MissingOperators missing;
+    note_missing_operators(0, missing, 0);
+    missing.refuse_any();
 
     graph_.format = ModelFormat::tflite;
-    for (const std::size_t input : tensors_in(main_, subgraph_field::inputs))
-      describe(input, graph_.add_input(tensor(input).as_input()));
-    for (const StoredStep& step : steps_) add_layer(step);
-    for (const std::size_t result : results)  // stored shapes are often stale
-      graph_.add_output(tensor(result).as_port(std::nullopt), value_of(result));
-    read_all_metadata(main_.file(), metadata_, graph_);
+    typename LayerReader<>::Call call{0, main_, graph_.layers};
+    for (const std::size_t input : main_.inputs)
+      layers_.define(call, input, graph_.add_input(main_.tensor(input).as_input()));
+    layers_.begin_state(reached_);
+    layers_.read_steps(call);
+    layers_.end_state();
+    for (const std::size_t result : main_.outputs)  // stored shapes are often stale
+      graph_.add_output(main_.tensor(result).as_port(std::nullopt), layers_.value_of(call, result));
+    read_all_metadata(model_.file(), model_.metadata(), graph_);
     return std::move(graph_);
   }
 
  private:
-  struct StoredStep {
-    Table table;
-    std::string type;
-    int version;
-    std::vector<std::size_t> inputs, outputs;  ///< tensors, or no_value for an optional one that is left out
-  };
-
-  /// The first field for the code is a byte, which stops at 127. Old files have only that.
-  static std::string type_of(const Table& code) {
-    const std::string name = builtin_name(std::max<Index>(code.scalar<std::uint8_t>(code_field::old_builtin),
-                                                          code.scalar<std::int32_t>(code_field::builtin)));
-    return name == "CUSTOM" ? std::string(code.bytes(code_field::custom_name)) : name;
-  }
-
-  std::vector<std::size_t> tensors_in(const Table& table, int field) {
-    std::vector<std::size_t> found;
-    for (const Index position : table.list<std::int32_t>(field)) {
-      expect_sound(position >= -1 && position < to_index(tensors_.size()));
-      found.push_back(position < 0 ? no_value : to_size(position));
-    }
-    allowance_.spend(to_index(found.size() * sizeof(Operand)));  // any number of operators may share one long list
-    return found;
-  }
-
-  const StoredTensor<>& tensor(std::size_t position) const {
-    expect_sound(position != no_value);
-    return tensors_[position];
-  }
-
-  std::size_t tensor_called(const std::string& name) const {
+  TensorList tensors_called(const std::vector<std::string>& wanted) const {
     std::vector<std::string> names;
-    for (const StoredTensor<>& stored : tensors_) names.push_back(stored.name());
-    const auto found = std::find(names.begin(), names.end(), name);
-    if (found == names.end()) refuse_unknown_tensor(name, names);
-    return to_size(found - names.begin());
-  }
-
-  /// The file lists its operators in an order in which they can run.
-  void drop_steps_not_needed_for(const std::vector<std::size_t>& results) {
-    std::set<std::size_t> needed(results.begin(), results.end());
-    std::vector<StoredStep> kept;
-    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-      if (std::none_of(step->outputs.begin(), step->outputs.end(),
-                       [&](std::size_t output) { return needed.count(output) > 0; }))
-        continue;
-      needed.insert(step->inputs.begin(), step->inputs.end());
-      kept.push_back(*step);
+    for (const StoredTensor<>& stored : main_.tensors) names.push_back(stored.name());
+    TensorList positions;
+    for (const std::string& name : wanted) {
+      const auto found = std::find(names.begin(), names.end(), name);
+      if (found == names.end()) refuse_unknown_tensor(name, names);
+      positions.push_back(to_size(found - names.begin()));
     }
-    steps_.assign(kept.rbegin(), kept.rend());
+    return positions;
   }
 
-  void refuse_unsupported() const {
-    MissingOperators missing;
-    for (const StoredStep& step : steps_) {
-      if (find_operator(step.type)) continue;
-      std::vector<std::string> computed;
-      for (const std::size_t input : step.inputs)
-        if (input != no_value && !tensor(input).has_values() && !tensor(input).keeps_state())
-          computed.push_back(tensor(input).name());
-      missing.add(step.type, computed);
+  void choose_ports() {
+    if (!options_.outputs.empty()) main_.outputs = tensors_called(options_.outputs);
+    const TensorList starts = options_.inputs.empty() ? TensorList() : tensors_called(options_.inputs);
+    const std::set<std::size_t> read = model_.drop_steps_not_needed(main_, starts);
+    if (starts.empty()) return;
+    if (std::set<std::size_t>(starts.begin(), starts.end()).size() < starts.size())
+      fail("it cannot start from one tensor twice");
+    for (const std::size_t input : std::exchange(main_.inputs, starts))
+      if (read.count(input) > 0 && std::count(starts.begin(), starts.end(), input) == 0) main_.inputs.push_back(input);
+  }
+
+  /// A model cannot be cut inside a subgraph, so only the main graph has tensors to suggest.
+  void note_missing_operators(Index number, MissingOperators& missing, Index depth) {
+    allowance_.check_nesting(depth);
+    if (!reached_.insert(number).second) return;
+    const StoredGraph<>& graph = model_.subgraph(number);
+    std::set<std::size_t> computed;
+    const auto computed_among = [&](const TensorList& tensors) {
+      std::vector<std::string> names;
+      for (const std::size_t position : tensors)
+        if (computed.count(position) > 0) names.push_back(graph.tensor(position).name());
+      return names;
+    };
+    for (const StoredStep& step : graph.steps) {
+      const auto is_data = [&](std::size_t input) {
+        return computed.count(input) > 0 || std::count(graph.inputs.begin(), graph.inputs.end(), input) > 0;
+      };
+      const bool takes_data = depth == 0 && std::any_of(step.inputs.begin(), step.inputs.end(), is_data);
+      if (takes_data) computed.insert(step.outputs.begin(), step.outputs.end());
+      if (!find_operator(step.type) && options_.operators.count(step.type) == 0) {
+        missing.add(step.type, computed_among(step.inputs), computed_among(step.outputs));
+      } else if (takes_data) {
+        missing.pass();
+      }
+      for (const Index inner : StoredModel<>::called_by(step)) note_missing_operators(inner, missing, depth + 1);
     }
-    missing.refuse_any();
   }
 
-  /// Makes `id` the value of a tensor, with what the file declares about it.
-  ValueId describe(std::size_t position, ValueId id) {
-    const StoredTensor<>& stored = tensor(position);
-    Value& value = graph_.values[id];
-    value.stored_type = stored.type();
-    value.is_bool = stored.holds_bools();
-    value.quantization = stored.quantizations();
-    allowance_.spend(to_index(2 * value.name.size() + value.quantization.each.size() * sizeof(Quantization)));
-    return values_[position] = id;
-  }
-
-  ValueId value_of(std::size_t position) {
-    if (position == no_value) return no_value;
-    if (values_[position] != no_value) return values_[position];
-    const StoredTensor<>& stored = tensor(position);
-    if (!stored.has_values() && stored.shape().elements() > 0)
-      fail("it reads '", stored.name(),
-           "', which nothing writes: the file is damaged, or keeps its weights or state elsewhere");
-    allowance_.spend(dense(stored.type_inside(), stored.shape()).dense_bytes());
-    return describe(position, graph_.add_value(stored.name(), stored.values(owner_)));
-  }
-
-  void add_layer(const StoredStep& step) {
-    const StoredTensor<>& result = tensor(step.outputs[0]);
-    if (step.type == "DENSIFY" && step.inputs.size() == 1) {  // constants are made dense as they are read
-      const ValueId dense = values_[step.outputs[0]] = value_of(step.inputs[0]);
-      if (dense != no_value && result.is_quantized()) graph_.values[dense].quantization = result.quantizations();
-      return;
-    }
-    Layer layer{dialect(), step.type, result.name()};
-    layer.version = step.version;
-    for (const std::size_t input : step.inputs) layer.inputs.push_back(value_of(input));
-    for (const std::size_t output : step.outputs)
-      layer.outputs.push_back(describe(output, graph_.add_value(tensor(output).name())));
-
-    const Operator& op = *find_operator(step.type);
-    with_error_context([&] { return layer.label(); },
-                       [&] {
-                         // Whatever Tenon does not know could change the result.
-                         if (step.version > op.newest_version)
-                           fail("its version ", step.version,
-                                " is newer than Tenon knows: convert the model with an earlier converter");
-                         read_options(step.table, op.options, allowance_, layer);
-                         OperatorScales<>(op.scale_rule, graph_, layer);  // which refuses some scales
-                       });
-    graph_.layers.push_back(std::move(layer));
-  }
-
-  std::shared_ptr<const void> owner_;
+  const LoadOptions& options_;
   Allowance allowance_;
-  Table main_;
-  std::string_view metadata_;
-  std::vector<StoredTensor<>> tensors_;
-  std::vector<StoredStep> steps_;
-  std::vector<std::size_t> values_;  ///< by tensor
+  StoredModel<> model_;
+  StoredGraph<>& main_;
   Graph graph_;
+  LayerReader<> layers_;
+  std::set<Index> reached_;  ///< the subgraphs that can run
 };
 
 TENON_SETUP Graph read(const ModelFiles& files, const LoadOptions& options) {
   const std::string_view bytes = files.main;
-  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0)
-    return GraphReader<>(bytes, files.owner, options.limits).read(options.outputs);
+  if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 4 == 0) return GraphReader<>(bytes, files.owner, options).read();
   const Buffer aligned(to_index(bytes.size()));
   std::copy(bytes.begin(), bytes.end(), aligned.as<char>());
-  return GraphReader<>({aligned.as<char>(), bytes.size()}, nullptr, options.limits).read(options.outputs);
+  return GraphReader<>({aligned.as<char>(), bytes.size()}, nullptr, options).read();
 }
 
 }  // namespace tenon::detail::tflite

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/formats/tflite/lowering.hpp"
+#include "tenon/graph/lower/selection.hpp"
 
 namespace tenon::detail::tflite {
 
@@ -23,7 +24,8 @@ TENON_SETUP Operand broadcast_args(const LayerUse& use) {
 }
 TENON_SETUP Operand rank(const LayerUse& use) { return use.b.scalar(DataType::int32, use.input().rank()); }
 TENON_SETUP Operand range(const LayerUse& use) {
-  return lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_sum);
+  return lower::data_dependent(
+      use.b, lower::range(use.b, use.input(), use.input(1), use.input(2), lower::Counting::by_sum), 0);
 }
 TENON_SETUP Operand fill(const LayerUse& use) {
   return lower::broadcast(lower::reshape(use.b, use.input(1), {}), use.input_list(0));
@@ -130,10 +132,49 @@ TENON_SETUP Operand reverse(const LayerUse& use) {
   return x;
 }
 
+/// With a batch, the axis moves next to that, and the axes of the indices then move to where it was.
 TENON_SETUP Operand gather(const LayerUse& use) {
-  if (use.flag("batch_dims")) fail("its batch_dims must be 0");
-  return lower::gather(use.b, use.input(), use.input(1), use.integer("axis", 0));
+  const Operand x = use.input(), indices = use.input(1);
+  if (!use.flag("batch_dims")) return lower::gather(use.b, x, indices, use.integer("axis", 0));
+  const Index given = use.integer("batch_dims");
+  const int axis = resolve_axis(use.integer("axis", 0), x.rank());
+  const int batch = resolve_axis(given < 0 ? given + indices.rank() : given, std::min(axis, indices.rank()) + 1);
+  const Operand moved = lower::permute(x, spliced(spliced(all_axes(x.rank()), axis, 1, {}), batch, 0, {axis}));
+  const Operand y = lower::gather_nd(use.b, moved, with_new_axis(indices, -1), batch);
+  const Axes all = all_axes(y.rank()), picked = sub_shape(all, batch, indices.rank());
+  return lower::permute(y, spliced(spliced(all, batch, picked.rank(), {}), axis, 0, picked));
 }
+
+TENON_SETUP Operand embedding_lookup(const LayerUse& use) { return lower::gather(use.b, use.input(1), use.input(), 0); }
+
+/// Updates for one place add up.
+TENON_SETUP Operand scatter_nd(const LayerUse& use) {
+  const Operand zeros = lower::broadcast(use.b.scalar(use.input(1).type(), 0), use.input_list(2));
+  return lower::scatter_nd(use.b, zeros, use.input(), use.input(1), Binary::add);
+}
+
+TENON_SETUP Operand dynamic_update_slice(const LayerUse& use) {
+  return lower::update_slice(use.b, use.input(), use.input(1), use.input(2));
+}
+
+TENON_SETUP Operand one_hot(const LayerUse& use) {
+  return lower::one_hot(use.b, use.input(), use.input_integer(1), use.integer("axis", 0), use.input(2), use.input(3));
+}
+
+TENON_SETUP Operand reverse_sequence(const LayerUse& use) {
+  return lower::reverse_sequences(use.b, use.input(), use.input(1), use.integer("seq_dim", 0),
+                                  use.integer("batch_dim", 0));
+}
+
+TENON_SETUP Operand where(const LayerUse& use) { return lower::nonzero(use.b, use.input()); }
+
+TENON_SETUP Operands unique(const LayerUse& use) {
+  const Operands found = lower::unique(use.b, use.input_of_rank(0, 1), 0, /*sorted=*/false);
+  return {found[0], as_result(use, 1, found[2])};
+}
+
+/// The reader has given it the variable's value as its input.
+TENON_SETUP Operand read_variable(const LayerUse& use) { return use.input(); }
 TENON_SETUP Operand gather_nd(const LayerUse& use) { return lower::gather_nd(use.b, use.input(), use.input(1)); }
 
 TENON_SETUP Operand padded(const LayerUse& use, lower::Border border) {

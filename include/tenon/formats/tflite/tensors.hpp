@@ -107,6 +107,9 @@ TENON_LAZY class StoredTensor {
   std::string name() const { return std::string(tensor_.bytes(tensor_field::name)); }
   Shape shape() const { return tensor_.list<std::int32_t>(tensor_field::shape); }
   bool holds_bools() const { return tensor_.scalar<std::int8_t>(tensor_field::type) == tensor_type::boolean; }
+  bool holds_complex() const { return tensor_.scalar<std::int8_t>(tensor_field::type) == tensor_type::complex64; }
+  /// Whether it names a variable.
+  bool is_handle() const { return tensor_.scalar<std::int8_t>(tensor_field::type) == tensor_type::resource; }
   bool has_values() const { return !data_.empty() || tensor_.table(tensor_field::sparsity); }
   bool keeps_state() const { return tensor_.scalar<std::uint8_t>(tensor_field::is_variable) != 0; }
   /// Old converters give shapes and indices a scale too, of 0.
@@ -116,7 +119,7 @@ TENON_LAZY class StoredTensor {
     return !is_floating(type()) && !holds_bools() && scales.find_first_not_of('\0') != std::string_view::npos;
   }
 
-  /// Booleans are bytes outside a network.
+  /// Booleans are bytes outside a network. A complex number, which is only ever moved, travels in the bits of a double.
   DataType type() const {
     switch (const int code = tensor_.scalar<std::uint8_t>(tensor_field::type)) {
       case tensor_type::float32: return DataType::float32;
@@ -126,6 +129,9 @@ TENON_LAZY class StoredTensor {
       case tensor_type::boolean: return DataType::uint8;
       case tensor_type::int64: return DataType::int64;
       case tensor_type::int8: return DataType::int8;
+      case tensor_type::int16: return DataType::int16;
+      case tensor_type::uint16: return DataType::uint16;
+      case tensor_type::complex64:
       case tensor_type::float64: return DataType::float64;
       default:
         fail("tensor '", name(), "' has TFLite's element type ", code,
@@ -155,6 +161,13 @@ TENON_LAZY class StoredTensor {
     return make_constant(std::move(stored), type_inside());
   }
 
+  /// What a variable starts with: zeros, as its quantisation has them.
+  std::shared_ptr<const Constant> zeros() const {
+    const std::vector<Quantization> all = quantizations().each;
+    std::int32_t zero = all.empty() ? 0 : all[0].zero_point;
+    return make_constant({&zero, broadcast_to(dense(DataType::int32, {}), shape())}, type_inside());
+  }
+
   /// None unless it is quantised.
   Quantizations quantizations() const {
     if (tensor_.table(tensor_field::quantization).scalar<std::uint8_t>(quantization_field::details_type) != 0)
@@ -170,6 +183,8 @@ TENON_LAZY class StoredTensor {
   }
 
   TensorInfo as_port(const std::optional<Shape>& extents) const {
+    if (holds_complex())
+      fail("its input or output '", name(), "' is complex: convert it with the real and imaginary parts apart");
     const std::vector<Quantization> all = quantizations().each;
     return {name(), type(), extents, all.size() == 1 ? std::optional(all[0]) : std::nullopt};
   }

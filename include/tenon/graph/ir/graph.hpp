@@ -39,11 +39,19 @@ struct Value {
   DataType type_inside(DataType outside) const { return is_bool ? bool_type : working_type(outside); }
 };
 
+/// What a model keeps from one run to the next. A run reads each variable as a hidden input, and writes it as a hidden
+/// output, so that the graph stays pure.
+struct StateVariables {
+  std::vector<ValueId> before, after;
+  Subgraph initial;  ///< gives their first values
+};
+
 struct Graph {
   std::vector<Value> values;
   std::vector<Layer> layers;  ///< in topological order
   std::vector<TensorInfo> inputs, outputs;
   std::vector<ValueId> input_values, output_values;
+  StateVariables state;
 
   ModelFormat format = ModelFormat::built_in_code;
   std::vector<YoloHead> yolo_heads;

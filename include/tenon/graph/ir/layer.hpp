@@ -5,7 +5,12 @@
 #include <string_view>
 #include <vector>
 
+#include "tenon/graph/ir/tensor_info.hpp"
 #include "tenon/ops/operand.hpp"
+
+namespace tenon {
+struct CustomOperator;
+}
 
 namespace tenon::detail {
 
@@ -21,18 +26,39 @@ struct LayerUse;
 struct Subgraph {
   std::vector<Layer> layers;
   std::vector<ValueId> inputs, outputs;
+  std::vector<TensorInfo> input_ports = {}, output_ports = {};  ///< as far as the file declares them
 };
 
 struct Attribute {
-  enum class Kind { integer, integers, real, reals, text, tensor, subgraph };
+  enum class Kind { integer, integers, real, reals, text, texts, tensor, subgraph };
 
   std::string name;
   Kind kind = Kind::integer;
   std::vector<Index> integers = {};  ///< a single number is a list of one
   std::vector<double> reals = {};
   std::string text = {};
+  std::vector<std::string> texts = {};
   ValueId tensor = no_value;  ///< a constant
   Subgraph subgraph = {};
+};
+
+/// What a layer needs of an input before it can be planned.
+enum class InputRole {
+  data,        ///< its shape
+  shape_only,  ///< its shape, and a run needs no more than that either
+  parameter,   ///< its values, such as a Reshape's target. Each set of them has a plan of its own.
+  index,       ///< as for data, but a GPU needs its values
+  /// The last two are values that set the shape of the result, and may be new in each run. Unless they follow from
+  /// shapes, the layer is never planned: each run evaluates it by itself.
+  bound,     ///< of a slice
+  selector,  ///< such as the mask of a NonZero
+};
+
+/// Gives these inputs of these types a role other than data. Both lists have spaces between their words.
+struct InputRule {
+  std::string_view types;
+  InputRole role;
+  std::string_view positions;
 };
 
 /// A family of layer types, such as ONNX's. A program links only the dialects that it reads or builds.
@@ -40,6 +66,7 @@ struct Dialect {
   const char* name;
   /// Writes the steps that the layer means, and returns an operand for each of its outputs.
   Operands (*lower)(const LayerUse&);
+  const InputRule *first_rule = nullptr, *end_of_rules = nullptr;
 };
 
 struct Layer {
@@ -47,12 +74,19 @@ struct Layer {
   std::string type, name;
   std::vector<ValueId> inputs = {}, outputs = {};
   std::vector<Attribute> attributes = {};
-  Index version = 0;  ///< of the type's definition, such as ONNX's opset
+  Index version = 0;                                  ///< of the type's definition, such as ONNX's opset
+  std::shared_ptr<const CustomOperator> custom = {};  ///< if the user has given its meaning
 
   ValueId input(std::size_t position) const { return position < inputs.size() ? inputs[position] : no_value; }
 
   /// `types` has spaces between them.
   bool is_among(std::string_view types) const { return has_word(types, type); }
+
+  TENON_SETUP InputRole role_of(std::size_t position) const {
+    for (const InputRule* rule = dialect->first_rule; rule != dialect->end_of_rules; ++rule)
+      if (is_among(rule->types) && has_word(rule->positions, std::to_string(position))) return rule->role;
+    return InputRole::data;
+  }
 
   /// Null if it has none of this name.
   const Attribute* find(std::string_view key) const {
@@ -106,6 +140,17 @@ void for_each_read(const Layer& layer, const Visit& visit) {
     if (attribute.tensor != no_value) visit(attribute.tensor);
     for (const Layer& inner : attribute.subgraph.layers) for_each_read(inner, visit);
     for (const ValueId value : attribute.subgraph.outputs) visit(value);
+  }
+}
+
+/// Calls `visit(value)` for all that a layer defines: its outputs, and the values inside its subgraphs.
+template <class Visit>
+void for_each_definition(const Layer& layer, const Visit& visit) {
+  for (const ValueId value : layer.outputs)
+    if (value != no_value) visit(value);
+  for (const Attribute& attribute : layer.attributes) {
+    for (const ValueId value : attribute.subgraph.inputs) visit(value);
+    for (const Layer& inner : attribute.subgraph.layers) for_each_definition(inner, visit);
   }
 }
 

@@ -22,7 +22,7 @@ TENON_SETUP Index default_byte_limit() {
 
 }  // namespace detail
 
-/// A loaded model that goes past one of these is refused, when it is read or when it is planned.
+/// A loaded model that goes past one of these is refused, when it is read, planned or run.
 struct ModelLimits {
   Index layers = 250'000;
   /// Of any axis of any tensor.
@@ -31,13 +31,16 @@ struct ModelLimits {
   Index bytes = detail::default_byte_limit();
   /// Of subgraphs within subgraphs. Each level takes some of the stack.
   Index nesting = 32;
+  /// Of all the loops of one run together.
+  Index turns = 100'000;
 };
 
 namespace detail {
 
 /// For a model that the program has built itself.
 TENON_SETUP ModelLimits no_limits() {
-  return {unbounded<Index>(), unbounded<Index>(), unbounded<Index>(), unbounded<Index>()};
+  constexpr auto none = unbounded<Index>();
+  return {none, none, none, none, none};
 }
 
 /// Keeps count of what is left of the limits.
@@ -53,6 +56,11 @@ class Allowance {
   TENON_SETUP void check_nesting(Index depth) const {
     if (depth > limits_.nesting)
       fail("its subgraphs are nested more than the limit of ", limits_.nesting, " deep: ", remedy("nesting"));
+  }
+
+  void check_turns(Index count) const {
+    if (count > limits_.turns)
+      fail("the run's loops take more than the limit of ", limits_.turns, " turns: ", remedy("turns"));
   }
 
   /// Whether so much more would fit. It is a double so that no product on the way can overflow.

@@ -157,11 +157,25 @@ TENON_SETUP Operand batch_norm(Builder& b, const Operand& x, int axis, const Bat
   return apply(binary(b, Binary::subtract, x, b.cast(mean, x.type())), shift);
 }
 
+/// `epsilon` is added under the root.
+TENON_SETUP Operand root_mean_square(Builder& b, const Operand& x, const Axes& axes, double epsilon) {
+  const Operand mean_square = reduce(b, Reduction::mean, binary(b, Binary::multiply, x, x), axes, true);
+  return unary(b, {Unary::sqrt}, binary(b, Binary::add, mean_square, epsilon));
+}
+
+struct Standardized {
+  Operand values, mean, deviation;
+};
+
 /// Zero mean and unit variance over `axes`.
+TENON_SETUP Standardized standardize(Builder& b, const Operand& x, const Axes& axes, double epsilon) {
+  const Operand mean = reduce(b, Reduction::mean, x, axes, true), centered = binary(b, Binary::subtract, x, mean);
+  const Operand deviation = root_mean_square(b, centered, axes, epsilon);
+  return {binary(b, Binary::divide, centered, deviation), mean, deviation};
+}
+
 TENON_SETUP Operand standardized(Builder& b, const Operand& x, const Axes& axes, double epsilon) {
-  const Operand centered = binary(b, Binary::subtract, x, reduce(b, Reduction::mean, x, axes, true));
-  const Operand variance = reduce(b, Reduction::mean, binary(b, Binary::multiply, centered, centered), axes, true);
-  return binary(b, Binary::divide, centered, unary(b, {Unary::sqrt}, binary(b, Binary::add, variance, epsilon)));
+  return standardize(b, x, axes, epsilon).values;
 }
 
 struct LocalResponse {

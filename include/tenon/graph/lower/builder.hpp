@@ -8,11 +8,6 @@
 
 namespace tenon::detail {
 
-/// Thrown when a plan is made from shapes alone, but a shape depends on the values of this input.
-struct InputValuesNeeded {
-  std::size_t port;
-};
-
 class Builder {
  public:
   /// Runs an Op on host memory.
@@ -63,6 +58,9 @@ class Builder {
 
   bool is_for_host() const { return for_host_; }
 
+  /// What lower::data_dependent() adds to an extent. It is 0 except in the trial runs of an outline.
+  Index spare_extent = 0;
+
   const Allowance& allowance() const { return allowance_; }
   Program& program() { return program_; }
   Concatenation& latest_concatenation() { return latest_concatenation_; }
@@ -85,14 +83,9 @@ class Builder {
   bool is_constant(const Operand& x) const { return x && program_.storages[x.storage].kind == Storage::Kind::constant; }
   /// The steps from here on do this layer's work.
   void begin_layer(std::vector<std::size_t> layers) { layers_ = std::move(layers); }
-  /// The inputs whose values, and not only shapes, went into the program.
-  const std::vector<std::size_t>& inputs_read() const { return inputs_read_; }
-
-  /// The memory may be null, if only the description is known.
-  TENON_SETUP Operand input(const RawView& view) {
-    allowance_.check(view.desc);
-    input_memory_.push_back(view.base);
-    return add({Storage::Kind::input, view.desc.dense_bytes(), input_memory_.size() - 1}, view.desc);
+  TENON_SETUP Operand input(const TensorDesc& desc, std::size_t port = 0) {
+    allowance_.check(desc);
+    return add({Storage::Kind::input, desc.dense_bytes(), port}, desc);
   }
 
   TENON_SETUP void output(const Operand& value, DataType type) {
@@ -147,7 +140,8 @@ class Builder {
   /// The same for an Op with several outputs, each gapless, that takes its inputs as they are.
   TENON_SETUP Operands emit(AnyOp op, const PerInput<Operand>& inputs, const std::vector<TensorDesc>& outputs) {
     Operands results;
-    for (const TensorDesc& desc : outputs) results.push_back(allocate(desc, are_constant(inputs)));
+    const bool folds = are_constant(inputs) && !is_custom(op);
+    for (const TensorDesc& desc : outputs) results.push_back(allocate(desc, folds));
     write(std::move(op), inputs, results);
     return results;
   }
@@ -166,14 +160,14 @@ class Builder {
     return x.type() == type ? x : emit(describe_cast(x.desc, type), {x}, memory_order(x.desc));
   }
 
-  /// The elements of a tensor that sets a shape or a parameter, in row-major order.
+  /// The elements of a constant, in row-major order. An InputRule makes sure that an input is one.
   template <class T>
   std::vector<T> values_of(const Operand& x) {
     allowance_.check({data_type_of<T>(), x.shape(), x.desc.strides});
     std::vector<T> values(to_size(x.desc.elements()));
     if (values.empty()) return values;
-    std::vector<Buffer> computed;
-    const auto* memory = static_cast<const std::byte*>(is_constant(x) ? constant_for(x)->data() : compute(x, computed));
+    if (!is_constant(x)) fail("it needs a constant where it has a computed tensor of ", x.shape());
+    const std::byte* const memory = constant_for(x)->data();
     convert_elements(x.desc, memory + x.desc.byte_offset(), dense(data_type_of<T>(), x.shape()), values.data());
     return values;
   }
@@ -196,9 +190,9 @@ class Builder {
 
   /// Constant folding: a step whose outputs are constants runs now.
   TENON_SETUP void write(AnyOp op, const PerInput<Operand>& inputs, Operands outputs) {
-    if (!is_present(outputs[0].desc)) return;
+    if (std::none_of(outputs.begin(), outputs.end(), [](const Operand& y) { return is_present(y.desc); })) return;
     Step step = checked({std::move(op), inputs, std::move(outputs), layers_});
-    if (is_constant(step.output())) return run(step, {});
+    if (is_constant(step.output())) return run(step);
     program_.steps.push_back(std::move(step));
   }
 
@@ -209,46 +203,12 @@ class Builder {
     return step;
   }
 
-  TENON_SETUP void* memory_of(std::size_t number, const std::vector<Buffer>& computed) const {
-    if (number == Operand::nowhere) return nullptr;
-    const Storage& storage = program_.storages[number];
-    if (storage.constant) return storage.constant->data();
-    return storage.kind == Storage::Kind::input ? input_memory_[storage.port] : computed[number].data();
-  }
-
-  TENON_SETUP void run(const Step& step, const std::vector<Buffer>& computed) {
+  TENON_SETUP void run(const Step& step) {
     for (const Operand& input : step.inputs) constant_for(input);  // those that were deferred
-    const auto memory = [&](std::size_t storage) { return memory_of(storage, computed); };
+    const auto memory = [&](std::size_t storage) -> void* {
+      return storage == Operand::nowhere ? nullptr : program_.storages[storage].constant->data();
+    };
     evaluate_(step.op, program_.signature_of(step), StepArguments().bind(step, memory));
-  }
-
-  /// Works `x` out from the caller's inputs, and notes that the program now depends on their values.
-  TENON_SETUP const void* compute(const Operand& x, std::vector<Buffer>& computed) {
-    std::vector<bool> needed(program_.storages.size());
-    needed[x.storage] = true;
-    const std::vector<bool> runs = program_.steps_needed_for(needed);
-    computed.resize(needed.size());
-    double bytes = 0;
-    for (std::size_t i = 0; i < needed.size(); ++i)
-      if (needed[i] && program_.storages[i].kind == Storage::Kind::arena)
-        bytes += static_cast<double>(program_.storages[i].bytes);
-    allowance_.check_bytes(bytes);
-    for (std::size_t i = 0; i < needed.size(); ++i) {
-      const Storage& storage = program_.storages[i];
-      if (needed[i] && storage.kind == Storage::Kind::arena) computed[i].reserve(storage.bytes);
-      if (needed[i] && storage.kind == Storage::Kind::input) read_input(storage.port);
-    }
-    for (std::size_t position = 0; position < runs.size(); ++position)
-      if (runs[position]) run(program_.steps[position], computed);
-    return memory_of(x.storage, computed);
-  }
-
-  TENON_SETUP void read_input(std::size_t port) {
-#if TENON_HAS_EXCEPTIONS
-    if (!input_memory_[port]) throw InputValuesNeeded{port};
-#endif
-    if (!input_memory_[port]) fail("a shape depends on the values of input ", port);
-    if (std::find(inputs_read_.begin(), inputs_read_.end(), port) == inputs_read_.end()) inputs_read_.push_back(port);
   }
 
   Evaluate evaluate_;
@@ -261,8 +221,7 @@ class Builder {
   std::map<std::size_t, std::function<void(DenseStorage&)>> deferred_;
   Concatenation latest_concatenation_;
   std::map<std::size_t, ZeroBorder> zero_borders_;
-  std::vector<std::size_t> layers_, inputs_read_;
-  std::vector<void*> input_memory_;
+  std::vector<std::size_t> layers_;
 };
 
 }  // namespace tenon::detail

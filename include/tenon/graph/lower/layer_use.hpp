@@ -5,10 +5,13 @@
 
 namespace tenon::detail {
 
+/// The operand of each of the graph's values that has one so far.
+using ValueOperands = std::map<ValueId, Operand>;
+
 struct LayerUse {
   Builder& b;
   const Graph& graph;
-  Operands& values;  ///< the operand of each of the graph's values so far
+  ValueOperands& values;
   const Layer& layer;
   const Operands& inputs;
   Index version;  ///< of the definition to follow, which is usually the layer's
@@ -27,7 +30,10 @@ struct LayerUse {
     return inputs[position];
   }
 
-  // Inputs that set a shape, and so are read while planning.
+  /// Whether anything reads the output at this position.
+  bool wants(std::size_t output) const { return output < layer.outputs.size() && layer.outputs[output] != no_value; }
+
+  // Inputs that are read while planning. Each needs an InputRule.
   TENON_SETUP std::vector<Index> input_list(std::size_t position) const { return b.values_of<Index>(input(position)); }
   TENON_SETUP std::vector<Index> input_list(std::size_t position, std::size_t count) const {
     if (input(position).desc.elements() != to_index(count))
@@ -36,6 +42,11 @@ struct LayerUse {
     return input_list(position);
   }
   TENON_SETUP Index input_integer(std::size_t position) const { return input_list(position, 1)[0]; }
+
+  TENON_SETUP double input_real(std::size_t position) const {
+    input_list(position, 1);
+    return b.values_of<double>(input(position))[0];
+  }
 
   const Attribute* attribute(const char* name) const { return layer.find(name); }
   TENON_SETUP Index integer(const char* name, std::optional<Index> otherwise = std::nullopt) const {

@@ -55,7 +55,7 @@ TENON_SETUP Operand dequantize_constant(Builder& b, const Operand& quantized, co
   return floats;
 }
 
-/// Unless the quantised values are constant, they are 8 bits wide and have one Quantization.
+/// Unless the quantised values are constant, they have one Quantization. Only those of 8 bits have integer kernels.
 TENON_SETUP Operand dequantize(Builder& b, Operand quantized, const Quantizations& given) {
   if (!is_present(quantized.desc)) return b.cast(quantized, DataType::float32);
   if (!is_gapless(quantized.desc)) {
@@ -65,6 +65,9 @@ TENON_SETUP Operand dequantize(Builder& b, Operand quantized, const Quantization
   if (b.is_constant(quantized)) return dequantize_constant(b, quantized, given);
   if (given.each.size() != 1) fail("it has a scale for each channel of a computed tensor, which is not supported");
   const Quantization quantization = given.each[0];
+  if (element_size(quantized.type()) == 2)
+    return dequantize_in_float(b, quantized, b.scalar(DataType::float32, quantization.scale),
+                               b.scalar(quantized.type(), quantization.zero_point));
   const Call<QuantizeOp> call = describe_dequantize(quantized.desc, quantization);
 
   const auto found = b.quantized().find(quantized.storage);
@@ -94,6 +97,8 @@ TENON_SETUP Operand dequantize(Builder& b, Operand quantized, const Quantization
 
 TENON_SETUP Operand quantize(Builder& b, const Operand& x, DataType type, const Quantization& quantization,
                              Ties ties = Ties::to_even) {
+  if (element_size(type) == 2)
+    return quantize_in_float(b, x, b.scalar(x.type(), quantization.scale), b.scalar(type, quantization.zero_point));
   const Call<QuantizeOp> call = describe_quantize(x.desc, type, quantization, ties);
   if (const Builder::Dequantized* origin = b.dequantized_from(x); origin && origin->has(type, quantization))
     return carried_to(origin->quantized, x);

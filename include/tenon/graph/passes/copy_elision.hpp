@@ -50,13 +50,18 @@ TENON_LAZY class Relocation {
   Operand target_;
 };
 
+/// Its kernel takes no strides.
+TENON_SETUP bool needs_dense_tensors(const AnyOp& op) {
+  return op.is<HostLoopOp>() || op.is<RecurrentOp>() || op.is<QuantizedLstmOp>();
+}
+
 TENON_SETUP void elide_copies(Program& program) {
   UseDef index(program);
   const auto for_each_view = [&](std::size_t storage, const auto& visit) {
     for (const UseDef::Nodes* nodes : {&index.readers(storage), &index.writers(storage)})
       for (const std::size_t position : *nodes)
         for_each_operand(program.steps[position], [&](Operand& view) {
-          if (view.storage == storage) visit(view);
+          if (view.storage == storage) visit(view, program.steps[position]);
         });
   };
 
@@ -69,9 +74,12 @@ TENON_SETUP void elide_copies(Program& program) {
     if (storage.kind != Storage::Kind::arena || !relocated.is_plain(source.desc, storage)) continue;
 
     bool all_can_move = true;
-    for_each_view(source.storage, [&](const Operand& view) { all_can_move = all_can_move && relocated(view.desc); });
+    for_each_view(source.storage, [&](const Operand& view, const Step& step) {
+      const std::optional<Operand> moved = relocated(view.desc);
+      all_can_move = all_can_move && moved && (is_dense(moved->desc) || !needs_dense_tensors(step.op));
+    });
     if (!all_can_move) continue;
-    for_each_view(source.storage, [&](Operand& view) { view = *relocated(view.desc); });
+    for_each_view(source.storage, [&](Operand& view, const Step&) { view = *relocated(view.desc); });
     index.merge(source.storage, copy->output().storage);
     *copy = {};
   }

@@ -5,6 +5,7 @@
 #include "tenon/graph/passes/copy_elision.hpp"
 #include "tenon/graph/passes/epilogue_fusion.hpp"
 #include "tenon/graph/passes/int8_rewrite.hpp"
+#include "tenon/graph/passes/sum_conversion.hpp"
 
 namespace tenon::detail {
 
@@ -36,7 +37,8 @@ TENON_SETUP void optimize(Builder& builder) {
     remove_dead_code(program);
   }
 
-  fuse_activations(builder);  // first, since that leaves their input with a single reader
+  fuse_sum_conversions(program);
+  fuse_activations(builder);  // before the epilogues, since that leaves their input with a single reader
   EpilogueFusion<>(builder).run();
   if (rewrites_to_int8) {
     remove_dead_steps(program);

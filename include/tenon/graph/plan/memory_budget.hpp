@@ -5,6 +5,11 @@
 
 namespace tenon::detail {
 
+TENON_LAZY [[noreturn]] void refuse_over_budget(Index bytes, Index budget) {
+  fail("the network needs at least ", ceil_div(bytes, 1 << 20), " MB, but the memory budget is ", budget >> 20,
+       " MB: raise it, or use a smaller model or input");
+}
+
 TENON_LAZY class MemoryBudget {
  public:
   /// `bytes` of 0 sets no limit. `constant_bytes` counts the plain constants, which stay beside the packed ones.
@@ -32,9 +37,7 @@ TENON_LAZY class MemoryBudget {
 
   /// `bytes` is all but the plain constants.
   void check(Index bytes) const {
-    if (bytes_ == 0 || constant_bytes_ + bytes <= bytes_) return;
-    fail("the network needs at least ", ceil_div(constant_bytes_ + bytes, 1 << 20), " MB, but the memory budget is ",
-         bytes_ >> 20, " MB: raise it, or use a smaller model or input");
+    if (bytes_ > 0 && constant_bytes_ + bytes > bytes_) refuse_over_budget(constant_bytes_ + bytes, bytes_);
   }
 
  private:
