@@ -4,6 +4,7 @@
 #include "labels.hpp"
 #include "photo.hpp"
 #include "picture_input.hpp"
+#include "pictures.hpp"
 
 namespace cli {
 namespace {
@@ -28,7 +29,7 @@ Scores scores_of(const tenon::AnyTensor& output, const tenon::Model& model) {
   const tenon::Shape& shape = output.shape();
   if (output.size() < 2 || *std::max_element(shape.begin(), shape.end()) != shape.elements())
     fail("classify needs a model that gives one score for each class, but this gives ", shape,
-         ": use 'tenon detect' or 'tenon run'");
+         ": use 'tenon detect', 'tenon segment' or 'tenon run'");
   const Tensor<float> scores = tenon::cast<float>(output).reshape({-1});
   const bool needs_softmax = !model.metadata().gives_probabilities && !are_a_distribution(scores, model.outputs()[0]);
   return {needs_softmax ? tenon::softmax(scores) : scores, needs_softmax};
@@ -68,29 +69,32 @@ void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
   const tenon::Context context = open_context(flags);
   const tenon::Model model = open_picture_model(arguments.model, flags);
   const PictureInput input = PictureInput::for_classifier(model, arguments);
-  const Tensor<std::uint8_t> photo = load_photo(arguments.image, arguments.photo);
+  const Pictures pictures(arguments);
   Labels labels(arguments.labels, model);
   const tenon::Network network(context, model);
-  if (!input.knows_scaling()) refuse_to_guess(network, model, arguments, photo, labels);
-  const Scores scores = scores_of(input.run(network, photo)[0], model);
-  input.report_plan(network);
-  if (!are_finite(scores)) fail("the model's scores are not finite: check --pixels, or --mean and --std");
-  labels.fit(scores.probabilities.size());
 
-  Table table({">score", ">class", labels.empty() ? " " : "label"});
-  Json classes = Json::array();
-  for (const auto [index, score] : tenon::top_k(scores.probabilities, arguments.top)) {
-    table.add({with_decimals(100.0 * score, 1) + '%', text(index), labels[index]});
-    classes.push_back({{"class", index}, {"label", labels[index]}, {"score", score}});
-  }
-  if (flags.json)
-    return print({{"device", context.device()},
-                  {"input", input.to_json()},
-                  {"labels", labels.source()},
-                  {"added_softmax", scores.has_added_softmax},
-                  {"classes", classes}});
-  note(text("Ran on ", describe(context), ", with the photo ", input.description(), '.'));
-  table.print();
+  bool is_first = true;
+  pictures.report(flags, [&](const std::string&, const Tensor<std::uint8_t>& photo) {
+    if (!input.knows_scaling()) refuse_to_guess(network, model, arguments, photo, labels);
+    const Scores scores = scores_of(input.run(network, photo)[0], model);
+    if (std::exchange(is_first, false)) input.report_plan(network);
+    if (!are_finite(scores)) fail("the model's scores are not finite: check --pixels, or --mean and --std");
+    labels.fit(scores.probabilities.size());
+
+    Table table({">score", ">class", labels.empty() ? " " : "label"});
+    Json classes = Json::array();
+    for (const auto [index, score] : tenon::top_k(scores.probabilities, arguments.top)) {
+      table.add({with_decimals(100.0 * score, 1) + '%', text(index), labels[index]});
+      classes.push_back({{"class", index}, {"label", labels[index]}, {"score", score}});
+    }
+    const Json json{{"device", context.device()},
+                    {"input", input.to_json()},
+                    {"labels", labels.source()},
+                    {"added_softmax", scores.has_added_softmax},
+                    {"classes", classes}};
+    return Answer{json, table.printed(),
+                  text("Ran on ", describe(context), ", with the photo ", input.description(), '.')};
+  });
 }
 
 }  // namespace cli

@@ -28,15 +28,9 @@ struct SharedFlags {
   tenon::ModelLimits limits;
 };
 
-struct RunArguments {
-  std::string model;
-  std::vector<std::string> inputs;
-  std::string output_dir;
-};
-void run(const SharedFlags& flags, const RunArguments& arguments);
-
 struct PictureArguments {
-  std::string model, image, labels;
+  std::string model, labels;
+  std::vector<std::string> images;  ///< files or folders
   std::vector<double> mean, deviation;
   std::vector<std::string> shapes;
   std::string pixels;  ///< the name of a convention
@@ -44,6 +38,12 @@ struct PictureArguments {
   std::optional<tenon::PixelFormat> channels;
   PhotoOptions photo;
 };
+
+struct RunArguments : PictureArguments {
+  std::vector<std::string> inputs;
+  std::string output_dir;
+};
+void run(const SharedFlags& flags, const RunArguments& arguments);
 
 struct ClassifyArguments : PictureArguments {
   int top = 5;
@@ -58,6 +58,11 @@ struct DetectArguments : PictureArguments {
   std::string drawn;
 };
 void detect(const SharedFlags& flags, const DetectArguments& arguments);
+
+struct SegmentArguments : PictureArguments {
+  std::string mask, drawn;
+};
+void segment(const SharedFlags& flags, const SegmentArguments& arguments);
 
 struct QuantizeArguments : PictureArguments {
   std::string calibration, output;

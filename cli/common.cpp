@@ -126,7 +126,7 @@ void report_fallbacks(const tenon::Context& context, const tenon::PlanSummary& p
   if (!plan.precision.empty()) note(plan.precision);
   if (!plan.choice.empty()) return note(plan.choice);
   for (const tenon::PlanSummary::Step& step : plan.steps)
-    if (step.device != context.device() && !step.operations.empty())
+    if (step.device != context.device() && !step.operations.empty() && step.algorithm != "control flow")
       note(text("Layer '", step.name, "' (", step.operations[0], ") runs on the ", step.device, '.'));
 }
 

@@ -6,6 +6,7 @@
 #include "output_files.hpp"
 #include "photo.hpp"
 #include "picture_input.hpp"
+#include "pictures.hpp"
 
 namespace cli {
 namespace {
@@ -25,8 +26,8 @@ struct Head {
 [[noreturn]] void refuse_outputs(const Outputs& outputs) {
   std::vector<tenon::Shape> shapes;
   for (const tenon::AnyTensor& output : outputs) shapes.push_back(output.shape());
-  fail("detect needs a YOLO model, but this gives ", comma_separated(shapes),
-       ": give --anchors if those are YOLO's grids, and otherwise use 'tenon run'");
+  fail("detect needs a YOLO model, or one that lists boxes, classes and scores, but this gives ",
+       comma_separated(shapes), ": give --anchors if those are YOLO's grids, and otherwise use 'tenon run'");
 }
 
 std::vector<tenon::Anchor> parse_anchors(std::string list) {
@@ -86,8 +87,11 @@ std::string property_of(const tenon::Model& model, const char* key) {
 /// The style of a list, as far as the flags or the file say.
 std::optional<YoloStyle> stated_style(const tenon::Model& model, const DetectArguments& arguments) {
   if (arguments.style) return arguments.style <= YoloStyle::v5 ? YoloStyle::v5_boxes : *arguments.style;
-  const std::string end_to_end = property_of(model, "end2end");
-  return end_to_end == "True" || end_to_end == "true" ? std::optional(YoloStyle::final_boxes) : std::nullopt;
+  const std::string end_to_end = property_of(model, "end2end"), settings = property_of(model, "args");
+  const bool suppresses =
+      settings.find("'nms': True") != std::string::npos || settings.find("\"nms\": true") != std::string::npos;
+  return suppresses || end_to_end == "True" || end_to_end == "true" ? std::optional(YoloStyle::final_boxes)
+                                                                    : std::nullopt;
 }
 
 /// For a model that lists its boxes.
@@ -107,8 +111,13 @@ Head list_head(const Outputs& outputs, std::optional<YoloStyle> style, const Lab
 /// The model's outputs for the photo, and how to read them.
 struct Reading {
   Reading(const tenon::Network& network, const tenon::Model& model, const DetectArguments& arguments,
-          const Labels& labels, const tenon::Tensor<std::uint8_t>& photo, YoloStyle family)
-      : input(PictureInput::for_detector(model, arguments, family)), outputs(input.run(network, photo)) {
+          const Labels& labels, const tenon::Tensor<std::uint8_t>& photo, std::optional<YoloStyle> family)
+      : input(family ? PictureInput::for_detector(model, arguments, *family) : PictureInput::for_ssd(model, arguments)),
+        outputs(input.run(network, photo)) {
+    if (arguments.anchors.empty() && !arguments.style)
+      lists = model.metadata().box_outputs ? model.metadata().box_outputs
+                                           : tenon::identify_box_outputs({outputs.begin(), outputs.end()});
+    if (lists) return;
     if (!arguments.anchors.empty()) {
       heads = grid_heads(outputs, arguments, input);
     } else if (model.yolo_heads().empty()) {
@@ -119,26 +128,33 @@ struct Reading {
     }
   }
 
-  YoloStyle style() const { return heads[0].yolo.style; }
+  YoloStyle style() const { return lists ? YoloStyle::final_boxes : heads[0].yolo.style; }
 
   PictureInput input;
   Outputs outputs;
-  std::vector<Head> heads;
+  std::optional<tenon::BoxOutputs> lists;  ///< of a model that has chosen its boxes
+  std::vector<Head> heads;                 ///< of any other
 };
 
-/// YOLOX is fed in a way of its own, but only its output tells that it is one. It is then run again.
+/// YOLOX and TensorFlow's detectors are fed in ways of their own, but often only the outputs tell what a model is. The
+/// photo is then run again, and `family` remembers that for the next. No family means TensorFlow's.
 Reading read_photo(const tenon::Network& network, const tenon::Model& model, const DetectArguments& arguments,
-                   const Labels& labels, const tenon::Tensor<std::uint8_t>& photo) {
-  const YoloStyle family = arguments.style.value_or(arguments.anchors.empty() ? YoloStyle::v8_boxes : YoloStyle::v3);
+                   const Labels& labels, const tenon::Tensor<std::uint8_t>& photo, std::optional<YoloStyle>& family) {
   Reading first(network, model, arguments, labels, photo, family);
-  if (first.style() != YoloStyle::x_cells || family == YoloStyle::x_cells) return first;
-  return {network, model, arguments, labels, photo, YoloStyle::x_cells};
+  const std::optional<YoloStyle> assumed = family;
+  if (first.style() == YoloStyle::x_cells) family = YoloStyle::x_cells;
+  if (first.lists && first.lists->y_first) family = std::nullopt;
+  if (family == assumed) return first;
+  return {network, model, arguments, labels, photo, family};
 }
 
 /// In the photo's pixels, best first.
 std::vector<tenon::Detection> boxes_of(const Reading& reading, tenon::SuppressionOptions suppression, float threshold,
                                        tenon::Size2 photo) {
   std::vector<tenon::Detection> found;
+  if (reading.lists)
+    found = tenon::decode_boxes({reading.outputs.begin(), reading.outputs.end()}, *reading.lists, reading.input.size(),
+                                threshold);
   for (const Head& head : reading.heads) {
     const std::vector<tenon::Detection> more =
         tenon::decode_yolo(*head.output, head.yolo, reading.input.size(), threshold);
@@ -153,9 +169,39 @@ std::vector<tenon::Detection> boxes_of(const Reading& reading, tenon::Suppressio
   return found;
 }
 
-const char* name_of(YoloStyle style) {
+const char* style_of(const Reading& reading) {
   const char* const names[] = {"v2", "v3", "v5", "v5_boxes", "v8_boxes", "x_cells", "final_boxes"};
-  return names[static_cast<int>(style)];
+  return reading.lists ? "box_lists" : names[static_cast<int>(reading.style())];
+}
+
+void fit_labels(Labels& labels, const tenon::Model& model, const Reading& reading) {
+  std::optional<Index> classes = model.metadata().classes;
+  for (const Head& head : reading.heads)
+    classes = std::max(classes, tenon::count_yolo_classes(head.output->shape(), head.yolo));
+  if (classes) labels.fit(static_cast<std::size_t>(*classes));
+}
+
+/// Without the method.
+Answer answer_for(const std::vector<tenon::Detection>& found, const Labels& labels, float threshold) {
+  Table table({">score", ">x0", ">y0", ">x1", ">y1", ">class", labels.empty() ? " " : "label"});
+  Json detections = Json::array();
+  for (const tenon::Detection& one : found) {
+    const auto [x0, y0, x1, y1] = one.box;
+    table.add({with_decimals(100.0 * one.score, 1) + '%', with_decimals(x0, 0), with_decimals(y0, 0),
+               with_decimals(x1, 0), with_decimals(y1, 0), text(one.class_index), labels[one.class_index]});
+    detections.push_back({{"class", one.class_index},
+                          {"label", labels[one.class_index]},
+                          {"score", one.score},
+                          {"box", {x0, y0, x1, y1}}});
+  }
+  return {detections, found.empty() ? text("Nothing scores ", threshold, " or more.\n") : table.printed(), ""};
+}
+
+void draw_all(tenon::Tensor<std::uint8_t>& photo, const std::vector<tenon::Detection>& found, const Labels& labels) {
+  for (auto one = found.rbegin(); one != found.rend(); ++one)  // the best ends up on top
+    draw_detection(
+        photo, *one,
+        text(labels.empty() ? text(one->class_index) : labels[one->class_index], ' ', with_decimals(one->score, 2)));
 }
 
 }  // namespace
@@ -168,57 +214,40 @@ void detect(const SharedFlags& flags, const DetectArguments& arguments) {
       !task.empty() && task != "detect" && !property_of(model, "names").empty())
     fail("detect needs a detector, but this model's task is '", task, "': use 'tenon ",
          task == "classify" ? task : "run", '\'');
-  const OutputFiles files(model, {arguments.image, arguments.labels});
-  if (!arguments.drawn.empty()) files.check(arguments.drawn);
+  Pictures pictures(arguments);
+  const OutputFiles files(model, pictures.files());
+  if (!arguments.drawn.empty() && !pictures.are_several()) files.check(arguments.drawn);
   Labels labels(arguments.labels, model);
-  tenon::Tensor<std::uint8_t> photo = load_photo(arguments.image, arguments.photo);
   const tenon::Network network(context, model);
-  const Reading reading = read_photo(network, model, arguments, labels, photo);
-  reading.input.report_plan(network);
-
-  std::optional<Index> classes;
-  for (const Head& head : reading.heads)
-    classes = std::max(classes, tenon::count_yolo_classes(head.output->shape(), head.yolo));
-  if (classes) labels.fit(static_cast<std::size_t>(*classes));
   tenon::SuppressionOptions suppression = model.metadata().suppression;
   suppression.max_iou = arguments.iou;
   suppression.max_detections = arguments.top;
-  const std::vector<tenon::Detection> found =
-      boxes_of(reading, suppression, arguments.threshold, {photo.shape()[0], photo.shape()[1]});
+  std::optional<YoloStyle> family =
+      arguments.style.value_or(arguments.anchors.empty() ? YoloStyle::v8_boxes : YoloStyle::v3);
+  if (model.metadata().box_outputs) family = std::nullopt;
 
-  Table table({">score", ">x0", ">y0", ">x1", ">y1", ">class", labels.empty() ? " " : "label"});
-  Json detections = Json::array();
-  for (const tenon::Detection& one : found) {
-    const auto [x0, y0, x1, y1] = one.box;
-    table.add({with_decimals(100.0 * one.score, 1) + '%', with_decimals(x0, 0), with_decimals(y0, 0),
-               with_decimals(x1, 0), with_decimals(y1, 0), text(one.class_index), labels[one.class_index]});
-    detections.push_back({{"class", one.class_index},
-                          {"label", labels[one.class_index]},
-                          {"score", one.score},
-                          {"box", {x0, y0, x1, y1}}});
-  }
-  if (!arguments.drawn.empty()) {
-    for (auto one = found.rbegin(); one != found.rend(); ++one)  // the best ends up on top
-      draw_detection(
-          photo, *one,
-          text(labels.empty() ? text(one->class_index) : labels[one->class_index], ' ', with_decimals(one->score, 2)));
-    files.write(arguments.drawn, encode_photo(arguments.drawn, photo));
-  }
-
-  const char* const suppressed_by = reading.style() == YoloStyle::final_boxes ? "none"
-                                    : suppression.distance_power              ? "distance-iou"
-                                                                              : "iou";
-  if (flags.json)
-    return print({{"device", context.device()},
-                  {"input", reading.input.to_json()},
-                  {"labels", labels.source()},
-                  {"style", name_of(reading.style())},
-                  {"suppression", suppressed_by},
-                  {"detections", detections}});
-  note(text("Ran on ", describe(context), ", with the photo ", reading.input.description(), ", and read the output as ",
-            name_of(reading.style()), '.'));
-  if (found.empty()) return static_cast<void>(results() << "Nothing scores " << arguments.threshold << " or more.\n");
-  table.print();
+  bool is_first = true;
+  pictures.report(flags, [&](const std::string& path, Pictures::Photo& photo) {
+    const Reading reading = read_photo(network, model, arguments, labels, photo, family);
+    if (std::exchange(is_first, false)) reading.input.report_plan(network);
+    fit_labels(labels, model, reading);
+    const std::vector<tenon::Detection> found =
+        boxes_of(reading, suppression, arguments.threshold, {photo.shape()[0], photo.shape()[1]});
+    Answer answer = answer_for(found, labels, arguments.threshold);
+    if (!arguments.drawn.empty()) {
+      const std::string drawn = pictures.place_for(path, arguments.drawn, ".jpg");
+      draw_all(photo, found, labels);
+      files.write(drawn, encode_photo(drawn, photo));
+    }
+    const char* const suppressed_by = reading.style() == YoloStyle::final_boxes ? "none"
+                                      : suppression.distance_power              ? "distance-iou"
+                                                                                : "iou";
+    answer.json = {{"device", context.device()}, {"input", reading.input.to_json()}, {"labels", labels.source()},
+                   {"style", style_of(reading)}, {"suppression", suppressed_by},     {"detections", answer.json}};
+    answer.method = text("Ran on ", describe(context), ", with the photo ", reading.input.description(),
+                         ", and read the output as ", style_of(reading), '.');
+    return answer;
+  });
 }
 
 }  // namespace cli

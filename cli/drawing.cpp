@@ -36,6 +36,17 @@ struct Vertex {
 
 }  // namespace
 
+void draw_classes(tenon::Tensor<std::uint8_t>& photo, const tenon::Tensor<std::int32_t>& classes) {
+  Color color{};
+  std::int32_t latest = 0;
+  std::uint8_t* pixel = photo.data();
+  for (const std::int32_t one : classes) {
+    if (std::exchange(latest, one) != one) color = color_of(one);
+    for (std::size_t c = 0; c < 3; ++c, ++pixel)
+      if (one != 0) *pixel = static_cast<std::uint8_t>((*pixel + color[c]) / 2);
+  }
+}
+
 void draw_detection(tenon::Tensor<std::uint8_t>& photo, const tenon::Detection& detection, std::string caption) {
   const auto [x0, y0, x1, y1] = detection.box;
   const auto width = static_cast<float>(photo.shape()[1]);

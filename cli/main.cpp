@@ -118,7 +118,7 @@ void add_picture_settings(CLI::App* command, cli::PictureArguments& picture) {
 
 void add_picture(CLI::App* command, cli::PictureArguments& picture, cli::SharedFlags& flags) {
   add_model(command, picture.model, flags)->required();
-  command->add_option("IMAGE", picture.image, "A JPEG, PNG or BMP file")->required();
+  command->add_option("IMAGE", picture.images, "JPEG, PNG or BMP files, or folders of them")->required();
   command->add_option("--labels", picture.labels, "A text file with one class name on each line")->type_name("FILE");
   add_picture_settings(command, picture);
 }
@@ -138,7 +138,9 @@ void add_detection(CLI::App* command, cli::DetectArguments& detect) {
   command->add_option("--iou", detect.iou, "The most that two boxes of a class may overlap; by default 0.45")
       ->check(CLI::Range(0.0, 1.0));
   command->add_option("--top", detect.top, "The most boxes; by default 300")->check(CLI::Range(1, 1000000));
-  command->add_option("--draw", detect.drawn, "Write the photo with the boxes on it, as .jpg, .png or .bmp")
+  command
+      ->add_option("--draw", detect.drawn,
+                   "Write the photo with the boxes on it, as .jpg, .png or .bmp; a folder for several")
       ->type_name("FILE");
   add_repeated(command, "--anchors", detect.anchors, "Once for each grid, or once for all with the finest grid's first")
       ->type_name("W,H,W,H...");
@@ -201,9 +203,11 @@ int parse_and_run(int argc, char** argv) {
   cli::SharedFlags flags;
 
   cli::RunArguments run;
-  CLI::App* command = add_command(app, "run", "Run a model on .npy tensors", flags);
+  CLI::App* command = add_command(app, "run", "Run a model on .npy tensors or pictures", flags);
   add_model(command, run.model, flags)->required();
-  add_repeated(command, "--input", run.inputs, "Once for each input")->type_name("[NAME=]FILE.npy");
+  add_repeated(command, "--input", run.inputs, "Once for each input: a .npy file, or a JPEG, PNG or BMP")
+      ->type_name("[NAME=]FILE");
+  add_picture_settings(command, run);
   command->add_option("--output-dir", run.output_dir, "Gets output_0.npy, output_1.npy and so on")->required();
   command->callback([&] { cli::run(flags, run); });
 
@@ -214,10 +218,21 @@ int parse_and_run(int argc, char** argv) {
   command->callback([&] { cli::classify(flags, classify); });
 
   cli::DetectArguments detect;
-  command = add_command(app, "detect", "Find the objects in a photo, with a YOLO model", flags);
+  command = add_command(app, "detect", "Find the objects in a photo, with a YOLO, SSD or EfficientDet", flags);
   add_picture(command, detect, flags);
   add_detection(command, detect);
   command->callback([&] { cli::detect(flags, detect); });
+
+  cli::SegmentArguments segment;
+  command = add_command(app, "segment", "Find the class of each pixel of a photo", flags);
+  add_picture(command, segment, flags);
+  command
+      ->add_option("--mask", segment.mask,
+                   "Write each pixel's class as its gray level, as .png or .bmp; a folder for several")
+      ->type_name("FILE");
+  command->add_option("--draw", segment.drawn, "Write the photo with the classes over it; a folder for several")
+      ->type_name("FILE");
+  command->callback([&] { cli::segment(flags, segment); });
 
   cli::InspectArguments inspect;
   command = add_command(app, "inspect", "List a model's layers, and what runs each", flags);

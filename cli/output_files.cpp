@@ -67,7 +67,7 @@ bool holds_a_model(const std::string& path) {
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   if (error || size == 0) return false;
   const std::string_view suffixes =
-      " .onnx .tflite .cfg .weights .data .onnx_data .ort .pb .pt .pth .safetensors .h5 .keras ";
+      " .onnx .tflite .task .cfg .weights .data .onnx_data .ort .pb .pt .pth .safetensors .h5 .keras ";
   for (const std::string& name : {path, std::filesystem::canonical(path, error).string()})
     if (suffixes.find(' ' + suffix_of(name) + ' ') != std::string_view::npos) return true;
   constexpr std::uintmax_t enough = 64 << 10;  // for the comments at the top of a cfg

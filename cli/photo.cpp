@@ -144,9 +144,11 @@ std::string encode_photo(const std::string& path, const tenon::Tensor<std::uint8
     static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), static_cast<std::size_t>(size));
   };
   const auto height = static_cast<int>(photo.shape()[0]), width = static_cast<int>(photo.shape()[1]);
-  if (kind == ".png") stbi_write_png_to_func(append, &file, width, height, 3, photo.data(), 3 * width);
-  if (kind == ".bmp") stbi_write_bmp_to_func(append, &file, width, height, 3, photo.data());
-  if (kind == ".jpg" || kind == ".jpeg") stbi_write_jpg_to_func(append, &file, width, height, 3, photo.data(), 92);
+  const auto channels = static_cast<int>(photo.shape()[2]);
+  if (kind == ".png") stbi_write_png_to_func(append, &file, width, height, channels, photo.data(), channels * width);
+  if (kind == ".bmp") stbi_write_bmp_to_func(append, &file, width, height, channels, photo.data());
+  if (kind == ".jpg" || kind == ".jpeg")
+    stbi_write_jpg_to_func(append, &file, width, height, channels, photo.data(), 92);
   if (file.empty()) fail("cannot write '", path, "' as a picture: end its name with .jpg, .png or .bmp");
   return file;
 }

@@ -15,7 +15,7 @@ struct PhotoOptions {
 /// RGB as [height, width, 3], the right way up. Whatever is clear in it shows the background.
 tenon::Tensor<std::uint8_t> load_photo(const std::string& path, const PhotoOptions& options);
 
-/// The bytes of a JPEG, PNG or BMP file, by the end of its path.
+/// The bytes of a JPEG, PNG or BMP file, by the end of its path. The photo may also be gray, with one channel.
 std::string encode_photo(const std::string& path, const tenon::Tensor<std::uint8_t>& photo);
 
 }  // namespace cli

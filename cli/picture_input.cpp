@@ -44,22 +44,46 @@ PixelScaling by_mean_and_deviation(std::vector<double> mean, std::vector<double>
 }
 
 /// For an input of open size. Ultralytics notes the one that it exported with.
-tenon::Size2 usual_size(const tenon::Model& model, Index side) {
+tenon::Size2 usual_size(const tenon::Model& model, tenon::Size2 otherwise) {
   const auto& properties = model.metadata().properties;
   const Json stated =
       Json::parse(properties.count("imgsz") > 0 ? properties.at("imgsz") : "", nullptr, /*allow_exceptions=*/false);
   const bool is_size =
       stated.is_array() && stated.size() == 2 && stated[0].is_number_unsigned() && stated[1].is_number_unsigned();
-  return is_size ? tenon::Size2(stated[0].get<Index>(), stated[1].get<Index>()) : tenon::Size2(side);
+  return is_size ? tenon::Size2(stated[0].get<Index>(), stated[1].get<Index>()) : otherwise;
 }
 
 }  // namespace
 
 PictureInput PictureInput::for_classifier(const tenon::Model& model, const PictureArguments& arguments) {
   PictureInput input(model, arguments, {tenon::Fit::crop}, 224);
-  const tenon::ModelMetadata& said = model.metadata();
-  if (!input.knows_scaling() && said.pixels) input.use(*said.pixels, name_of(said.pixels_source));
+  input.use_scaling_of(model);
   return input;
+}
+
+PictureInput PictureInput::for_ssd(const tenon::Model& model, const PictureArguments& arguments) {
+  PictureInput input(model, arguments, {tenon::Fit::stretch}, 320);
+  input.use_scaling_of(model);
+  const bool takes_levels = input.port_.type == tenon::DataType::uint8 && !input.port_.quantization;
+  if (!input.knows_scaling()) input.use(takes_levels ? PixelScaling() : PixelScaling::between(-1, 1), "family");
+  return input;
+}
+
+PictureInput PictureInput::for_whole_photo(const tenon::Model& model, const PictureArguments& arguments,
+                                           std::size_t port, tenon::Size2 size) {
+  PictureInput input(model, arguments, {tenon::Fit::stretch}, size, port);
+  input.use_scaling_of(model);
+  if (!input.knows_scaling())
+    fail("'", arguments.model,
+         "' does not say how its pixels are scaled: give --pixels imagenet, 0..1, -1..1 or 0..255, or --mean and "
+         "--std, ",
+         "as it was trained, with --bgr if it takes blue first");
+  return input;
+}
+
+void PictureInput::use_scaling_of(const tenon::Model& model) {
+  const tenon::ModelMetadata& said = model.metadata();
+  if (!knows_scaling() && said.pixels) use(*said.pixels, name_of(said.pixels_source));
 }
 
 PictureInput PictureInput::for_detector(const tenon::Model& model, const PictureArguments& arguments,
@@ -80,21 +104,22 @@ PictureInput PictureInput::for_detector(const tenon::Model& model, const Picture
 }
 
 PictureInput::PictureInput(const tenon::Model& model, const PictureArguments& arguments,
-                           const tenon::PreprocessOptions& usual, Index side)
+                           const tenon::PreprocessOptions& usual, tenon::Size2 size, std::optional<std::size_t> port)
     : options_(usual) {
-  const std::vector<tenon::TensorInfo>& inputs = model.inputs();
+  const std::vector<tenon::TensorInfo> inputs = port ? std::vector{model.inputs()[*port]} : model.inputs();
   const auto is_channels = [](Index extent) { return extent == 1 || extent == 3; };
   const tenon::Shape shape = inputs.size() != 1          ? tenon::Shape{}
                              : !arguments.shapes.empty() ? input_shapes(inputs, arguments.shapes)[0]
                                                          : inputs[0].shape.value_or(tenon::Shape{1, 3, -1, -1});
   if (shape.rank() != 4 || shape[0] > 1 || !(is_channels(shape[1]) || is_channels(shape[3])))
     fail("this needs a model that takes one gray or RGB picture, but it takes ",
-         inputs.size() == 1 ? inputs[0].type_and_shape() : counted(inputs.size(), "input"), ": use 'tenon run'");
+         inputs.size() == 1 ? inputs[0].type_and_shape() : counted(inputs.size(), "input"),
+         ": use 'tenon run', with .npy files");
   // Where a tiny picture leaves both orders open, the format's own decides.
   const bool planar = model.format() == tenon::ModelFormat::tflite ? !is_channels(shape[3]) : is_channels(shape[1]);
   const bool gray = shape[planar ? 1 : 3] == 1;
   const Index height = shape[planar ? 2 : 1], width = shape[planar ? 3 : 2];
-  size_ = usual_size(model, side);
+  size_ = usual_size(model, size);
   if (height != tenon::TensorInfo::open) size_.height = height;
   if (width != tenon::TensorInfo::open) size_.width = width;
   port_ = inputs[0];

@@ -14,6 +14,11 @@ class PictureInput {
   static PictureInput for_classifier(const tenon::Model& model, const PictureArguments& arguments);
   static PictureInput for_detector(const tenon::Model& model, const PictureArguments& arguments,
                                    tenon::YoloStyle family);
+  /// For a detector that chooses its own boxes, as TensorFlow's do.
+  static PictureInput for_ssd(const tenon::Model& model, const PictureArguments& arguments);
+  /// Stretches the photo for one of the model's inputs, or refuses if the scaling is unknown. An open size is `size`.
+  static PictureInput for_whole_photo(const tenon::Model& model, const PictureArguments& arguments, std::size_t port,
+                                      tenon::Size2 size);
 
   /// If not, it must not be used to feed the model.
   bool knows_scaling() const { return !source_.empty(); }
@@ -33,9 +38,10 @@ class PictureInput {
   Json to_json() const;
 
  private:
-  /// `usual` has what neither the flags nor the file say, and `side` is for an input of open size.
+  /// `usual` has what neither the flags nor the file say, and `size` is for an input of open size.
   PictureInput(const tenon::Model& model, const PictureArguments& arguments, const tenon::PreprocessOptions& usual,
-               tenon::Index side);
+               tenon::Size2 size, std::optional<std::size_t> port = {});
+  void use_scaling_of(const tenon::Model& model);
 
   void use(const tenon::PixelScaling& scaling, const char* source);
 

@@ -3,6 +3,8 @@
 
 #include "common.hpp"
 #include "output_files.hpp"
+#include "picture_input.hpp"
+#include "pictures.hpp"
 
 namespace cli {
 namespace {
@@ -13,18 +15,42 @@ void add_missing_batch(tenon::AnyView& view, const tenon::TensorInfo& port) {
   if (port.accepts(as_batch(view.shape()))) view = view.reshape(as_batch(view.shape()));
 }
 
+/// An --input. One that fits no port has none, and the network then says what is wrong.
+struct Given {
+  std::string name, path;
+  std::optional<std::size_t> port = {};
+};
+
 /// Those with no name fill the inputs that are left, in order.
-void add_missing_batches(std::vector<tenon::Input>& inputs, const std::vector<tenon::TensorInfo>& ports) {
-  auto unnamed = inputs.begin();
-  for (const tenon::TensorInfo& port : ports) {
-    auto given = std::find_if(inputs.begin(), inputs.end(),
-                              [&](const auto& input) { return !input.name.empty() && input.name == port.name; });
-    if (given == inputs.end()) {
-      given = std::find_if(unnamed, inputs.end(), [](const auto& input) { return input.name.empty(); });
-      unnamed = given == inputs.end() ? given : given + 1;
-    }
-    if (given != inputs.end()) add_missing_batch(given->view, port);
+std::vector<Given> match_ports(const std::vector<std::string>& arguments, const std::vector<tenon::TensorInfo>& ports) {
+  std::vector<Given> all;
+  for (const std::string& argument : arguments) {
+    const auto [name, path] = split_name(argument, ports);
+    all.push_back({name, path});
   }
+  for (std::size_t port = 0; port < ports.size(); ++port) {
+    auto given = std::find_if(all.begin(), all.end(),
+                              [&](const Given& one) { return !one.name.empty() && one.name == ports[port].name; });
+    if (given == all.end())
+      given = std::find_if(all.begin(), all.end(), [](const Given& one) { return one.name.empty() && !one.port; });
+    if (given != all.end()) given->port = port;
+  }
+  return all;
+}
+
+tenon::AnyView tensor_for(const Given& given, const tenon::Context& context, const tenon::Model& model,
+                          const RunArguments& arguments) {
+  if (!is_picture(given.path)) {
+    tenon::AnyView view = tenon::load_npy(given.path);
+    if (given.port) add_missing_batch(view, model.inputs()[*given.port]);
+    return view;
+  }
+  const tenon::Tensor<std::uint8_t> photo = load_photo(given.path, arguments.photo);
+  if (!given.port) return tenon::Tensor<std::uint8_t>(photo);
+  const PictureInput input =
+      PictureInput::for_whole_photo(model, arguments, *given.port, {photo.shape()[0], photo.shape()[1]});
+  note(text("The photo '", given.path, "' is ", input.description(), '.'));
+  return input.tensor_for(context, photo);
 }
 
 }  // namespace
@@ -35,15 +61,12 @@ void run(const SharedFlags& flags, const RunArguments& arguments) {
   const tenon::Network network(context, model);
   std::vector<std::string> read, paths;
   std::vector<tenon::Input> inputs;
-  for (const std::string& argument : arguments.inputs) {
-    const auto [name, path] = split_name(argument, network.inputs());
-    read.push_back(path);
-    inputs.emplace_back(name, tenon::load_npy(path));
+  for (const Given& given : match_ports(arguments.inputs, network.inputs())) {
+    read.push_back(given.path);
+    inputs.emplace_back(given.name, tensor_for(given, context, model, arguments));
   }
-  std::vector<tenon::Input> batched = inputs;  // its views may come to show the tensors of `inputs`
-  add_missing_batches(batched, network.inputs());
-  const tenon::Outputs outputs = network.run(batched);
-  report_fallbacks(context, network.plan_for(batched));
+  const tenon::Outputs outputs = network.run(inputs);
+  report_fallbacks(context, network.plan_for(inputs));
 
   std::error_code error;
   std::filesystem::create_directories(arguments.output_dir, error);

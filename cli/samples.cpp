@@ -1,4 +1,5 @@
 #include "samples.hpp"
+#include "pictures.hpp"
 
 #include "output_files.hpp"
 #include "photo.hpp"
@@ -8,33 +9,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool is_picture(const fs::path& path) {
-  const std::string suffix = suffix_of(path.string());
-  return suffix == ".jpg" || suffix == ".jpeg" || suffix == ".png" || suffix == ".bmp";
-}
-
-/// Sorted, and without the hidden ones.
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::error_code error;
-  std::vector<fs::path> entries;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error))
-    if (entry.path().filename().string()[0] != '.') entries.push_back(entry.path());
-  if (error) fail("cannot read the folder '", folder.string(), "': ", error.message());
-  std::sort(entries.begin(), entries.end());
-  return entries;
-}
-
-/// The files below a folder, since collections of pictures often have a folder for each class.
 void add_files(const fs::path& folder, std::vector<fs::path>& files, int& others) {
-  for (const fs::path& path : entries_of(folder)) {
-    if (fs::is_directory(fs::symlink_status(path))) {
-      add_files(path, files, others);
-    } else if (is_picture(path) || suffix_of(path.string()) == ".npy") {
-      files.push_back(path);
-    } else {
-      ++others;
-    }
-  }
+  for (const fs::path& path : files_below(folder))
+    is_picture(path) || suffix_of(path.string()) == ".npy" ? files.push_back(path) : static_cast<void>(++others);
 }
 
 }  // namespace

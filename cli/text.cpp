@@ -42,6 +42,11 @@ void show_bar(const std::string& doing, double share) {
   show_progress(doing + " [" + std::string(done, '#') + std::string(30 - done, ' ') + ']');
 }
 
+void show_count(std::size_t done, std::size_t total, const std::string& next) {
+  const std::string count = text(done + 1, " of ", total);
+  isatty(2) ? show_bar(count, static_cast<double>(done) / static_cast<double>(total)) : note(count + ": " + next);
+}
+
 void note(const std::string& line) { errors() << printable(line) << '\n'; }
 
 std::ostream& errors() {
@@ -105,6 +110,12 @@ void Table::print(std::ostream& out) const {
     }
     out << line.substr(0, line.find_last_not_of(' ') + 1) << '\n';
   }
+}
+
+std::string Table::printed() const {
+  std::ostringstream lines;
+  print(lines);
+  return lines.str();
 }
 
 }  // namespace cli

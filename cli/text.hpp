@@ -17,6 +17,9 @@ std::string shortened(const std::string& name);
 void show_progress(const std::string& doing);
 /// The same, with a bar that is full at a `share` of 1.
 void show_bar(const std::string& doing, double share);
+/// The same for the next of several files. Anything but a terminal gets a line for each.
+void show_count(std::size_t done, std::size_t total, const std::string& next);
+
 /// A line on standard error.
 void note(const std::string& line);
 /// Standard output, with any line of progress out of the way.
@@ -34,6 +37,7 @@ class Table {
   explicit Table(const std::vector<std::string>& headings);
   void add(const std::vector<std::string>& cells);
   void print(std::ostream& out = results()) const;
+  std::string printed() const;
 
  private:
   std::vector<bool> to_right_;

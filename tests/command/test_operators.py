@@ -38,7 +38,9 @@ def cpu_only(title):
     ],
 )
 def test_the_page_lists_what_the_reader_knows(title, source):
-    table = re.findall(r'^ +\{"(\w+)", ', (ROOT / "include/tenon/formats" / source).read_text(), re.MULTILINE)
+    table = re.findall(
+        r'^ +\{"(\w+)", (?!InputRole)', (ROOT / "include/tenon/formats" / source).read_text(), re.MULTILINE
+    )
     listed = [*documented(title), *(documented("ONNX Runtime's own") if title == "ONNX" else [])]
     assert sorted(listed) == sorted(table)
 
@@ -71,9 +73,10 @@ def test_darknet_layers_run_where_the_page_says(tenon, tmp_path, device):
 
 
 # Modes that the page says are refused.
-REFUSED = re.compile(
-    r"3d|training|_mask|argmax_2d_|_indices_|ellipsis|diagonal|einsum_scalar|batch_dim|scatternd_[am]|blocked"
-)
+REFUSED = re.compile(r"training|scan_sum")
+
+
+UNTESTED_BY_ONNX = ["Affine", "Crop", "GlobalLpPool", "ImageScaler"]  # test_rare_operators.py has these
 
 
 @cache
@@ -82,16 +85,12 @@ def onnx_cases():
     known, cases = documented("ONNX"), []
     for path in sorted(Path(onnx.__file__).parent.glob("backend/test/data/node/*/model.onnx")):
         graph = (model := onnx.load(path)).graph
-        if graph.node[0].op_type == "LayerNormalization":  # its statistics are for training
-            del graph.output[1:]
         types = {port.type.tensor_type.elem_type for port in [*graph.input, *graph.output]}
         if len(graph.node) != 1 or graph.node[0].op_type not in known or not types <= {1, 2, 3, 6, 7, 9, 11}:
             continue
         if re.search(r"qlinearmatmul_.D_int8", path.parent.name):  # their answers wrap, where the text says saturate
             continue
-        if REFUSED.search(path.parent.name) or (
-            len(graph.output) > 1 and graph.node[0].op_type not in ("Split", "TopK")
-        ):
+        if REFUSED.search(path.parent.name):
             continue
         inputs, outputs = (
             [
@@ -128,10 +127,13 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
     ):
         if name not in chosen or (inputs and chosen[name][1][0].dtype != np.float32 and inputs[0].dtype == np.float32):
             chosen[name] = model, inputs, expected
-    assert set(chosen) == set(documented("ONNX"))
+    assert set(chosen) | set(UNTESTED_BY_ONNX) == set(documented("ONNX"))
     whole, feed, wanted = onnx.GraphProto(name="all"), {}, []
-    del chosen["Upsample"]  # it is Resize, and has left the newest opset
-    del chosen["If"]  # its subgraphs cannot be merged, and test_graph.py runs it on each device
+    for name in ["Upsample", "Scatter"]:  # they have other names in the newest opset
+        del chosen[name]
+    for name in ["If", "Loop", "Scan"]:  # subgraphs cannot be merged, and test_control_flow.py runs them
+        del chosen[name]
+    chosen["DynamicQuantizeLinear"] = chosen.pop("DynamicQuantizeLinear")  # last, since it changes how later ones round
     for name, (model, inputs, expected) in chosen.items():
         graph = onnx.compose.add_prefix_graph(model.graph, name + "/")
         whole.node.extend(graph.node)
@@ -149,4 +151,4 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
     onnx.save(onnx.helper.make_model(whole), tmp_path / "all.onnx")
     outputs, fallbacks = run_anywhere(tenon, tmp_path / "all.onnx", feed, gpu)
     assert_close(outputs, wanted, names=[port.name for port in whole.output])
-    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX")  # quantised outputs are made on the CPU
+    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX") - {"Scatter"}  # quantised outputs are made on the CPU

@@ -6,6 +6,7 @@ import numpy as np
 from tflite_writer import Writer, filled, schema
 
 SAME, VALID = 0, 1
+TANH = 4
 random = np.random.default_rng(5)
 
 
@@ -165,9 +166,159 @@ def add_stored_forms(w, x):
     w.output("DEQUANTIZE", codes)
 
 
+def add_indexing(w, x):
+    picks = np.int32([[[1, 0], [3, 3]], [[2, 0], [1, 3]]])
+    w.output("GATHER", x, picks, options="Gather", axis=3, batchDims=1)
+    w.output("GATHER", x, picks[:, 0], options="Gather", axis=1, batchDims=-1)
+    w.output("EMBEDDING_LOOKUP", [1, 0, 1], x)
+    w.output("SCATTER_ND", np.int32([[2], [0]]), x, [3, 6, 8, 4])
+    w.output("DYNAMIC_UPDATE_SLICE", x, floats(1, 2, 3, 4), [1, 9, -2, 0])
+    for exclusive, reverse in [(False, False), (True, True)]:
+        w.output("CUMSUM", x, np.int32(-2), options="Cumsum", exclusive=exclusive, reverse=reverse)
+    scalar = w.step("MEAN", x, [0, 1, 2, 3], options="Reducer")
+    w.output("ONE_HOT", picks - 1, np.int32(3), scalar, np.float32(-1), options="OneHot", axis=1)
+    w.output("REVERSE_SEQUENCE", x, [3, 8], options="ReverseSequence", seqDim=2, batchDim=0)
+    w.output("WHERE", w.step("GREATER", x, np.float32(3), dtype=bool), dtype=np.int64)
+    whole = w.step("RESHAPE", w.step("ROUND", w.step("ABS", x)), [-1])
+    w.output("UNIQUE", whole, options="Unique", idxOutType=schema.TensorType.INT32, dtype=[np.float32, np.int32])
+
+
+def add_signals(w, x):
+    w.output("ATAN2", x, w.step("COS", x))
+    spectrum = w.step("RFFT2D", x, [4, 8], dtype=np.complex64)
+    for part in ["REAL", "IMAG", "COMPLEX_ABS"]:
+        w.output(part, w.step("RESHAPE", spectrum, [-1, 5], dtype=np.complex64))
+    volume = w.step("RESHAPE", x, [1, 4, 6, 8, 2])
+    for padding, size in [(SAME, [1, 7, 6, 16, 3]), (VALID, [1, 10, 7, 17, 3])]:
+        window = {"options": "Conv3D", "padding": padding, "strideD": 2, "strideH": 1, "strideW": 2}
+        w.output("CONV_3D", volume, floats(3, 2, 3, 2, 5), floats(5), dilationHFactor=2, **window)
+        w.output("CONV_3D_TRANSPOSE", size, floats(3, 2, 3, 3, 2), volume, floats(3), **window)
+
+
+def add_detection(w, _):
+    corners = random.random((30, 2), np.float32)
+    boxes, scores = w.input(np.hstack([corners, corners + 0.4])), w.input(random.random(30, np.float32))
+    settings = [np.int32(20), np.float32(0.4), np.float32(0.3)]
+    w.output("NON_MAX_SUPPRESSION_V4", boxes, scores, *settings, dtype=[np.int32] * 2)
+    w.output(
+        "NON_MAX_SUPPRESSION_V5", boxes, scores, *settings, np.float32(0.5), dtype=[np.int32, np.float32, np.int32]
+    )
+    post_process(w)
+
+
+def post_process(w, **settings):
+    options = {"max_detections": 12, "max_classes_per_detection": 1, "num_classes": 3, "nms_score_threshold": 0.5}
+    options |= {"nms_iou_threshold": 0.3, "y_scale": 10.0, "x_scale": 8.0, "h_scale": 5.0, "w_scale": 4.0}
+    anchors = np.hstack([random.random((60, 2), np.float32), np.full((60, 2), 0.3, np.float32)])
+    inputs = w.input(floats(1, 60, 4)), w.input(random.random((1, 60, 4), np.float32)), anchors
+    w.output("TFLite_Detection_PostProcess", *inputs, count=4, custom=options | settings)
+
+
+def state(w, *shape, dtype=np.float32, **fields):
+    return w.tensor("state", dtype, shape, isVariable=True, **fields)
+
+
+def lstm_weights(variant, units=5):
+    """The 17 inputs of one direction."""
+    width, first = 3 if "projection" in variant else units, 1 if "coupled" in variant else 0
+
+    def gates(count, *shape):
+        return [None] * first + [floats(*shape) / 2 for _ in range(count - first)]
+
+    peepholes = gates(3, units) if "peepholes" in variant else [None] * 3
+    projection = [floats(width, units), floats(width)] if "projection" in variant else [None] * 2
+    return gates(4, units, 4) + gates(4, units, width) + peepholes + gates(4, units) + projection, gates(4, units)
+
+
+def lstm(w, variant):
+    weights, norms = lstm_weights(variant)
+    x = w.input(floats(*((6, 2, 4) if "time_major" in variant else (2, 6, 4))))
+    states = state(w, 2, weights[5].shape[1]), state(w, 2, 5)
+    settings = {"fusedActivationFunction": TANH, "cellClip": 0.9, "projClip": 0.7, "timeMajor": "time_major" in variant}
+    norms = norms if "normalized" in variant else [None] * 4
+    w.output(
+        "UNIDIRECTIONAL_SEQUENCE_LSTM", x, *weights, *states, *norms, options="UnidirectionalSequenceLSTM", **settings
+    )
+
+
+def integer_lstm(w, cell_bits, units=19):
+    def scaled(scale, zero=0):
+        return {"quantization": filled("QuantizationParameters", scale=[scale], zeroPoint=[zero])}
+
+    def codes(*shape):
+        return random.integers(-127, 128, shape, np.int8)
+
+    x = w.input(codes(3, 40, 7), **scaled(0.02, -9))
+    weights = [w.constant(codes(units, n), **scaled(random.uniform(0.003, 0.01))) for n in [7] * 4 + [units] * 4]
+    biases = [w.constant(random.integers(-9000, 9000, units, np.int32), **scaled(1e-4)) for _ in range(4)]
+    result = scaled(0.0071, 5)
+    states = state(w, 3, units, dtype=np.int8, **result), state(w, 3, units, dtype=np.int16, **scaled(2.0**-cell_bits))
+    inputs = [x, *weights, *[None] * 3, *biases, None, None, *states, *[None] * 4]
+    settings = {"options": "UnidirectionalSequenceLSTM", "fusedActivationFunction": TANH, "cellClip": 10.0}
+    y = w.output("UNIDIRECTIONAL_SEQUENCE_LSTM", *inputs, dtype=np.int8, **settings)
+    w.graph.tensors[y].quantization = result["quantization"]
+    unused = [w.tensor("gate", np.float32, [0]) for _ in range(4)]
+    w.graph.operators[-1].intermediates = [*unused, w.tensor("hidden", np.int8, [0], **result)]
+
+
+def add_recurrences(w, _):
+    lstm(w, [])
+    sequence, step, tanh = w.input(floats(2, 6, 4)), w.input(floats(2, 4)), {"fusedActivationFunction": TANH}
+    w.output("LSTM", step, *lstm_weights([])[0], state(w, 2, 5), state(w, 2, 5), options="LSTM", **tanh)
+    both = [*lstm_weights([])[0], *lstm_weights([])[0], *(state(w, 2, 5) for _ in range(4)), *[None] * 9]
+    merged = {"options": "BidirectionalSequenceLSTM", "mergeOutputs": True, "timeMajor": False}
+    w.output("BIDIRECTIONAL_SEQUENCE_LSTM", sequence, *both, **merged, **tanh)
+
+    def cell():
+        return [floats(5, 4), floats(5, 5) / 2, floats(5), state(w, 2, 5)]
+
+    w.output("RNN", step, *cell(), options="RNN", fusedActivationFunction=1)
+    w.output("UNIDIRECTIONAL_SEQUENCE_RNN", sequence, *cell(), options="SequenceRNN", **tanh)
+    both = [*cell(), *cell(), None, None, None]
+    w.output("BIDIRECTIONAL_SEQUENCE_RNN", sequence, *both, options="BidirectionalSequenceRNN", count=2, **tanh)
+    w.output("SVDF", step, floats(6, 4), floats(6, 5), floats(3), state(w, 2, 30), options="SVDF", rank=2)
+
+
+def control_flow(w, sign):
+    """Doubles x until it is large. Each turn adds it to a variable if its sum is positive, and otherwise squares that."""
+
+    def handle(writer):
+        return writer.step("VAR_HANDLE", options="VarHandle", sharedName="total", container="", dtype="RESOURCE")
+
+    def read(writer):
+        return writer.step("READ_VARIABLE", handle(writer), shape=[3])
+
+    def compared(writer, x, bound):
+        total = writer.step("SUM", x, [0], options="Reducer", keepDims=True)
+        return writer.step("GREATER", total, np.float32([bound]), dtype=bool)
+
+    start, condition, body, yes, no = (w.subgraph() for _ in range(5))
+    start.step("ASSIGN_VARIABLE", handle(start), start.step("NEG", np.float32([0.5, 1, -0.25])), count=0)
+    for branch in (yes, no):
+        x = branch.parameter(np.float32, [3])
+        value = branch.step("ADD", read(branch), x) if branch is yes else branch.step("SQUARE", read(branch))
+        branch.step("ASSIGN_VARIABLE", handle(branch), value, count=0)
+        branch.output("ADD", x, x)
+    x, _ = condition.parameter(np.float32, [3]), condition.parameter(np.float32, [3])
+    condition.output("LOGICAL_NOT", compared(condition, condition.step("ABS", x), 40), dtype=bool)
+    x, factor = body.parameter(np.float32, [3]), body.parameter(np.float32, [3])
+    sides = {"options": "If", "thenSubgraphIndex": yes.number, "elseSubgraphIndex": no.number}
+    body.output("MUL", body.step("IF", compared(body, x, 0), x, **sides), factor)
+    body.graph.outputs.append(factor)
+
+    x = w.input(sign * np.float32([1, 2, 0.5]))
+    w.step("CALL_ONCE", options="CallOnce", initSubgraphIndex=start.number, count=0)
+    parts = {"options": "While", "condSubgraphIndex": condition.number, "bodySubgraphIndex": body.number}
+    w.graph.outputs.append(w.step("WHILE", x, np.float32([1, 0.9, 1.1]), count=2, **parts)[0])
+    w.output("NEG", read(w))
+
+
 def every_operator():
     w = Writer()
     x = w.input(2 * floats(2, 6, 8, 4))
     for add in (add_windows, add_arithmetic, add_logic, add_movement, add_shape_arithmetic, add_stored_forms):
         add(w, x)
+    for add in (add_indexing, add_signals, add_detection, add_recurrences):
+        add(w, x)
+    control_flow(w, 1)
     return w

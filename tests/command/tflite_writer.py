@@ -4,6 +4,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from flatbuffers import flexbuffers
 
 
 def filled(name, /, **fields):
@@ -20,10 +21,21 @@ class Writer:
     def __init__(self):
         self.graph = filled("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
         self.model = filled("Model", version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()])
-        self.inputs, self.types = {}, set()
+        self.inputs, self.types, self.number = {}, set(), 0
+
+    def subgraph(self):
+        """A writer for a further subgraph of the same model."""
+        inner = Writer()
+        inner.model, inner.types, inner.number = self.model, self.types, len(self.model.subgraphs)
+        self.model.subgraphs.append(inner.graph)
+        return inner
+
+    def parameter(self, dtype, shape=()):
+        self.graph.inputs.append(self.tensor("parameter", dtype, shape))
+        return self.graph.inputs[-1]
 
     def tensor(self, name, dtype, shape=(), **fields):
-        kind = getattr(schema.TensorType, np.dtype(dtype).name.upper())
+        kind = getattr(schema.TensorType, dtype if isinstance(dtype, str) else np.dtype(dtype).name.upper())
         name = f"{name}_{len(self.graph.tensors)}"
         self.graph.tensors.append(filled("Tensor", name=name, type=kind, shape=list(shape), **fields))
         return len(self.graph.tensors) - 1
@@ -43,7 +55,7 @@ class Writer:
             "constant", values.dtype, shape or values.shape, buffer=len(self.model.buffers) - 1, **fields
         )
 
-    def step(self, type_name, *inputs, options="", count=1, dtype=np.float32, custom=None, **fields):
+    def step(self, type_name, *inputs, options="", count=1, dtype=np.float32, custom=None, shape=(), **fields):
         """An input is a tensor's position, None to leave it out, an array, or a list of int32."""
         code = schema.BuiltinOperator.CUSTOM if custom else getattr(schema.BuiltinOperator, type_name)
         self.model.operatorCodes.append(
@@ -53,16 +65,20 @@ class Writer:
         )
         self.model.operatorCodes[-1].version = 2 if type_name == "BROADCAST_TO" else 1  # its first
         positions = [-1 if x is None else x if type(x) is int else self.constant(x) for x in inputs]
-        outputs = [self.tensor(type_name, dtype) for _ in range(count)]
+        outputs = [
+            self.tensor(type_name, one, shape) for one in (dtype if isinstance(dtype, list) else [dtype] * count)
+        ]
         step = filled("Operator", opcodeIndex=len(self.model.operatorCodes) - 1, inputs=positions, outputs=outputs)
         if options:
             step.builtinOptionsType = getattr(schema.BuiltinOptions, options + "Options")
             step.builtinOptions = filled(options + "Options", **fields)
         if custom:
-            step.customOptions = np.int32(custom).view(np.uint8)
+            step.customOptions = np.frombuffer(
+                flexbuffers.Dumps(custom) if isinstance(custom, dict) else np.int32(custom), np.uint8
+            )
         self.graph.operators.append(step)
         self.types.add(type_name)
-        return outputs if count > 1 else outputs[0]
+        return outputs[0] if len(outputs) == 1 else outputs
 
     def output(self, *arguments, **keywords):
         results = self.step(*arguments, **keywords)

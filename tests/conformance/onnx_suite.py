@@ -36,7 +36,11 @@ WIDE_TYPES = TYPES | {
     TensorProto.UINT16,
 }
 # Their data disagrees with the specification's text, and with ONNX Runtime.
-DISPUTED = re.compile(r"resize_downsample_scales_(linear|cubic)_align_corners|qlinearmatmul_.D_int8")
+DISPUTED = re.compile(
+    r"resize_downsample_scales_(linear|cubic)_align_corners|qlinearmatmul_.D_int8|maxunpool_export_with_output_shape"
+)
+# The Scan of opset 8 has a batch, which the next opset dropped. Tenon refuses it.
+REFUSED = {"test_scan_sum"}
 
 
 def all_nodes(graph):
@@ -77,7 +81,9 @@ def cases(root, only, wide):
     for path in sorted(root.glob("*/*/model.onnx")):
         graph = onnx.load(path).graph
         name = path.parent.name
-        if only in name and not DISPUTED.search(name) and (in_wide_scope(name, graph) if wide else in_scope(graph)):
+        if name in REFUSED or DISPUTED.search(name):
+            continue
+        if only in name and (in_wide_scope(name, graph) if wide else in_scope(graph)):
             weights = {t.name for t in graph.initializer}
             names = [v.name for v in graph.input if v.name not in weights]
             data = path.parent / "test_data_set_0"

@@ -7,7 +7,8 @@ namespace {
 using tenon::Index;
 
 tenon::ModelFormat format_of(std::string_view bytes) {
-  if (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3") return tenon::ModelFormat::tflite;
+  const bool is_bundle = bytes.substr(0, 8).find("PK\3\4") != std::string_view::npos;
+  if (is_bundle || (bytes.size() >= 8 && bytes.substr(4, 4) == "TFL3")) return tenon::ModelFormat::tflite;
   return tenon::detail::darknet::looks_like_cfg(bytes) ? tenon::ModelFormat::darknet : tenon::ModelFormat::onnx;
 }
 
@@ -32,7 +33,10 @@ void run(const tenon::Context& context, const tenon::Model& model, std::size_t s
   const std::vector<tenon::Input> inputs(tensors.begin(), tensors.end());
   double work = 0;
   for (const auto& step : network.plan_for(inputs).steps) work += static_cast<double>(step.macs + step.bytes);
-  if (work < 2e7) network.run(inputs);
+  if (work >= 2e7) return;
+  tenon::Session session(network);
+  for (int turn = network.has_state() ? 2 : 1; turn > 0; --turn) session.run(inputs);
+  if (seed % 8 == 0) network.plan();
 }
 
 }  // namespace
@@ -43,6 +47,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   tenon::LoadOptions options;
   options.random_weights = true;
   options.limits.bytes = 8 << 20;
+  options.limits.turns = 20;
+  if (size % 2 == 0 && size > 0 && data[0] == 0) options.bundled_model = "abs";  // which a bundle among the seeds has
   try {
     run(contexts[size % 4 == 0], tenon::load_model(data, size, options), size);
   } catch (const tenon::Error&) {  // a refusal is an answer

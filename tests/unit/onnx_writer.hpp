@@ -22,7 +22,7 @@ inline Fields field(std::uint32_t number, const std::string& bytes) {
   return encoded;
 }
 
-enum Type { float32 = 1, int64 = 7, float16 = 10 };
+enum Type { float32 = 1, int8 = 3, int64 = 7, float16 = 10 };
 
 inline Fields tensor_header(const std::string& name, Type type, const tenon::Shape& shape) {
   Fields fields = field(8, name) + field(2, type);

@@ -120,9 +120,7 @@ TENON_LAZY class Outliner {
     plan.inputs = ports_;
     plan.depends_on_data = !engine_.is_static();
     if (plan.depends_on_data) plan.caveat = "Its steps depend on data, and these are the ones for made-up inputs.";
-    if (has_shapes) return plan;
-    plan.caveat += text(plan.caveat.empty() ? "" : " ", "Its work and memory depend on the sizes of its inputs.");
-    plan.arena_bytes = plan.table_bytes = 0;
+    if (!has_shapes) plan.arena_bytes = plan.table_bytes = 0;
     return plan;
   }
 

@@ -40,10 +40,10 @@ TENON_LAZY class FoldedConstants {
   std::map<std::size_t, std::weak_ptr<const Constant>> by_hash_;
 };
 
-/// Of the first output that anything reads.
+/// Of the first output that anything reads. Empty if that cannot be asked for.
 TENON_SETUP std::string result_name(const Graph& graph, const Layer& layer) {
   for (const ValueId value : layer.outputs)
-    if (value != no_value) return graph.values[value].name;
+    if (value != no_value) return graph.values[value].is_hidden ? "" : graph.values[value].name;
   return "";
 }
 

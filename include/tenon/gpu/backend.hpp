@@ -38,6 +38,8 @@ TENON_LAZY class GpuAccelerator final : public Accelerator {
   std::string why_not(const AnyOp& op, const Signature& signature) const override {
     if (op.is<TopKOp>()) return "a GPU has no kernel for top-k";
     if (const auto* loop = op.as<HostLoopOp>()) return text("a GPU has no kernel for ", loop->algorithm);
+    if (const auto* each = op.as<ElementwiseOp>(); each && each->unary.kind == Unary::rational_sigmoid)
+      return "a GPU cannot round as a dynamically quantised model needs";
     if (op.is<RecurrentOp>()) return "a GPU has no kernel for this recurrence";
     if (op.is<ScatterOp>()) return "a GPU takes only constant indices, since it could not report a bad one";
     if (is_quantized(op)) return "a GPU has no kernels for 8-bit quantised values";

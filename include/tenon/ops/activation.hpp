@@ -34,14 +34,15 @@ enum class Unary {
   ceil,
   sin,
   cos,
-  snap,  ///< to the nearest of 256 multiples of alpha, of which beta are below zero
+  snap,              ///< to the nearest of 256 multiples of alpha, of which beta are below zero
+  rational_sigmoid,  ///< with the very bits of ONNX Runtime's, where multiplications and additions fuse
 };
 
 TENON_LAZY const char* name_of(Unary kind) {
   constexpr const char* names[] = {
       "identity", "clamp",     "leaky_relu", "elu",      "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh",
       "gelu",     "gelu_tanh", "mish",       "softplus", "erf",     "exp",          "log",   "sqrt",       "reciprocal",
-      "abs",      "negate",    "floor",      "ceil",     "sin",     "cos",          "snap"};
+      "abs",      "negate",    "floor",      "ceil",     "sin",     "cos",          "snap",  "sigmoid"};
   return names[static_cast<int>(kind)];
 }
 
@@ -71,6 +72,7 @@ struct UnaryFunction {
       case Unary::clamp: return min_or_nan(max_or_nan(x, lowest<double>()), highest<double>());
       case Unary::leaky_relu: return x < 0 ? alpha * x : x;
       case Unary::elu: return x < 0 ? alpha * std::expm1(x) : x;
+      case Unary::rational_sigmoid:
       case Unary::sigmoid: return x < 0 ? std::exp(x) / (1 + std::exp(x)) : sigmoid(x);
       case Unary::hard_sigmoid: return unit_clamp(alpha * x + beta);
       case Unary::swish: return x * sigmoid(x);

@@ -112,7 +112,7 @@ TENON_LAZY class YoloCell {
   float objectness() const { return head_.style == YoloStyle::v8_boxes ? 1 : share(4); }
 
   ClassScore best_class() const {
-    if (head_.style == YoloStyle::final_boxes) return {narrow<std::int32_t>(at(5)), 1};
+    if (head_.style == YoloStyle::final_boxes) return {narrow<std::int32_t>(at(5), Fraction::round), 1};
     const Index first = head_.style == YoloStyle::v8_boxes ? 4 : 5, end = grid_.shape[3];
     Index best = first;
     for (Index i = first + 1; i < end; ++i) best = at(i) > at(best) ? i : best;

@@ -27,6 +27,7 @@ TENON_LAZY void apply_unary(const UnaryFunction& function, const ElementRows<flo
     case Unary::leaky_relu: return TENON_OF_X(if_less(x, zero, x * alpha, x));
     case Unary::elu: return TENON_OF_X(if_less(x, zero, expm1(x) * alpha, x));
     case Unary::sigmoid: return TENON_OF_X(times_sigmoid(splat(1), x));
+    case Unary::rational_sigmoid: return TENON_OF_X(rational_sigmoid(x));
     case Unary::swish: return TENON_OF_X(times_sigmoid(x, x));
     case Unary::hard_swish: return TENON_OF_X(x * clamp(fma(x, splat(1.0F / 6), splat(0.5F)), 0, 1));
     case Unary::tanh: return TENON_OF_X(tanh(x));

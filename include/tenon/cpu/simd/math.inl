@@ -57,6 +57,16 @@ TENON_INLINE Floats times_sigmoid(Floats factor, Floats x) {
   return if_less(x, splat(-79), splat(0), factor / fma(fraction, pow2(power), splat(1)));
 }
 
+/// A half, plus an odd polynomial over an even one. It is good to 2e-7, but has no digits left in its lower tail.
+TENON_INLINE Floats rational_sigmoid(Floats given) {
+  const Floats x = clamp(given, -18, 18), square = x * x;
+  const Floats odd =
+      x * polynomial(square, 2.48287947e-1F, 8.51377133e-3F, 6.08574865e-5F, 1.15627324e-7F, 4.37031013e-11F);
+  const Floats even = polynomial(square, 9.93151921e-1F, 1.16817657e-1F, 1.70198817e-3F, 6.29106785e-6F, 5.76102137e-9F,
+                                 6.10247390e-13F);
+  return clamp(odd / even + splat(0.5F), 0, 1);
+}
+
 TENON_INLINE Floats tanh(Floats x) {
   const Floats e = expm1(x + x);
   return e / (e + splat(2));

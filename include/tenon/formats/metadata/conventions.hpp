@@ -155,11 +155,26 @@ TENON_SETUP bool ends_in_probabilities(const Graph& graph) {
   return false;
 }
 
+TENON_SETUP void find_box_outputs(Graph& graph) {
+  for (const Layer& layer : graph.layers) {
+    if (layer.type != "TFLite_Detection_PostProcess" || layer.outputs.size() != 4) continue;
+    const std::vector<ValueId>& all = graph.output_values;
+    const auto port = [&](std::size_t output) {
+      return to_size(std::find(all.begin(), all.end(), layer.outputs[output]) - all.begin());
+    };
+    if (const Attribute* classes = layer.find("num_classes"); classes && !classes->integers.empty())
+      graph.metadata.classes = classes->integers[0];
+    if (std::max({port(0), port(1), port(2), port(3)}) < all.size())
+      graph.metadata.box_outputs = {port(0), port(1), port(2), port(3)};
+  }
+}
+
 /// Adds what follows from the properties, the input and the last layer, once a reader has filled in what it found.
 TENON_SETUP void complete_metadata(Graph& graph) {
   ModelMetadata& metadata = graph.metadata;
   read_properties(metadata);
   metadata.gives_probabilities = ends_in_probabilities(graph);
+  find_box_outputs(graph);
   if (metadata.pixels || graph.inputs.size() != 1 || !is_quantized_type(graph.inputs[0].type)) return;
   metadata.pixels = pixels_from_quantization(graph.inputs[0]);
   metadata.pixels_source = ModelMetadata::Source::quantization;

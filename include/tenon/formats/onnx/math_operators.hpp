@@ -14,6 +14,10 @@ Operand unary(const LayerUse& use) {
   return apply(use, {Kind});
 }
 TENON_SETUP Operand relu(const LayerUse& use) { return apply(use, Activation::relu().function()); }
+TENON_SETUP Operand sigmoid(const LayerUse& use) {
+  return apply(use, {use.b.rounds_like_onnx_runtime ? Unary::rational_sigmoid : Unary::sigmoid});
+}
+
 TENON_SETUP Operand leaky_relu(const LayerUse& use) { return apply(use, {Unary::leaky_relu, use.real("alpha", 0.01)}); }
 TENON_SETUP Operand elu(const LayerUse& use) { return apply(use, {Unary::elu, use.real("alpha", 1)}); }
 TENON_SETUP Operand hard_sigmoid(const LayerUse& use) {

@@ -196,7 +196,7 @@ TENON_SETUP const Operator* standard_operator(std::string_view type) {
       {"Selu", 6, "alpha gamma", selu},
       {"Shape", 1, "end start", shape},
       {"Shrink", 9, "bias lambd", shrink},
-      {"Sigmoid", 6, "", unary<Unary::sigmoid>},
+      {"Sigmoid", 6, "", sigmoid},
       {"Sign", 9, "", sign},
       {"Sin", 7, "", unary<Unary::sin>},
       {"Sinh", 9, "", trigonometric},

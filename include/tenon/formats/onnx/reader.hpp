@@ -210,6 +210,7 @@ TENON_LAZY class GraphReader {
   void define(const std::string& name, ValueId value) {
     const bool is_start = names_.size() == 1 && prefix_.empty() && std::count(starts_.begin(), starts_.end(), name) > 0;
     if (!is_start) names_.back()[name] = value;
+    graph_.values[value].is_hidden = names_.size() > 1 || !prefix_.empty();
   }
 
   [[noreturn]] static void refuse_unwritten(const std::string& name) {

@@ -36,6 +36,7 @@ TENON_LAZY class LayerReader {
   /// Makes `id` the value of a tensor, with what the file declares about it. A tensor keeps the first that it is given.
   ValueId define(Call& call, std::size_t position, ValueId id) {
     declare(call.stored.tensor(position), id);
+    graph_.values[id].is_hidden = call.depth > 0 || call.stored.tensor(position).holds_complex();
     call.bindings.insert({position, {id}});
     return id;
   }
@@ -106,6 +107,7 @@ TENON_LAZY class LayerReader {
   ValueId value_like(ValueId other) {
     Value value = graph_.values[other];
     value.constant = nullptr;
+    value.is_hidden = true;
     allowance_.spend(
         to_index(sizeof value + value.name.size() + value.quantization.each.size() * sizeof(Quantization)));
     graph_.values.push_back(std::move(value));

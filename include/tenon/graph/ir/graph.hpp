@@ -35,6 +35,7 @@ struct Value {
   bool is_bool = false;
   Quantizations quantization = {};
   std::vector<std::string> axis_names = {};  ///< of an input or output with open extents
+  bool is_hidden = false;  ///< from LoadOptions::outputs, since it lies in a subgraph or function, or is complex
 
   DataType type_inside(DataType outside) const { return is_bool ? bool_type : working_type(outside); }
 };

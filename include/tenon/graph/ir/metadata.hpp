@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "tenon/vision/box_outputs.hpp"
 #include "tenon/vision/frame.hpp"
 
 namespace tenon {
@@ -48,6 +49,9 @@ struct ModelMetadata {
   bool gives_probabilities = false;
   /// For non_max_suppression().
   SuppressionOptions suppression;
+  /// For decode_boxes(), if the model ends in an SSD's post-processing. That also says how many classes there are.
+  std::optional<BoxOutputs> box_outputs;
+  std::optional<Index> classes;
   /// ONNX's metadata_props, or the settings that Ultralytics adds to a TFLite file.
   std::map<std::string, std::string> properties;
   /// The paths that the model was read from: its own, and those of its weights.

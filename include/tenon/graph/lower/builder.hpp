@@ -61,6 +61,10 @@ class Builder {
   /// What lower::data_dependent() adds to an extent. It is 0 except in the trial runs of an outline.
   Index spare_extent = 0;
 
+  /// Set from the first dynamic quantisation on. There a last bit can change a scale, that changes many roundings, and
+  /// the answers drift by a percent. So the float layers in between are not fused, and round as ONNX Runtime's do.
+  bool rounds_like_onnx_runtime = false;
+
   const Allowance& allowance() const { return allowance_; }
   Program& program() { return program_; }
   Concatenation& latest_concatenation() { return latest_concatenation_; }

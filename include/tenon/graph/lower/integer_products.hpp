@@ -15,6 +15,7 @@ TENON_SETUP Operands quantize_dynamically(Builder& b, const Operand& x) {
     *tensors.output<std::uint8_t>(1) = static_cast<std::uint8_t>(found.zero_point);
     *tensors.output<float>(2) = static_cast<float>(found.zero_point) - rounder;
   };
+  b.rounds_like_onnx_runtime = true;
   const Operand real = b.cast(x, DataType::float32);
   const Operands ends{reduce(b, Reduction::min, real, {}, false), reduce(b, Reduction::max, real, {}, false)};
   const Operands found =
@@ -49,9 +50,9 @@ TENON_SETUP std::optional<IntegerTerms> integer_terms(Builder& b, const WithZero
   constexpr Index max_depth = INT32_MAX / (255 * 255);
   const Index outputs = weights.values.shape()[0], depth = weights.values.desc.elements() / std::max<Index>(outputs, 1);
   const Index zero_points = weights.zero_point.desc.elements();
-  if (!b.is_for_host() || !b.is_constant(weights.values) ||
-      (weights.zero_point && !b.is_constant(weights.zero_point)) || x.zero_point.desc.elements() > 1 ||
-      (zero_points > 1 && zero_points != outputs) || depth == 0 || depth > max_depth)
+  if (!b.is_constant(weights.values) || (weights.zero_point && !b.is_constant(weights.zero_point)) ||
+      x.zero_point.desc.elements() > 1 || (zero_points > 1 && zero_points != outputs) || depth == 0 ||
+      depth > max_depth)
     return std::nullopt;
   IntegerTerms terms;
   if (zero_points > 0) terms.quantization.weights.clear();

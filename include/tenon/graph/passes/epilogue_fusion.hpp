@@ -44,6 +44,9 @@ TENON_LAZY class EpilogueFusion {
 
     ElementwiseOp op = *follower.op.as<ElementwiseOp>();
     if (side == 1 && !commutes(op.binary)) return false;
+    const bool rounds_differently =
+        op.unary.kind == Unary::rational_sigmoid || (producer->is<ElementwiseOp>() && op.binary != Binary::none);
+    if (builder_.rounds_like_onnx_runtime && rounds_differently) return false;
     Operand other = follower.inputs[1 - side];
     if (other) other.desc = axes->as_output(other.desc);
     if (flushes_denormals(producer->op) && needs_denormals(op, other)) return false;
