@@ -4,12 +4,15 @@
 
 namespace {
 
-/// A model with one input and one output. Open extents are 1.
-struct Session {
-  Session(const tenon::Context& context, const char* path) : network(context, tenon::load_model(path)) {
-    tenon::Shape shape = *network.inputs().at(0).shape;
-    for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = std::abs(shape[axis]);
-    plan = network.plan({shape});
+/// A network with the shapes of its ports. Open extents are 1.
+struct Opened {
+  Opened(const tenon::Context& context, const char* path) : network(context, tenon::load_model(path)) {
+    std::vector<tenon::Shape> shapes;
+    for (const tenon::TensorInfo& port : network.inputs()) {
+      tenon::Shape& shape = shapes.emplace_back(*port.shape);
+      for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = std::abs(shape[axis]);
+    }
+    plan = network.plan(shapes);
   }
 
   static tenon::AnyMutableView view(const tenon::TensorInfo& port, void* data) {
@@ -20,6 +23,8 @@ struct Session {
 
   tenon::Network network;
   tenon::PlanSummary plan;
+  std::vector<tenon::Input> inputs;
+  std::vector<tenon::AnyMutableView> outputs;
 };
 
 /// Two square matrices that stay on the device.
@@ -68,15 +73,18 @@ void tenon_preprocess(const void* context, const void* pixels, const int* settin
                          {tenon::Fit::stretch, settings[4] != 0, {127.5F, 127.5F, 127.5F}});
 }
 
-void* tenon_open(const void* context, const char* path) {
-  return new Session(*static_cast<const tenon::Context*>(context), path);
+/// `arrays` has the memory of each input, and then of each output.
+void* tenon_open(const void* context, const char* path, void* const* arrays) {
+  auto* opened = new Opened(*static_cast<const tenon::Context*>(context), path);
+  for (const tenon::TensorInfo& port : opened->plan.inputs) opened->inputs.emplace_back(Opened::view(port, *arrays++));
+  for (const tenon::TensorInfo& port : opened->plan.outputs) opened->outputs.push_back(Opened::view(port, *arrays++));
+  return opened;
 }
-void tenon_close(void* session) { delete static_cast<Session*>(session); }
+void tenon_close(void* opened) { delete static_cast<Opened*>(opened); }
 
-void tenon_run(const void* opened, void* input, void* output) {
-  const auto& session = *static_cast<const Session*>(opened);
-  session.network.run_into({Session::view(session.plan.outputs.at(0), output)},
-                           {Session::view(session.plan.inputs[0], input)});
+void tenon_run(const void* handle) {
+  const auto& opened = *static_cast<const Opened*>(handle);
+  opened.network.run_into(opened.outputs, opened.inputs);
 }
 
 }  // extern "C"

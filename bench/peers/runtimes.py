@@ -11,6 +11,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -70,20 +71,30 @@ class TenonContext:
         return list(two)
 
 
+class TenonNetwork:
+    """Each run reads and writes these arrays, which are the model's inputs and then its outputs."""
+
+    def __init__(self, context: TenonContext, model: Path, arrays: list[NDArray[Any]]) -> None:
+        self.library, self.arrays = context.library, arrays
+        addresses = (ctypes.c_void_p * len(arrays))(*map(address, arrays))
+        self.handle = ctypes.c_void_p(self.library.tenon_open(context.handle, bytes(model), addresses))
+
+    def __del__(self) -> None:
+        self.library.tenon_close(self.handle)
+
+    def run(self) -> None:
+        self.library.tenon_run(self.handle)
+
+
 class Tenon(Runtime):
     name = "Tenon"
 
     def __init__(self, job: Job, context: TenonContext | None = None, result_type: DTypeLike = np.float32) -> None:
-        context = context or TenonContext(job.threads)
-        self.library, self.image, self.result = context.library, job.image, np.empty(job.output_shape, result_type)
-        self.session = ctypes.c_void_p(self.library.tenon_open(context.handle, bytes(job.model)))
-        self.arguments = self.session, address(self.image), address(self.result)
-
-    def __del__(self) -> None:
-        self.library.tenon_close(self.session)
+        self.result = np.empty(job.output_shape, result_type)
+        self.network = TenonNetwork(context or TenonContext(job.threads), job.model, [job.image, self.result])
 
     def run(self) -> Floats:
-        self.library.tenon_run(*self.arguments)
+        self.network.run()
         return self.result
 
 

@@ -18,7 +18,9 @@ def random(*shape, scale=0.4):
 
 
 def agree(tenon, path, x, device="cpu", tolerance=2e-5):
-    expected = onnxruntime.InferenceSession(path).run(None, {"x": x})
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # with more, each quantises its own part of an LSTM's batch by that part's range
+    expected = onnxruntime.InferenceSession(path, options).run(None, {"x": x})
     flags = ["--device", device, "--allow-cpu-fallback", "--tuning-seconds", 0]
     assert_close(tenon.run(path, {"x": x}, *flags), expected, tolerance)
 
@@ -77,8 +79,9 @@ def test_sizes_that_end_inside_a_panel_or_a_tile(tenon, tmp_path, kind, batch, u
 
 
 @pytest.mark.parametrize("per_channel", [False, True])
-def test_a_dynamically_quantised_lstm(tenon, tmp_path, per_channel):
-    x = recurrent(tmp_path / "r.onnx", "LSTM", units=21, **BOTH)
+@pytest.mark.parametrize("batch", [2, 7])
+def test_a_dynamically_quantised_lstm(tenon, tmp_path, per_channel, batch):
+    x = recurrent(tmp_path / "r.onnx", "LSTM", batch, units=21, **BOTH)
     quantize_dynamic(tmp_path / "r.onnx", tmp_path / "q.onnx", per_channel=per_channel, reduce_range=True)
     assert "DynamicQuantizeLSTM" in [layer.op_type for layer in onnx.load(tmp_path / "q.onnx").graph.node]
     for device in ["cpu", "reference"]:

@@ -67,9 +67,9 @@ def test_weights_may_follow_the_flatbuffer(tenon, path):
 def test_missing_operators_are_listed_and_can_be_left_out(tenon, path):
     w = Writer()
     scores = w.step("LOGISTIC", w.input(np.float32([0, 0])))
-    w.output("TFLite_Detection_PostProcess", w.step("CUMSUM", scores, np.int32(0)), custom=[1])
+    w.output("Landmarks", w.step("SEGMENT_SUM", scores, np.int32([0, 0])), custom=[1])
     message = tenon("inspect", w.save(path), status=1).stderr
-    assert "2 operators that Tenon lacks: CUMSUM, TFLite_Detection_PostProcess" in message
+    assert "2 operators that Tenon lacks: Landmarks, SEGMENT_SUM" in message
     assert f"reads '{w.name(scores)}'" in message
     assert tenon.run(path, w.inputs, "--output", w.name(scores))[0].tolist() == [0.5, 0.5]
     assert f"nearest are '{w.name(scores)}'" in tenon("inspect", path, "--output", "LOGISTIC", status=1).stderr

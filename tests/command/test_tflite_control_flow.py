@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 from conftest import assert_close
-from tflite_cases import control_flow, post_process
+from tflite_cases import control_flow, floats, post_process
 from tflite_writer import Writer, run_litert
 
 
@@ -16,6 +16,44 @@ def test_loops_and_branches_that_write_variables(tenon, tmp_path, device, sign):
     path = w.save(tmp_path / "flow.tflite")
     outputs = tenon.run(path, w.inputs, "--device", device, "--allow-cpu-fallback", "--tuning-seconds", 0)
     assert_close(outputs, run_litert(path, w.inputs))
+
+
+def keras_rnn(w, rows_replaced):
+    """A SimpleRNN as the converter writes it. With `rows_replaced` above 1, its list shrinks in each turn."""
+    condition, body = w.subgraph(), w.subgraph()
+    kinds = [(np.int32, []), (np.float32, [9, 2, 5]), (np.float32, [2, 5]), (np.float32, [4, 2, 3])]
+    turn, *_ = (condition.parameter(*kind) for kind in kinds)
+    condition.output("LESS", turn, np.int32(4), dtype=bool)
+    turn, results, state, sequence = (body.parameter(*kind) for kind in kinds)
+    row = body.step("GATHER", sequence, turn, shape=[2, 3], options="Gather")
+    products = [
+        body.step("FULLY_CONNECTED", x, floats(5, n), floats(5), shape=[2, 5], options="FullyConnected")
+        for x, n in [(row, 3), (state, 5)]
+    ]
+    state = body.step("TANH", body.step("ADD", *products))
+
+    def starting_with(scalar, rest):
+        head = body.step("RESHAPE", scalar, [1], dtype=np.int32)
+        return body.step("CONCATENATION", head, [rest, rest], dtype=np.int32, options="Concatenation")
+
+    after, resumed = (body.step("ADD", turn, np.int32(n), dtype=np.int32) for n in (1, rows_replaced))
+    front = body.step("SLICE", results, [0, 0, 0], starting_with(turn, -1))
+    back = body.step("SLICE", results, starting_with(resumed, 0), [-1, -1, -1])
+    results = body.step("CONCATENATION", front, body.step("RESHAPE", state, [1, 2, 5]), back, options="Concatenation")
+    body.graph.outputs += [after, results, state, sequence]
+    parts = {"options": "While", "condSubgraphIndex": condition.number, "bodySubgraphIndex": body.number}
+    starts = np.int32(0), floats(9, 2, 5), floats(2, 5), w.input(floats(4, 2, 3))
+    w.graph.outputs += w.step("WHILE", *starts, dtype=[dtype for dtype, _ in kinds], **parts)[1:3]
+
+
+@pytest.mark.parametrize("rows_replaced", [1, 2])
+def test_a_keras_loop_multiplies_its_inputs_once_and_has_a_static_body(tenon, tmp_path, rows_replaced):
+    keras_rnn(w := Writer(), rows_replaced)
+    path = w.save(tmp_path / "rnn.tflite")
+    assert_close(tenon.run(path, w.inputs), run_litert(path, w.inputs))
+    layers = tenon.json("inspect", path)["layers"]
+    assert any(layer["macs"] and layer["output"] == [8, 5] for layer in layers)
+    assert any(layer["algorithm"] == "shape from data" for layer in layers) == (rows_replaced > 1)
 
 
 def test_limits_and_missing_operators_reach_into_subgraphs(tenon, tmp_path):

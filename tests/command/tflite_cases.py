@@ -265,9 +265,11 @@ def add_recurrences(w, _):
     lstm(w, [])
     sequence, step, tanh = w.input(floats(2, 6, 4)), w.input(floats(2, 4)), {"fusedActivationFunction": TANH}
     w.output("LSTM", step, *lstm_weights([])[0], state(w, 2, 5), state(w, 2, 5), options="LSTM", **tanh)
-    both = [*lstm_weights([])[0], *lstm_weights([])[0], *(state(w, 2, 5) for _ in range(4)), *[None] * 9]
-    merged = {"options": "BidirectionalSequenceLSTM", "mergeOutputs": True, "timeMajor": False}
-    w.output("BIDIRECTIONAL_SEQUENCE_LSTM", sequence, *both, **merged, **tanh)
+    # LiteRT reads past a state if it merges the outputs of a batch-major sequence.
+    for merges, batch in (True, 6), (False, 2):
+        both = [*lstm_weights([])[0], *lstm_weights([])[0], *(state(w, batch, 5) for _ in range(4)), *[None] * 9]
+        settings = {"options": "BidirectionalSequenceLSTM", "mergeOutputs": merges, "timeMajor": merges}
+        w.output("BIDIRECTIONAL_SEQUENCE_LSTM", sequence, *both, count=1 if merges else 2, **settings, **tanh)
 
     def cell():
         return [floats(5, 4), floats(5, 5) / 2, floats(5), state(w, 2, 5)]

@@ -227,7 +227,7 @@ TEST_CASE("inputs and outputs go by position or by name") {
   CHECK_ERROR(network.run_into({spare, five}, {five, two}), "output 'product': it overlaps");
   CHECK_ERROR(network.run({Tensor<float>({2}), Tensor<float>({3})}),
               "layer 'subtract_0' (subtract): shapes [2] and [3]");
-  CHECK_ERROR(network.plan(), "give the shape to plan for");
+  CHECK(network.plan().outputs[1].shape == Shape{TensorInfo::open});
   CHECK(network.plan({{4}, {1}}).outputs[1].shape == Shape{4});
 }
 

@@ -32,9 +32,10 @@ TEST_CASE("the reader of one format refuses the others") {
 }
 
 TEST_CASE("every missing operator is listed at load") {
-  const Fields graph = input("x", {2}) + node("Det", {"x"}, "a") + node("Relu", {"a"}, "b") + node("LSTM", {"b"}, "c") +
-                       node("Det", {"c"}, "d") + node("Relu", {"d"}, "y", field(7, "com.example")) + output("y");
-  CHECK_ERROR(load(file(graph)), "3 operators that Tenon lacks: Det, LSTM, com.example.Relu");
+  const Fields graph = input("x", {2}) + node("Det", {"x"}, "a") + node("Relu", {"a"}, "b") +
+                       node("Bernoulli", {"b"}, "c") + node("Det", {"c"}, "d") +
+                       node("Relu", {"d"}, "y", field(7, "com.example")) + output("y");
+  CHECK_ERROR(load(file(graph)), "3 operators that Tenon lacks: Bernoulli, Det, com.example.Relu");
 }
 
 TEST_CASE("nodes may come in any order, but not in a cycle") {
@@ -77,7 +78,7 @@ TEST_CASE("a plan follows the values of an input that sets a shape") {
                                   node("Reshape", {"x", "shape"}, "y") + output("y"))));
   for (const Index rows : {2, 3, 2})
     CHECK(network.run({Tensor<float>({6}), integers({-rows, 1})})[0].shape() == Shape{rows, 6 / rows});
-  CHECK_ERROR(network.plan(), "depend on the values of input 'to'");
+  CHECK(contains(network.plan().caveat, "failed on made-up inputs"));
 }
 
 TEST_CASE("an index outside a tensor is an error, and the network still works") {

@@ -60,7 +60,7 @@ class QuantizedLstm final : public Kernel {
       for (Index n = 0; n < batch_; ++n)
         for (Index k = 0; k < units_; ++k)
           steps[n * paired(units_) + k] = static_cast<std::int16_t>(state[n * units_ + k] - op_.state_zero_point);
-      weights_.multiply(steps, batch_, paired(units_), sums);
+      weights_.multiply(steps, batch_, paired(units_), sums, time);
       std::int8_t* const next = tensors.output<std::int8_t>() + time * batch_ * units_;
       for (Index n = 0; n < batch_; ++n)
         update(tensors, tensors.input<std::int32_t>(QuantizedLstmOp::projected) + (time * batch_ + n) * 4 * units_,

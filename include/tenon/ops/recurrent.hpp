@@ -18,6 +18,14 @@ enum class Cell { rnn, gru, lstm };
 
 constexpr Index gates_of(Cell cell) { return cell == Cell::rnn ? 1 : cell == Cell::gru ? 3 : 4; }
 
+/// The quantisation of each column of a matrix.
+struct QuantizedColumns {
+  std::vector<float> scales;
+  std::vector<std::int32_t> zero_points;
+
+  bool empty() const { return scales.empty(); }
+};
+
 /// All tensors are dense, and float unless they say otherwise. The outputs are the state after each step, as
 /// [steps, batch, units], the last state, and for an LSTM the last cell state.
 struct RecurrentOp {
@@ -37,8 +45,8 @@ struct RecurrentOp {
   bool resets_after_product = false;
   UnaryFunction gate = {Unary::sigmoid}, candidate = {Unary::tanh}, output = {Unary::tanh};
   UnaryFunction cell_clamp = {};
-  /// For each column, if the weights are quantised. Each step then quantises the state by its range.
-  std::vector<Quantization> weight_quantization = {};
+  /// If the weights are quantised, each step quantises the state by its range.
+  QuantizedColumns weight_quantization = {};
 };
 
 TENON_LAZY Index macs(const RecurrentOp&, const Signature& signature) {
@@ -73,9 +81,9 @@ TENON_LAZY class PlainRecurrentMath {
     Index stride() const { return columns_; }
     ByteRange bytes() const { return {}; }
 
-    /// Floats by floats, or int16 by quantised values, taken as they are, to int32.
+    /// Floats by floats, or int16 by quantised values, taken as they are, to int32. `step` is the position in time.
     template <class X, class Sum>
-    void multiply(const X* x, Index rows, Index x_stride, Sum* sums) const {
+    void multiply(const X* x, Index rows, Index x_stride, Sum* sums, Index /*step*/) const {
       for (Index i = 0; i < rows * columns_; ++i) {
         double sum = 0;
         for (Index k = 0; k < depth_; ++k)
@@ -98,6 +106,28 @@ TENON_LAZY class PlainRecurrentMath {
     for (Index i = 0; i < count; ++i)
       out[i] = static_cast<float>(combine<double>(kind, a[i], b[i]) + (addend ? addend[i] : 0));
   }
+
+  Quantization span(const float* x, Index count) const {
+    const auto range = std::minmax_element(x, x + count);
+    return spanning(*range.first, *range.second);
+  }
+
+  /// Writes each uint8 value's distance from the zero point, and returns the sum of those.
+  std::int32_t quantize(const float* x, Index count, const Quantization& quantization, std::int16_t* steps) const {
+    const QuantizedRange codes(DataType::uint8, quantization.zero_point);
+    for (Index i = 0; i < count; ++i)
+      steps[i] = static_cast<std::int16_t>(codes.requantize(double{x[i] / quantization.scale}) - codes.zero_point);
+    return std::accumulate(steps, steps + count, 0);
+  }
+
+  /// In place, from the int32 sums of one row whose steps add up to `total`, and have this scale.
+  void dequantize(const QuantizedColumns& columns, std::int32_t total, float scale, float* gates) const {
+    for (std::size_t i = 0; i < columns.scales.size(); ++i) {
+      std::int32_t sum = 0;
+      std::memcpy(&sum, gates + i, sizeof sum);
+      gates[i] = static_cast<float>(sum - total * columns.zero_points[i]) * (scale * columns.scales[i]);
+    }
+  }
 };
 
 /// Rows of int16 have an even length, so that they can be read in pairs.
@@ -118,7 +148,7 @@ class Recurrence final : public Kernel {
         candidate_weights_(math, signature, RecurrentOp::candidate_weights, batch_) {}
 
   Index scratch_bytes() const override {
-    return batch_ * (weights_.stride() + candidate_weights_.stride() + paired(units_)) * Index{sizeof(float)};
+    return batch_ * (weights_.stride() + candidate_weights_.stride() + paired(units_) + 1) * Index{sizeof(float)};
   }
   ByteRange weights() const override { return weights_.bytes(); }
   std::string algorithm() const override { return op_.weight_quantization.empty() ? "recurrence" : "int8 recurrence"; }
@@ -132,8 +162,8 @@ class Recurrence final : public Kernel {
 
   void execute(const Arguments& arguments) const override {
     const HostTensors tensors(signature_, arguments);
-    float *const state = tensors.output<float>(1), *const cell =
-                                                       op_.cell == Cell::lstm ? tensors.output<float>(2) : nullptr;
+    float* const state = tensors.output<float>(1);
+    float* const cell = op_.cell == Cell::lstm ? tensors.output<float>(2) : nullptr;
     std::copy_n(tensors.input<float>(RecurrentOp::first_state), batch_ * units_, state);
     if (cell) std::copy_n(tensors.input<float>(RecurrentOp::first_cell), batch_ * units_, cell);
     const Index* const lengths = tensors.input<Index>(RecurrentOp::lengths);
@@ -141,8 +171,8 @@ class Recurrence final : public Kernel {
       if (lengths[n] < 0 || lengths[n] > steps_) fail("a sequence cannot have ", lengths[n], " of ", steps_, " steps");
 
     auto* const gates = tensors.scratch<float>();
-    float *const candidates = gates + batch_ * weights_.stride(), *const spare =
-                                                                      candidates + batch_ * candidate_weights_.stride();
+    float* const candidates = gates + batch_ * weights_.stride();
+    float* const spare = candidates + batch_ * candidate_weights_.stride();
     const Index width = gates_of(op_.cell) * units_;
     for (Index step = 0; step < steps_; ++step) {
       const Index time = op_.backwards ? steps_ - 1 - step : step;
@@ -150,11 +180,11 @@ class Recurrence final : public Kernel {
         return Row{tensors.input<float>(RecurrentOp::projected) + (time * batch_ + n) * width,
                    gates + n * weights_.stride(), state + n * units_, cell ? cell + n * units_ : nullptr};
       };
-      op_.weight_quantization.empty() ? weights_.multiply(state, batch_, units_, gates)
-                                      : multiply_quantized(state, spare, gates);
+      op_.weight_quantization.empty() ? weights_.multiply(state, batch_, units_, gates, step)
+                                      : multiply_quantized(state, spare, gates, step);
       if (op_.cell == Cell::gru) {
         for (Index n = 0; n < batch_; ++n) open_gru_gates(row(n), spare + n * units_);
-        candidate_weights_.multiply(op_.resets_after_product ? state : spare, batch_, units_, candidates);
+        candidate_weights_.multiply(op_.resets_after_product ? state : spare, batch_, units_, candidates, step);
       }
       for (Index n = 0; n < batch_; ++n) {
         float* const result = tensors.output<float>() + (time * batch_ + n) * units_;
@@ -190,8 +220,8 @@ class Recurrence final : public Kernel {
 
   /// state = candidate + update * (state - candidate)
   void update_gru(const Row& row, float* candidate, const float* bias) const {
-    const float *const update = row.gates, *const reset = update + units_,
-                       *const projected = row.projected + 2 * units_;
+    const float *const update = row.gates, *const reset = update + units_;
+    const float* const projected = row.projected + 2 * units_;
     if (op_.resets_after_product) {
       add_to(candidate, bias, units_);
       math_.apply(Binary::multiply, candidate, reset, projected, candidate, units_);
@@ -205,8 +235,8 @@ class Recurrence final : public Kernel {
 
   /// cell = forget * cell + input * candidate, and state = output * tanh(cell)
   void update_lstm(const Row& row) const {
-    float *const input = row.gates, *const output = input + units_, *const forget = output + units_,
-                 *const candidate = forget + units_;
+    float *const input = row.gates, *const output = input + units_;
+    float *const forget = output + units_, *const candidate = forget + units_;
     add_to(row.gates, row.projected, 4 * units_);
     math_.apply(op_.gate, row.gates, row.gates, 3 * units_);
     math_.apply(op_.candidate, candidate, candidate, units_);
@@ -217,29 +247,18 @@ class Recurrence final : public Kernel {
     math_.apply(Binary::multiply, row.state, output, nullptr, row.state, units_);
   }
 
-  void multiply_quantized(const float* state, void* spare, float* gates) const {
-    const auto range = std::minmax_element(state, state + batch_ * units_);
-    const Quantization quantization = spanning(*range.first, *range.second);
-    const QuantizedRange codes(DataType::uint8, quantization.zero_point);
-    auto* const steps = static_cast<std::int16_t*>(spare);
+  void multiply_quantized(const float* state, void* spare, float* gates, Index step) const {
+    const Quantization quantization = math_.span(state, batch_ * units_);
+    auto* const totals = static_cast<std::int32_t*>(spare);
+    auto* const steps = reinterpret_cast<std::int16_t*>(totals + batch_);
     for (Index n = 0; n < batch_; ++n) {
       std::int16_t* const row = steps + n * paired(units_);
       row[paired(units_) - 1] = 0;
-      for (Index k = 0; k < units_; ++k)
-        row[k] = static_cast<std::int16_t>(codes.requantize(double{state[n * units_ + k] / quantization.scale}) -
-                                           codes.zero_point);
+      totals[n] = math_.quantize(state + n * units_, units_, quantization, row);
     }
-    weights_.multiply(steps, batch_, paired(units_), reinterpret_cast<std::int32_t*>(gates));
-    for (Index n = 0; n < batch_; ++n) {
-      const std::int16_t* const row = steps + n * paired(units_);
-      const std::int32_t total = std::accumulate(row, row + units_, 0);
-      float* gate = gates + n * weights_.stride();
-      for (const Quantization& column : op_.weight_quantization) {
-        std::int32_t sum = 0;
-        std::memcpy(&sum, gate, sizeof sum);
-        *gate++ = static_cast<float>(sum - total * column.zero_point) * (quantization.scale * column.scale);
-      }
-    }
+    weights_.multiply(steps, batch_, paired(units_), reinterpret_cast<std::int32_t*>(gates), step);
+    for (Index n = 0; n < batch_; ++n)
+      math_.dequantize(op_.weight_quantization, totals[n], quantization.scale, gates + n * weights_.stride());
   }
 
   Math math_;

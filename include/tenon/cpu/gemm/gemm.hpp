@@ -213,9 +213,22 @@ TENON_LAZY KernelPtr prepare_in_half(const Cpu& cpu, const GemmOp& op, Signature
 }
 #endif
 
+/// Single rows that share their b, as in a sequence with a batch of one, are the rows of one matrix.
+TENON_LAZY std::optional<Signature> with_batch_as_rows(Signature signature) {
+  const int rows = signature.output.rank() - 2, batch = rows - 1;
+  TensorDesc& b = signature.inputs[GemmOp::b];
+  if (batch < 0 || signature.output.shape[rows] > 1 || signature.output.shape[batch] == 1 || b.strides[batch] != 0)
+    return std::nullopt;
+  b = narrowed(b, batch, 0, 1);
+  for (TensorDesc* desc : {&signature.inputs[GemmOp::a], &signature.inputs[GemmOp::addend], &signature.output})
+    if (is_present(*desc)) *desc = permuted(*desc, spliced(all_axes(rows + 2), batch, 2, {rows, batch}));
+  return signature;
+}
+
 template <class T>
 KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature) {
   if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(op, signature);  // sums of nothing
+  if (const std::optional<Signature> merged = with_batch_as_rows(signature)) return prepare_cpu(cpu, op, *merged);
   const TensorDesc& output = signature.output;
   const int last = output.rank() - 1;
   const Index lanes = lanes_of<T>(cpu.isa);

@@ -24,6 +24,7 @@ TENON_INLINE void unroll(const Body& body) {
 /// Loads and stores whole vectors.
 template <class T>
 struct WholeVector {
+  static constexpr int lanes() { return Vec<T>::lanes; }
   TENON_INLINE Vec<T> load(const T* from) const { return Vec<T>::load(from); }
   TENON_INLINE void store(Vec<T> vector, T* to) const { vector.store(to); }
 };
@@ -32,6 +33,7 @@ struct WholeVector {
 template <class T>
 struct PartVector {
   int count;
+  TENON_INLINE int lanes() const { return count; }
   TENON_INLINE Vec<T> load(const T* from) const { return Vec<T>::load(from, count); }
   TENON_INLINE void store(Vec<T> vector, T* to) const { vector.store(to, count); }
 };

@@ -135,8 +135,9 @@ TENON_LAZY class RecurrentNode {
     const std::vector<float> scales = for_each_column(recurrent_scales), zeros = for_each_column(recurrent_scales + 1);
     if (!is_quantized_type(layer.weights.type()) || use_.flag("input_forget") || units_ > INT32_MAX / (2 * 255 * 255))
       fail("it needs 8-bit weights, no input_forget and at most ", INT32_MAX / (2 * 255 * 255), " units");
-    for (std::size_t i = 0; i < scales.size(); ++i)
-      layer.op.weight_quantization.push_back({scales[i], narrow<int>(std::clamp(zeros[i], -128.0F, 255.0F))});
+    layer.op.weight_quantization.scales = scales;
+    for (const float zero : zeros)
+      layer.op.weight_quantization.zero_points.push_back(narrow<int>(std::clamp(zero, -128.0F, 255.0F)));
   }
 
   lower::RecurrentLayer one_direction(Index direction) const {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "tenon/formats/load_options.hpp"
+#include "tenon/formats/tflite/keras_loops.hpp"
 #include "tenon/formats/tflite/options.hpp"
 #include "tenon/formats/tflite/stored_graph.hpp"
 #include "tenon/graph/lower/custom_dialect.hpp"
@@ -96,6 +97,7 @@ TENON_LAZY class LayerReader {
   ValueId declare(const StoredTensor<>& stored, ValueId id) {
     Value& value = graph_.values[id];
     value.stored_type = stored.type();
+    value.stored_rank = stored.shape().rank();
     value.is_bool = stored.holds_bools();
     value.quantization = stored.quantizations();
     allowance_.spend(
@@ -324,6 +326,7 @@ TENON_LAZY class LayerReader {
       layer.outputs.push_back(entry.second = value_like(entry.second));
     }
     variables_ = std::move(outside);
+    KerasLoop<>(graph_, call.layers, body).rewrite();
     layer.add("body", Attribute::Kind::subgraph).subgraph = std::move(body);
     call.layers.push_back(std::move(layer));
   }

@@ -73,10 +73,11 @@ TENON_LAZY class LstmInputs {
   }
   bool is_normalized() const { return use_.inputs.size() == 24 && optional(norm_scales + 1); }
 
-  /// Without weights of its own, the input gate is 1 less the forget gate: the sigmoid of the negated sum.
+  /// Without weights of its own, the input gate is 1 less the forget gate: the sigmoid of the negated sum. A
+  /// normalisation keeps the sign of that, so its scales stay.
   Operand side_by_side(Group group) const {
-    Operands parts{optional(group) ? optional(group)
-                                   : lower::unary(b_, {Unary::negate}, use_.input(first_ + group + 1))};
+    const UnaryFunction coupling{group == norm_scales ? Unary::identity : Unary::negate};
+    Operands parts{optional(group) ? optional(group) : lower::unary(b_, coupling, use_.input(first_ + group + 1))};
     for (const std::size_t gate :
          group == peepholes ? std::vector<std::size_t>{2, 1} : std::vector<std::size_t>{3, 1, 2})
       parts.push_back(use_.input(first_ + group + gate));

@@ -32,6 +32,7 @@ struct Value {
 
   // What the file declares, where it does.
   std::optional<DataType> stored_type = {};
+  std::optional<int> stored_rank = {};
   bool is_bool = false;
   Quantizations quantization = {};
   std::vector<std::string> axis_names = {};  ///< of an input or output with open extents
