@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
 """Write the benchmark networks as ONNX, with seeded random weights.
 
-usage: make_zoo.py OUT_DIR [NAME...]      A name is one of ZOO or any torchvision classifier.
+usage: make_zoo.py OUT_DIR [NAME...]      A name is one of ZOO, any torchvision or timm classifier, or a detector such as yolov8n,
+which needs the ultralytics package.
 Batch-norm statistics are fitted on random input, so activations keep an ordinary range.
 """
 
+import os
 import sys
 import warnings
 from pathlib import Path
 
+import timm
 import torch
 import torchvision
 from torch import nn
@@ -36,6 +39,38 @@ def tiny_yolo() -> nn.Module:
     return nn.Sequential(*layers, nn.Conv2d(inputs, 425, 1))
 
 
+class UNet(nn.Module):  # type: ignore[misc]
+    """One level, which holds all the coarser ones."""
+
+    def __init__(self, inputs: int, width: int, levels: int) -> None:
+        super().__init__()
+        self.down = self.block(inputs, width)
+        self.coarser = levels > 1 and nn.Sequential(
+            nn.MaxPool2d(2), UNet(width, 2 * width, levels - 1), nn.ConvTranspose2d(2 * width, width, 2, 2)
+        )
+        self.up = self.block(2 * width, width)
+
+    @staticmethod
+    def block(inputs: int, outputs: int) -> nn.Module:
+        layers: list[nn.Module] = []
+        for channels in (inputs, outputs):
+            layers += [nn.Conv2d(channels, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU()]
+        return nn.Sequential(*layers)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        x = self.down(x)
+        return self.up(torch.cat([x, self.coarser(x)], 1)) if self.coarser else x
+
+
+def ultralytics_detector(name: str) -> nn.Module:
+    os.environ["YOLO_OFFLINE"] = "true"  # it would report its use
+    from ultralytics.nn.tasks import DetectionModel
+
+    net = DetectionModel(f"{name}.yaml", verbose=False)
+    net.model[-1].export, net.model[-1].format = True, "onnx"
+    return net
+
+
 def network(name: str) -> tuple[nn.Module, tuple[int, int]]:
     """Return the module and its input's height and width."""
     if name == "tiny_yolo":
@@ -46,7 +81,17 @@ def network(name: str) -> tuple[nn.Module, tuple[int, int]]:
         return nn.MaxPool2d(4, 4), (1920, 2560)
     if name == "inception_v3":
         return torchvision.models.inception_v3(aux_logits=False, init_weights=False), (299, 299)
-    return torchvision.models.get_model(name), (224, 224)
+    if name == "unet":
+        return nn.Sequential(UNet(3, 16, 4), nn.Conv2d(16, 2, 1)), (256, 256)
+    if name.startswith("yolo"):
+        return ultralytics_detector(name), (320, 320)
+    if name in torchvision.models.list_models():
+        return torchvision.models.get_model(name), (224, 224)
+    net = timm.create_model(name)
+    for key, weights in net.named_parameters():
+        if key.endswith("gamma"):  # a layer scale starts at 1e-6, which would hide its block from the check of the outputs
+            nn.init.constant_(weights, 0.3)
+    return net, net.default_cfg["input_size"][1:]
 
 
 def export(name: str, folder: Path) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 import onnxruntime
 from chart import draw_chart
 from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonContext
-from turns import TOLERANCE, median_ms
+from turns import median_ms
 
 Times = dict[str, list[float]]  # for each contestant, the milliseconds of each turn
 
@@ -53,7 +53,7 @@ def open_checked(kind: type[Runtime], job: Job, expected: np.ndarray) -> Runtime
         output = runtime.output().ravel()
         if (
             output.size != expected.size
-            or not np.abs(output - expected.ravel()).max() <= TOLERANCE * np.abs(expected).max()
+            or not np.abs(output - expected.ravel()).max() <= kind.tolerance * np.abs(expected).max()
         ):
             raise NotApplicableError("its output differs")
         return runtime
@@ -92,7 +92,7 @@ def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path, help="with one NCHW image in and one tensor out")
-    parser.add_argument("--peers", default=",".join(PEERS), help="by default %(default)s")
+    parser.add_argument("--peers", default="onnxruntime,openvino,ncnn,mnn,litert,opencv", help=", ".join(PEERS))
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--turns", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")

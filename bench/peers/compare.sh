@@ -10,7 +10,7 @@ source tools/setup.sh
 
 install_packages "${build_packages[@]}" python3-venv libbenchmark-dev libopenblas-dev libeigen3-dev
 use_python -r bench/peers/requirements.txt
-use_python --no-deps ncnn pnnx # only its command is needed, not the PyTorch that pnnx asks for
+use_python --no-deps ncnn pnnx MNN # not the PyTorch that pnnx asks for, nor the reporting that MNN does
 configure -DTENON_BUILD_BENCHMARKS=ON
 build --target tenon-cli tenon-module versus-blas versus-memory
 

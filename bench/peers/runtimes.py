@@ -9,14 +9,18 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
+from turns import TOLERANCE
 
 Floats = NDArray[np.float32]
+NARROW_TOLERANCE = 0.1  # for 16-bit arithmetic on random weights
 
 
 @dataclass
@@ -34,6 +38,7 @@ class NotApplicableError(Exception):
 
 class Runtime:
     name = package = ""
+    tolerance = TOLERANCE
 
     def __init__(self, job: Job) -> None:
         raise NotImplementedError
@@ -117,13 +122,14 @@ class OnnxRuntime(Runtime):
 
 class OpenVino(Runtime):
     name, package = "OpenVINO", "openvino"
+    precision: Mapping[str, str] = MappingProxyType({"INFERENCE_PRECISION_HINT": "f32"})
 
     def __init__(self, job: Job) -> None:
         sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # it would report its use
         import openvino
 
         settings = {
-            "INFERENCE_PRECISION_HINT": "f32",
+            **self.precision,
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_NUM_THREADS": job.threads,
             "ENABLE_CPU_PINNING": False,  # it would pin the thread that times the others too
@@ -133,6 +139,44 @@ class OpenVino(Runtime):
 
     def run(self) -> object:
         return self.request.infer(share_outputs=True)[0]
+
+
+class OpenVinoAsItComes(OpenVino):
+    """It multiplies in bf16 where the processor can."""
+
+    name, precision, tolerance = "OpenVINO by default", MappingProxyType({}), NARROW_TOLERANCE
+
+
+class Mnn(Runtime):
+    name, package = "MNN", "MNN"
+
+    def __init__(self, job: Job) -> None:
+        import _mnncengine as mnn
+
+        converted = job.converted / "model.mnn"
+        if not converted.exists() or converted.stat().st_mtime < job.model.stat().st_mtime:
+            job.converted.mkdir(parents=True, exist_ok=True)
+            # This is the converter itself. Its command-line wrapper would report its use.
+            convert = [sys.executable, "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", "-f", "ONNX"]
+            subprocess.run([*convert, "--modelFile", job.model, "--MNNModel", converted], capture_output=True)
+            if not converted.exists():
+                raise NotApplicableError("its converter failed")
+        self.interpreter = mnn.Interpreter(str(converted))
+        self.session = self.interpreter.createSession({"numThread": job.threads, "precision": "high"})
+        self.pixels = job.image
+        self.image, self.result = (
+            mnn.Tensor(array.shape, mnn.Halide_Type_Float, array, mnn.Tensor_DimensionType_Caffe)
+            for array in (job.image, np.zeros(job.output_shape, np.float32))
+        )
+
+    def run(self) -> object:
+        self.interpreter.getSessionInput(self.session).copyFrom(self.image)  # a run may overwrite its input
+        self.interpreter.runSession(self.session)
+        return self.interpreter.getSessionOutput(self.session).copyToHostTensor(self.result)
+
+    def output(self) -> Floats:
+        self.run()
+        return np.array(self.result.getNumpyData(), np.float32)
 
 
 def to_ncnn(job: Job) -> Path:
@@ -227,7 +271,9 @@ class OpenCv(Runtime):
 PEERS: dict[str, type[Runtime]] = {
     "onnxruntime": OnnxRuntime,
     "openvino": OpenVino,
+    "openvino-default": OpenVinoAsItComes,
     "ncnn": Ncnn,
+    "mnn": Mnn,
     "litert": LiteRt,
     "opencv": OpenCv,
 }

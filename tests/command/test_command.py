@@ -56,10 +56,9 @@ def test_an_input_may_be_float64_in_fortran_order_with_no_batch(tenon, mean_colo
 def test_any_tensor_can_be_asked_for_by_name(tenon, tmp_path):
     text = "g (float[2] x) => (float[2] y) { a = Neg(x) b = Relu(a) c = Det(b) y = Neg(c) }"
     model, inputs = save_model(tmp_path, text), {"x": np.float32([1, -2])}
-    assert (
-        "lacks: Det. Export it without them, or stop before them: the first reads 'b'"
-        in tenon("inspect", model, status=1).stderr
-    )
+    message = tenon("inspect", model, status=1).stderr
+    assert "lacks: Det. Export it without them" in message
+    assert "or stop before them: the first reads 'b'" in message
     assert np.array_equal(
         tenon.run(model, inputs, "--output", "b", "--output", "a", "--output", "x"), [[0, 2], [-1, 2], [1, -2]]
     )

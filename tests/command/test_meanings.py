@@ -64,7 +64,7 @@ def test_the_table_of_onnx_attributes_is_the_specifications():
     rows = re.findall(r'\{"(\w+)", (\d+),([^}]*)\}', table)
     assert len(rows) > 100
     for name, since, rest in rows:
-        if name in {"Affine", "Crop", "ImageScaler"}:  # experiments of opset 1, which ONNX has since dropped
+        if name in {"Affine", "Crop", "ImageScaler", "ThresholdedRelu"}:  # ONNX has dropped their first definitions
             continue
         attributes = set("".join(re.findall(r'"([^"]*)"', rest)).split())
         history = [one for one in onnx.defs.get_all_schemas_with_history() if (one.name, one.domain) == (name, "")]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnx.compose
+import onnxruntime
 import pytest
 from conftest import ROOT, assert_close
 from onnx import numpy_helper
@@ -99,6 +100,10 @@ def onnx_cases():
             ]
             for kind, ports in (("input", graph.input), ("output", graph.output))
         )
+        if graph.node[0].op_type == "RoiAlign":  # its answers have only four decimals
+            feed = {port.name: x for port, x in zip(graph.input, inputs, strict=True)}
+            older = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 16)], ir_version=8)
+            outputs = onnxruntime.InferenceSession(older.SerializeToString()).run(None, feed)
         cases.append((graph.node[0].op_type, model, inputs, outputs))
     return cases
 
@@ -151,4 +156,5 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
     onnx.save(onnx.helper.make_model(whole), tmp_path / "all.onnx")
     outputs, fallbacks = run_anywhere(tenon, tmp_path / "all.onnx", feed, gpu)
     assert_close(outputs, wanted, names=[port.name for port in whole.output])
-    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX") - {"Scatter"}  # quantised outputs are made on the CPU
+    # Quantised outputs are made on the CPU, and the masks of the other two are constants here.
+    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX") - {"Compress", "NonZero"}

@@ -130,3 +130,10 @@ def test_the_integer_lstm_gives_literts_bits(tenon, tmp_path, cell_bits, where):
     (expected,) = run_litert(path, w.inputs)
     assert len(np.unique(expected)) > 100
     assert_close(tenon.run(path, w.inputs, "--device", where), [expected], tolerance=0)
+
+
+def test_a_gpu_that_may_fall_back_keeps_the_integer_lstms_bits(tenon, tmp_path, gpu):
+    integer_lstm(w := Writer(), 11)
+    path = w.save(tmp_path / "lstm.tflite")
+    outputs = tenon.run(path, w.inputs, "--device", gpu, "--allow-cpu-fallback", "--tuning-seconds", 0)
+    assert_close(outputs, run_litert(path, w.inputs), tolerance=0)

@@ -63,6 +63,7 @@ TENON_LAZY class Plan {
        const Partition& wanted)
       : graph_(planner.graph), segment_(segment) {
     Builder builder(evaluator_on(device.host()), /*for_host=*/device.kind != Device::Kind::gpu, graph_.limits);
+    builder.has_cpu_fallback = device.allows_cpu_fallback;
     ValueOperands values = lower_constants(builder, graph_, segment);
     const std::size_t own_constants = builder.program().storages.size();
     for (const Storage& storage : builder.program().storages) constant_bytes_ += storage.bytes;

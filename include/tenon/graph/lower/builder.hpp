@@ -58,6 +58,8 @@ class Builder {
 
   bool is_for_host() const { return for_host_; }
 
+  /// Whether a step that a GPU lacks may run on the host.
+  bool has_cpu_fallback = false;
   /// What lower::data_dependent() adds to an extent. It is 0 except in the trial runs of an outline.
   Index spare_extent = 0;
 
