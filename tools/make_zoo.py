@@ -89,7 +89,9 @@ def network(name: str) -> tuple[nn.Module, tuple[int, int]]:
         return torchvision.models.get_model(name), (224, 224)
     net = timm.create_model(name)
     for key, weights in net.named_parameters():
-        if key.endswith("gamma"):  # a layer scale starts at 1e-6, which would hide its block from the check of the outputs
+        if key.endswith(
+            "gamma"
+        ):  # a layer scale starts at 1e-6, which would hide its block from the check of the outputs
             nn.init.constant_(weights, 0.3)
     return net, net.default_cfg["input_size"][1:]
 

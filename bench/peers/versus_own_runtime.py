@@ -85,7 +85,7 @@ def main() -> None:
     parser.add_argument("--tolerance", type=float, default=1e-4, help="quantised models need more")
     args = parser.parse_args()
 
-    context, ratios = TenonContext(args.threads), []
+    context, ratios, wrong = TenonContext(args.threads), [], []
     print(f"Tenon on {context.isa}, threads: {args.threads}. Above 1 means that it is faster.\n")
     print("| Model | Tenon, ms | Its own runtime, ms | Ratio | Error |\n|---|--:|--:|--:|--:|")
     for model in args.models:
@@ -95,13 +95,17 @@ def main() -> None:
         network.run()
         error = max(map(relative_error, outputs, peer.outputs))
         if not error <= args.tolerance:
-            raise SystemExit(f"{model}: Tenon is off by {error:.2g}")
+            print(f"| {model.name} | | | wrong | {error:.0e} |")
+            wrong.append(model.name)
+            continue
         contestants = {Tenon.name: network.run, peer.name: peer.run}
         result = Result(model.name, in_turns(contestants, args.turns, args.seconds, args.threads))
         ratios.append(result.ratio(peer.name))
         times = f"{result.ms(Tenon.name):.3f} | {result.ms(peer.name):.3f}"
         print(f"| {model.name} | {times} | {ratios[-1]:.2f} | {error:.0e} |", flush=True)
     print(f"| Geometric mean | | | {statistics.geometric_mean(ratios):.2f} | |")
+    if wrong:
+        raise SystemExit(f"Tenon's outputs differ for {', '.join(wrong)}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 #include "tenon/cpu/recurrent/recurrent.hpp"
 #include "tenon/device/prepare.ipp"
 #include "tenon/device/small_gemm.ipp"
+#include "tenon/cpu/gemm/attention.hpp"
 
 namespace tenon::detail {
 
@@ -14,6 +15,7 @@ template KernelPtr prepare(const Device&, const GemmOf<float>&, const Signature&
 template KernelPtr prepare(const Device&, const GemmOf<double>&, const Signature&);
 template KernelPtr prepare(const Device&, const ConvOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ConvTransposeOp&, const Signature&);
+template KernelPtr prepare(const Device&, const AttentionOp&, const Signature&);
 template KernelPtr prepare(const Device&, const RecurrentOp&, const Signature&);
 template KernelPtr prepare(const Device&, const QuantizedLstmOp&, const Signature&);
 template void multiply_small<float>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);

@@ -5,6 +5,9 @@
 #include "tenon/cpu/reduce/softmax.hpp"
 #include "tenon/cpu/resample/separable.hpp"
 #include "tenon/device/prepare.ipp"
+#include "tenon/cpu/pointwise/chain.hpp"
+#include "tenon/cpu/reduce/normalize.hpp"
+#include "tenon/cpu/reduce/reduce.hpp"
 
 namespace tenon::detail {
 
@@ -16,6 +19,8 @@ template KernelPtr prepare(const Device&, const HostLoopOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ElementwiseOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ReduceOp&, const Signature&);
 template KernelPtr prepare(const Device&, const SoftmaxOp&, const Signature&);
+template KernelPtr prepare(const Device&, const NormalizeOp&, const Signature&);
+template KernelPtr prepare(const Device&, const ChainOp&, const Signature&);
 template KernelPtr prepare(const Device&, const PoolOp&, const Signature&);
 template KernelPtr prepare(const Device&, const ResizeOp&, const Signature&);
 

@@ -47,6 +47,11 @@ TENON_SETUP std::string result_name(const Graph& graph, const Layer& layer) {
   return "";
 }
 
+TENON_SETUP Builder::Target target_of(const Device& device) {
+  if (device.kind == Device::Kind::gpu) return Builder::Target::gpu;
+  return device.accelerator ? Builder::Target::gpu_or_host : Builder::Target::host;
+}
+
 /// What all the plans of a network share.
 TENON_LAZY struct Planner {
   const Device& device;
@@ -62,7 +67,7 @@ TENON_LAZY class Plan {
   Plan(Planner<>& planner, const Device& device, const Segment& segment, const std::vector<RawView>& inputs,
        const Partition& wanted)
       : graph_(planner.graph), segment_(segment) {
-    Builder builder(evaluator_on(device.host()), /*for_host=*/device.kind != Device::Kind::gpu, graph_.limits);
+    Builder builder(evaluator_on(device.host()), target_of(device), graph_.limits);
     builder.has_cpu_fallback = device.allows_cpu_fallback;
     ValueOperands values = lower_constants(builder, graph_, segment);
     const std::size_t own_constants = builder.program().storages.size();

@@ -3,11 +3,14 @@
 
 #include <any>
 
+#include "tenon/ops/attention.hpp"
+#include "tenon/ops/chain.hpp"
 #include "tenon/ops/conv_transpose.hpp"
 #include "tenon/ops/copy.hpp"
 #include "tenon/ops/gather.hpp"
 #include "tenon/ops/gemm.hpp"
 #include "tenon/ops/host_loop.hpp"
+#include "tenon/ops/normalize.hpp"
 #include "tenon/ops/pool.hpp"
 #include "tenon/ops/quantized_conv.hpp"
 #include "tenon/ops/quantized_layers.hpp"
@@ -67,9 +70,10 @@ class OneOf {
   int tag_ = 0;
 };
 
-using AnyOp = OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp,
-                    GatherOp, ScatterOp, TopKOp, HostLoopOp, RecurrentOp, QuantizedLstmOp, QuantizeOp, QuantizedConvOp,
-                    QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
+using AnyOp =
+    OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp, NormalizeOp,
+          AttentionOp, ChainOp, GatherOp, ScatterOp, TopKOp, HostLoopOp, RecurrentOp, QuantizedLstmOp, QuantizeOp,
+          QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
 
 /// Whether it reads or writes 8-bit quantised values as such.
 template <class Op>
@@ -79,8 +83,10 @@ constexpr bool is_quantized_op =
 
 /// Whether a GPU has no kernel for it.
 template <class Op>
-constexpr bool is_host_op = is_quantized_op<Op> || std::is_same_v<Op, ScatterOp> || std::is_same_v<Op, TopKOp> ||
-                            std::is_same_v<Op, HostLoopOp> || std::is_same_v<Op, RecurrentOp>;
+constexpr bool is_host_op =
+    is_quantized_op<Op> || std::is_same_v<Op, ScatterOp> || std::is_same_v<Op, TopKOp> ||
+    std::is_same_v<Op, HostLoopOp> || std::is_same_v<Op, RecurrentOp> || std::is_same_v<Op, NormalizeOp> ||
+    std::is_same_v<Op, AttentionOp> || std::is_same_v<Op, ChainOp>;
 
 TENON_LAZY bool is_quantized(const AnyOp& any) {
   return any.visit<bool>([](const auto& op) { return is_quantized_op<std::decay_t<decltype(op)>>; });

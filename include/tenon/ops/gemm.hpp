@@ -17,7 +17,7 @@ struct GemmOptions {
 namespace detail {
 
 /// output = activation(alpha * a * b + beta * addend), for a [..., M, K], b [..., K, N] and an optional
-/// addend [..., M, N]. All have the output's batch axes. The activation only clamps.
+/// addend [..., M, N]. All have the output's batch axes. Unless the tensors are float, the activation only clamps.
 struct GemmOp {
   double alpha = 1, beta = 0;
   UnaryFunction activation;
@@ -30,7 +30,8 @@ inline constexpr bool has_integer_form<GemmOp> = true;
 
 TENON_LAZY bool works_in_place(const GemmOp&, std::size_t input) { return input == GemmOp::addend; }
 
-/// A GemmOp on float or double, known at compile time. A program then holds the tiles of just that type.
+/// A GemmOp on float or double, known at compile time, whose activation only clamps. A program then holds the tiles of
+/// just that type, and no other activation.
 template <class T>
 struct GemmOf : GemmOp {};
 

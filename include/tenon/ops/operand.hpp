@@ -22,6 +22,11 @@ struct Operand {
   Operand viewed_as(const TensorDesc& view) const { return {storage, view}; }
 };
 
+/// Whether they show the same elements in the same order.
+TENON_LAZY bool are_same(const Operand& a, const Operand& b) {
+  return a.storage == b.storage && same_places(a.desc, b.desc);
+}
+
 using Operands = std::vector<Operand>;
 
 /// An operation of fixed arity has at most a convolution's inputs: image, weights, bias and residual.

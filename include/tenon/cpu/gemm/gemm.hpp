@@ -4,6 +4,7 @@
 #include "tenon/cpu/conv/fp16.hpp"
 #include "tenon/cpu/gemm/macrokernel.hpp"
 #include "tenon/cpu/pipeline.hpp"
+#include "tenon/cpu/pointwise/elementwise.hpp"
 #include "tenon/ops/gemm.hpp"
 
 namespace tenon::detail {
@@ -62,17 +63,23 @@ struct GemmLayout {
   }
 };
 
+/// With the code for its activation, which only a program that may need that brings in.
+template <class T>
+struct CpuGemmOp : GemmOf<T> {
+  ActivationEpilogue<T> epilogue = nullptr;
+};
+
 /// Register tiles. The rows of a, c and the addend are contiguous.
 template <class T>
 class TiledGemm final : public Kernel {
  public:
-  TiledGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout)
+  TiledGemm(const Cpu& cpu, const CpuGemmOp<T>& op, const Signature& signature, const GemmLayout& layout)
       : Kernel(signature),
         op_(op),
         layout_(layout),
         b_is_constant_(signature.constants[layout.b.input] != nullptr),
         product_(cpu,
-                 {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, 1, op.activation, nullptr,
+                 {layout.batch_count, layout.rows, layout.cols, 1, layout.depth, 1, op.activation, op.epilogue,
                   b_is_constant_, layout.b.col_stride},
                  scratch_) {
     if (!b_is_constant_) return;
@@ -135,7 +142,7 @@ class TiledGemm final : public Kernel {
 template <class T>
 class VectorGemm final : public Kernel {
  public:
-  VectorGemm(const Cpu& cpu, const GemmOp& op, const Signature& signature, const GemmLayout& layout)
+  VectorGemm(const Cpu& cpu, const CpuGemmOp<T>& op, const Signature& signature, const GemmLayout& layout)
       : Kernel(signature),
         cpu_(cpu),
         op_(op),
@@ -166,7 +173,7 @@ class VectorGemm final : public Kernel {
   void multiply_block(const Arguments& arguments, const std::array<Index, 4>& at, Index col) const {
     const GemmLayout& l = layout_;
     const Index cols = std::min(block_, l.cols - col);
-    const T low = op_.activation.lowest<T>(), high = op_.activation.highest<T>();
+    const T low = op_.activation.template lowest<T>(), high = op_.activation.template highest<T>();
     const T alpha = static_cast<T>(op_.alpha), beta = static_cast<T>(op_.beta);
     const T* const b = arguments.input<T>(l.b.input) + at[GemmLayout::in_b] + col * l.b.col_stride;
     for (Index row = 0; row < l.rows; ++row) {
@@ -181,11 +188,14 @@ class VectorGemm final : public Kernel {
         if (l.adds) value += beta * arguments.input<T>(GemmOp::addend)[at[GemmLayout::in_addend] + place(l.addend)];
         c[place(l.c)] = op_.activation.is_identity() ? value : min_or_nan(max_or_nan(value, low), high);
       }
+      if (!op_.activation.only_clamps())
+        op_.epilogue(cpu_.isa, op_.activation, c + row * l.c.row_stride + col * l.c.col_stride, l.c.col_stride, cols,
+                     1);
     }
   }
 
   const Cpu& cpu_;
-  GemmOp op_;
+  CpuGemmOp<T> op_;
   GemmLayout layout_;
   GemmKernels<T> kernels_;
   int threads_;
@@ -226,8 +236,8 @@ TENON_LAZY std::optional<Signature> with_batch_as_rows(Signature signature) {
 }
 
 template <class T>
-KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature) {
-  if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(op, signature);  // sums of nothing
+KernelPtr prepare_cpu(const Cpu& cpu, const CpuGemmOp<T>& op, const Signature& signature) {
+  if (!is_present(signature.inputs[GemmOp::a])) return prepare_reference(GemmOf<T>(op), signature);  // sums of nothing
   if (const std::optional<Signature> merged = with_batch_as_rows(signature)) return prepare_cpu(cpu, op, *merged);
   const TensorDesc& output = signature.output;
   const int last = output.rank() - 1;
@@ -266,8 +276,14 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
   return make_kernel<TiledGemm<T>>(cpu, op, signature, layout);
 }
 
+template <class T>
+KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& signature) {
+  return prepare_cpu(cpu, CpuGemmOp<T>{op}, signature);
+}
+
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature) {
-  if (signature.output.type == DataType::float32) return prepare_cpu(cpu, GemmOf<float>{op}, signature);
+  if (signature.output.type == DataType::float32)
+    return prepare_cpu(cpu, CpuGemmOp<float>{{op}, activate_rows}, signature);
   if (signature.output.type == DataType::float64) return prepare_cpu(cpu, GemmOf<double>{op}, signature);
   return prepare_other_type(cpu, op, signature);
 }

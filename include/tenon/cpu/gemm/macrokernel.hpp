@@ -33,6 +33,7 @@ class Macrokernel {
   struct Corner {
     Index row, col;
     bool first, last;
+    bool ends_row;  ///< its panel is the last of its task
   };
 
   Macrokernel(const Cpu& cpu, const Problem& problem, ScratchLayout& scratch)
@@ -78,11 +79,17 @@ class Macrokernel {
       const TaskGrid::Task task = grid_[index];
       const T** table = tables_.in(arguments.scratch, worker);
       locate(task.row, task.rows, table);
+      Index waiting = 0;  // columns for the epilogue, whose rows are too short in a single panel
+      const auto epilogue = [&](const MicrokernelArgs<T>& args, const Corner& corner) {
+        if (!corner.last || problem_.activation.only_clamps()) return;
+        waiting += args.cols;
+        if (waiting < epilogue_columns && !corner.ends_row) return;
+        problem_.epilogue(cpu_.isa, problem_.activation, args.c + args.cols - waiting, args.c_stride, args.rows,
+                          waiting);
+        waiting = 0;
+      };
       multiply_task(whole(task.batch), task, table, b_blocks_.in(arguments.scratch, worker),
-                    {arguments.upcoming, task.row}, [this](const MicrokernelArgs<T>& args, const Corner& corner) {
-                      if (corner.last && !problem_.activation.only_clamps())
-                        problem_.epilogue(cpu_.isa, problem_.activation, args.c, args.c_stride, args.rows, args.cols);
-                    });
+                    {arguments.upcoming, task.row}, epilogue);
     });
   }
 
@@ -109,6 +116,7 @@ class Macrokernel {
 
  private:
   static constexpr Index size = sizeof(T);
+  static constexpr Index epilogue_columns = 128;
   static constexpr bool is_narrow = !std::is_floating_point_v<T>;
 
   /// A stretch of the depth, of all taps together.
@@ -217,7 +225,7 @@ class Macrokernel {
       }
       args.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
       kernels_.multiply(args);
-      epilogue(args, Corner{row, col, block.start == 0, last});
+      epilogue(args, Corner{row, col, block.start == 0, last, panel + 1 == task.end_panel});
       if (++in_group < panels_in_group_) continue;
       in_group = 0;
       ++group;

@@ -184,7 +184,7 @@ void dot_products(const T* x, const T* rows, Index stride, Index count, Index de
       unroll<vector_block>([&](int r) TENON_INLINE_LAMBDA { sums[r] = fma(x_part, access.load(row[r] + k), sums[r]); });
     });
     T totals[vector_block];
-    sum_each_of_four(sums, totals);
+    fold_each_of_four(sums, totals);
     unroll<vector_block>([&](int r) TENON_INLINE_LAMBDA {
       if (first + r < count) results[first + r] = totals[r];
     });

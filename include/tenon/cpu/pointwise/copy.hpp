@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "tenon/cpu/pointwise/conversion.hpp"
 #include "tenon/cpu/pointwise/row_blocks.hpp"
 #include "tenon/cpu/simd/vec.hpp"
 #include "tenon/ops/copy.hpp"
@@ -66,6 +67,7 @@ TENON_LAZY class CpuCopy final : public Kernel {
         op_(op),
         from_type_(signature.inputs[0].type),
         to_type_(signature.output.type),
+        convert_(direct_conversion(from_type_, to_type_, op.fraction)),
         blocks_(plan_blocks(cpu, signature)) {}
 
   std::string algorithm() const override {
@@ -90,11 +92,22 @@ TENON_LAZY class CpuCopy final : public Kernel {
     return {nest, max_cols, block_elements, cpu.threads_for(signature.output.elements() / 2)};
   }
 
+  void convert_block(const std::byte* source, std::byte* target, Index rows, Index cols) const {
+    const bool runs_down = cols < 8 && rows > cols;  // the inner loop should be the long one
+    const auto &inner = blocks_.nest()[runs_down ? 1 : 0].strides, &outer = blocks_.nest()[runs_down ? 0 : 1].strides;
+    if (runs_down) std::swap(rows, cols);
+    for (Index row = 0; row < rows; ++row)
+      convert_(source + row * outer[from] * element_size(from_type_), inner[from],
+               target + row * outer[to] * element_size(to_type_), inner[to], cols);
+  }
+
   void execute(const Arguments& arguments) const override {
     const auto &inner = blocks_.nest()[0].strides, &outer = blocks_.nest()[1].strides;
     blocks_.for_each(cpu_, [&](const auto& at, Index rows, Index cols) {
       const void* source = arguments.input<std::byte>(0) + at[from] * element_size(from_type_);
       void* target = static_cast<std::byte*>(arguments.output) + at[to] * element_size(to_type_);
+      if (convert_)
+        return convert_block(static_cast<const std::byte*>(source), static_cast<std::byte*>(target), rows, cols);
       if (from_type_ != to_type_)
         return convert_elements({from_type_, {rows, cols}, {outer[from], inner[from]}}, source,
                                 {to_type_, {rows, cols}, {outer[to], inner[to]}}, target, op_.fraction);
@@ -109,6 +122,7 @@ TENON_LAZY class CpuCopy final : public Kernel {
   const Cpu& cpu_;
   CopyOp op_;
   DataType from_type_, to_type_;
+  ConvertRun convert_;
   RowBlocks<2> blocks_;
 };
 

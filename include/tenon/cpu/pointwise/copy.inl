@@ -1,7 +1,8 @@
 // Moves a two-dimensional block of floats. See Block for the contract.
 
 /// Zipping the first half of the rows with the second, log2(lanes) times, transposes a square.
-template <int Rounds>
+/// An instruction set may have a quicker way of its own.
+template <int Rounds = Floats::lanes>
 TENON_INLINE void transpose_square(Floats* rows) {
   if constexpr (Rounds > 1) {
     constexpr int lanes = Floats::lanes;
@@ -28,9 +29,11 @@ TENON_LAZY void transpose_block(const Block<float>& block) {
       Floats square[lanes];
       unroll<lanes>(
           [&](int i) TENON_INLINE_LAMBDA { square[i] = Floats::load(from + (i < cols ? i : 0) * from_stride, rows); });
-      transpose_square<lanes>(square);
+      transpose_square(square);
+      // Short rows with no gaps, such as the pixels of a photo, are stored whole, each over the spill of the last.
+      const bool may_spill = to_stride == cols && (block.rows - row - lanes) * cols >= lanes;
       unroll<lanes>([&](int i) TENON_INLINE_LAMBDA {
-        if (i < rows) square[i].store(to + i * to_stride, cols);
+        if (i < rows) square[i].store(to + i * to_stride, may_spill ? lanes : cols);
       });
     }
   }

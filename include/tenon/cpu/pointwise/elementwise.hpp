@@ -2,27 +2,13 @@
 #pragma once
 
 #include "tenon/cpu/pipeline.hpp"
+#include "tenon/cpu/pointwise/integers.hpp"
 #include "tenon/cpu/simd/math.hpp"
 #include "tenon/ops/elementwise.hpp"
 
 namespace tenon::detail {
 
-/// out = f(a) or f(a, b), over contiguous rows. The output may be `a` itself.
-template <class T>
-struct ElementRows {
-  struct Operand {
-    const T* first = nullptr;
-    Index row_stride = 0;
-    bool repeats = false;  ///< one value stands for the whole row; only in binary functions
-  };
-
-  Operand a, b;
-  T* out;
-  Index out_stride, rows, cols;
-  Operand addend = {};  ///< optional, in a multiplication
-};
-
-// Logarithms, powers, sines and comparisons are rare in networks, and have many special cases: plain C++ does them.
+// Plain C++ does what is rare in networks and has many special cases, such as remainders.
 template <class T>
 void apply_one_by_one(const UnaryFunction& function, const ElementRows<T>& block) {
   for (Index row = 0; row < block.rows; ++row)
@@ -36,9 +22,11 @@ void apply_one_by_one(Binary kind, const ElementRows<T>& block) {
   for (Index row = 0; row < block.rows; ++row) {
     for (Index col = 0; col < block.cols; ++col) {
       const auto of = [&](const auto& operand) {
-        return double{operand.first[row * operand.row_stride + (operand.repeats ? 0 : col)]};
+        return operand.first[row * operand.row_stride + (operand.repeats ? 0 : col)];
       };
-      block.out[row * block.out_stride + col] = static_cast<T>(combine(kind, of(block.a), of(block.b)));
+      const T a = of(block.a), b = of(block.b);
+      block.out[row * block.out_stride + col] =
+          kind == Binary::power ? std::pow(a, b) : static_cast<T>(combine<double>(kind, a, b));
     }
   }
 }
@@ -55,6 +43,27 @@ TENON_LAZY void activate_rows(Isa isa, const UnaryFunction& function, float* fir
                               Index cols) {
   if (stride == cols) cols *= std::exchange(rows, 1);
   TENON_FOR_ISA(isa, apply_unary(function, {{first, stride}, {}, first, stride, rows, cols}));
+}
+
+/// One operation on one block. A binary function's results go through the unary one while they are in the cache.
+template <class T>
+void apply_elementwise([[maybe_unused]] Isa isa, const ElementwiseOp& op, ElementRows<T> block) {
+  if (op.binary != Binary::none) {
+    if constexpr (std::is_integral_v<T>) {
+      combine_integers(op.binary, block);
+    } else {
+      TENON_FOR_ISA(isa, apply_binary(op.binary, block));
+    }
+    if (op.unary.is_identity()) return;
+    block.a = {block.out, block.out_stride};
+  }
+  if constexpr (std::is_same_v<T, float>) {
+    TENON_FOR_ISA(isa, apply_unary(op.unary, block));
+  } else if constexpr (std::is_integral_v<T>) {
+    map_integers(op.unary, block);
+  } else {
+    apply_one_by_one(op.unary, block);
+  }
 }
 
 template <class T>
@@ -84,18 +93,9 @@ class CpuElementwise final : public Kernel {
                            outer[out],
                            rows,
                            cols};
-      if (op_.binary != Binary::none) {
-        block.b = {arguments.input<T>(1) + at[b], outer[b], inner[b] == 0};
-        if (adds_) block.addend = {arguments.input<T>(2) + at[addend], outer[addend], inner[addend] == 0};
-        TENON_FOR_ISA(cpu_.isa, apply_binary(op_.binary, block));
-        if (op_.unary.is_identity()) return;
-        block.a = {block.out, block.out_stride};
-      }
-      if constexpr (std::is_same_v<T, float>) {
-        TENON_FOR_ISA(cpu_.isa, apply_unary(op_.unary, block));
-      } else {
-        apply_one_by_one(op_.unary, block);
-      }
+      if (op_.binary != Binary::none) block.b = {arguments.input<T>(1) + at[b], outer[b], inner[b] == 0};
+      if (adds_) block.addend = {arguments.input<T>(2) + at[addend], outer[addend], inner[addend] == 0};
+      apply_elementwise(cpu_.isa, op_, block);
     });
   }
 
@@ -109,8 +109,7 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const 
   const bool binary = op.binary != Binary::none;
   const TensorDesc &output = signature.output, &a = signature.inputs[0], &b = signature.inputs[binary ? 1 : 0];
   if (a.type != b.type) return prepare_reference(op, signature);
-  if (output.type != DataType::float32 && output.type != DataType::float64)
-    return prepare_other_type(cpu, op, signature);
+  if (element_size(output.type) < 4) return prepare_other_type(cpu, op, signature);
 
   const std::size_t operands = !binary ? 1 : is_present(signature.inputs[2]) ? 3 : 2;
   const LoopNest<4> nest({&output, &a, &b, &signature.inputs[operands - 1]});
@@ -121,6 +120,8 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const 
     if (const Index step = nest[0].strides[i + 1]; step != 1 && !(binary && step == 0)) staging.inputs[i] = like_output;
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
   if (output.type == DataType::float64) return make_kernel<CpuElementwise<double>>(cpu, op, signature, nest);
+  if (output.type == DataType::int32) return make_kernel<CpuElementwise<std::int32_t>>(cpu, op, signature, nest);
+  if (output.type == DataType::int64) return make_kernel<CpuElementwise<std::int64_t>>(cpu, op, signature, nest);
   return make_kernel<CpuElementwise<float>>(cpu, op, signature, nest);
 }
 

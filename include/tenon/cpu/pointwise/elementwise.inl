@@ -10,6 +10,23 @@ TENON_INLINE void map_rows(const ElementRows<T>& block, const Function& function
   }
 }
 
+/// The rare angles that are too large for sine() go to the C library, each by itself, so that no result depends on its
+/// neighbours.
+TENON_LAZY void apply_sine(const UnaryFunction& function, const ElementRows<float>& block) {
+  float phase = function.kind == Unary::cos ? 0.5F : 0;
+  map_rows(block, [&](Floats x) TENON_INLINE_LAMBDA { return if_less(abs(x), splat(max_angle), sine(x, phase), x); });
+  for (Index row = 0; row < block.rows; ++row) {
+    float* const out = block.out + row * block.out_stride;
+    Floats outliers = splat(0);
+    for_each_vector<float>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+      outliers = outliers + if_less(abs(access.load(out + at)), splat(max_angle), splat(0), splat(1));
+    });
+    if (fold_lanes<float>(outliers, std::plus<>()) == 0) continue;
+    for (Index col = 0; col < block.cols; ++col)
+      if (std::abs(out[col]) >= max_angle) out[col] = static_cast<float>(function(double{out[col]}));
+  }
+}
+
 TENON_LAZY void apply_unary(const UnaryFunction& function, const ElementRows<float>& block) {
   const Floats zero = splat(0), alpha = splat(static_cast<float>(function.only_clamps() ? 0 : function.alpha));
   const auto map = [&](const auto& of_vector) TENON_INLINE_LAMBDA { map_rows(block, of_vector); };
@@ -42,11 +59,12 @@ TENON_LAZY void apply_unary(const UnaryFunction& function, const ElementRows<flo
     case Unary::negate: return TENON_OF_X(x * splat(-1));
     case Unary::floor: return TENON_OF_X(floor(x));
     case Unary::ceil: return TENON_OF_X(floor(x * splat(-1)) * splat(-1));
-    case Unary::softplus:
+    case Unary::round: return TENON_OF_X(round(x));
+    case Unary::softplus: return TENON_OF_X(softplus(x));
+    case Unary::log: return TENON_OF_X(log(x));
     case Unary::sin:
-    case Unary::cos:
-    case Unary::snap:
-    case Unary::log: return apply_one_by_one(function, block);
+    case Unary::cos: return apply_sine(function, block);
+    case Unary::snap: return apply_one_by_one(function, block);
   }
 #undef TENON_OF_X
 }
@@ -83,6 +101,11 @@ void apply_binary(Binary kind, const ElementRows<T>& block) {
   using V = Vec<T>;
 #define TENON_OF_A_B(expression) zip_rows(block, [&](V a, V b, V) TENON_INLINE_LAMBDA { return (expression); })
   if (block.addend.first) return zip_rows(block, [&](V a, V b, V c) TENON_INLINE_LAMBDA { return fma(a, b, c); });
+  if constexpr (std::is_same_v<T, float>) {
+    if (kind == Binary::less) return TENON_OF_A_B(if_less(a, b, splat(1), splat(0)));
+    if (kind == Binary::equal) return TENON_OF_A_B(if_equal(a, b, splat(1), splat(0)));
+    if (kind == Binary::masked) return TENON_OF_A_B(if_equal(b, splat(0), splat(0), a));
+  }
   switch (kind) {
     case Binary::add: return TENON_OF_A_B(a + b);
     case Binary::subtract: return TENON_OF_A_B(a - b);

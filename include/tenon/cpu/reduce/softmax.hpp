@@ -1,7 +1,7 @@
 // Softmax on the CPU.
 #pragma once
 
-#include "tenon/cpu/reduce/reduce.hpp"
+#include "tenon/cpu/reduce/row_passes.hpp"
 #include "tenon/cpu/simd/math.hpp"
 #include "tenon/ops/softmax.hpp"
 
@@ -25,12 +25,17 @@ TENON_LAZY class CpuSoftmax final : public Kernel {
  private:
   void execute(const Arguments& arguments) const override {
     const Index rows = rows_.iterations(0);
-    cpu_.for_ranges(rows, cpu_.threads_for(rows * (length_ + 100)), [&](Index begin, Index end, int) {
-      for (Index row = begin; row < end; ++row) {
-        const auto at = rows_.offsets(0, row);
-        TENON_FOR_ISA(cpu_.isa, softmax_row(arguments.input<float>(0) + at[1], length_, op_.logarithm,
-                                            static_cast<float*>(arguments.output) + at[0]));
-      }
+    cpu_.for_ranges(rows, cpu_.threads_for(rows * (length_ + 20)), [&](Index begin, Index end, int) {
+      const auto& step = rows_[0].strides;
+      for_each_pass(rows_, length_, begin, end, [&](const auto& at, Index count) {
+        const ElementRows<float> block{{arguments.input<float>(0) + at[1], step[1]},
+                                       {},
+                                       static_cast<float*>(arguments.output) + at[0],
+                                       step[0],
+                                       count,
+                                       length_};
+        TENON_FOR_ISA(cpu_.isa, softmax_rows(block, op_.logarithm));
+      });
     });
   }
 

@@ -10,6 +10,14 @@ TENON_INLINE T* opaque(T* pointer) {
   return pointer;
 }
 
+/// The same vector, whose calculation -ffast-math cannot regroup with what follows.
+TENON_INLINE Floats opaque(Floats x) {
+#if defined(__GNUC__) && (defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__))
+  __asm__("" : "+m"(x));
+#endif
+  return x;
+}
+
 /// Has these sums complete before any later load. Compilers for ARM would otherwise start so many loads early that the
 /// sums no longer fit the registers.
 template <class... Vectors>
@@ -55,11 +63,14 @@ TENON_INLINE T fold_lanes(Vec<T> vector, const Combine& combine) {
   return lanes[0];
 }
 
-/// totals[i] = the sum of the lanes of vectors[i]. Zipping folds all four at once.
-template <class T>
-TENON_INLINE void sum_each_of_four(const Vec<T>* vectors, T* totals) {
+/// totals[i] = the sum or, with `Largest`, the largest of the lanes of vectors[i]. Zipping folds all four at once.
+/// The largest may lose a NaN.
+template <class T, bool Largest = false>
+TENON_INLINE void fold_each_of_four(const Vec<T>* vectors, T* totals) {
   if constexpr (std::is_same_v<T, float> && Vec<T>::lanes >= 4) {
-    const auto fold = [&](Vec<T> a, Vec<T> b) TENON_INLINE_LAMBDA { return zip_lo(a, b) + zip_hi(a, b); };
+    const auto fold = [&](Vec<T> a, Vec<T> b) TENON_INLINE_LAMBDA {
+      return Largest ? at_least(zip_lo(a, b), zip_hi(a, b)) : zip_lo(a, b) + zip_hi(a, b);
+    };
     constexpr int spread = Vec<T>::lanes / 4;
     Vec<T> all = fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3]));
     if constexpr (spread >= 2) all = fold(all, all);
@@ -68,6 +79,14 @@ TENON_INLINE void sum_each_of_four(const Vec<T>* vectors, T* totals) {
     all.store(lanes);
     unroll<4>([&](int i) TENON_INLINE_LAMBDA { totals[i] = lanes[i * spread]; });
   } else {
-    for (int i = 0; i < 4; ++i) totals[i] = fold_lanes<T>(vectors[i], std::plus<T>());
+    for (int i = 0; i < 4; ++i)
+      totals[i] = fold_lanes<T>(vectors[i], [](T a, T b) { return Largest ? std::max(a, b) : a + b; });
   }
+}
+
+/// `fill` in all but the first `count` lanes.
+TENON_INLINE Floats first_lanes_or(Floats x, int count, Floats fill) {
+  static constexpr float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  if (count == Floats::lanes) return x;
+  return if_less(Floats::load(numbers), Floats::broadcast(static_cast<float>(count)), x, fill);
 }

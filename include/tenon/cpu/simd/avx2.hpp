@@ -93,6 +93,13 @@ TENON_INLINE Floats pow2(Floats n) {
   const __m256i exponent = _mm256_add_epi32(_mm256_cvttps_epi32(n.value), _mm256_set1_epi32(127));
   return {_mm256_castsi256_ps(_mm256_slli_epi32(exponent, 23))};
 }
+TENON_INLINE Floats exponent_of(Floats x) {
+  const __m256i biased = _mm256_srli_epi32(_mm256_castps_si256(abs(x).value), 23);
+  return {_mm256_cvtepi32_ps(_mm256_sub_epi32(biased, _mm256_set1_epi32(127)))};
+}
+TENON_INLINE Floats if_equal(Floats a, Floats b, Floats yes, Floats no) {
+  return {_mm256_blendv_ps(no.value, yes.value, _mm256_cmp_ps(a.value, b.value, _CMP_EQ_OQ))};
+}
 TENON_INLINE Floats if_less(Floats a, Floats b, Floats yes, Floats no) {
   return {_mm256_blendv_ps(no.value, yes.value, _mm256_cmp_ps(a.value, b.value, _CMP_LT_OQ))};
 }
@@ -117,6 +124,31 @@ TENON_INLINE Floats zip_lo(Floats a, Floats b) {
 }
 TENON_INLINE Floats zip_hi(Floats a, Floats b) {
   return {_mm256_permute2f128_ps(_mm256_unpacklo_ps(a.value, b.value), _mm256_unpackhi_ps(a.value, b.value), 0x31)};
+}
+
+/// Of eight vectors. Crossing between the halves is slow, so it is left for the end.
+TENON_INLINE void transpose_square(Floats* rows) {
+  const auto within_halves = [&](Floats* four) TENON_INLINE_LAMBDA {
+    const __m256 a = _mm256_unpacklo_ps(four[0].value, four[1].value),
+                 b = _mm256_unpackhi_ps(four[0].value, four[1].value);
+    const __m256 c = _mm256_unpacklo_ps(four[2].value, four[3].value),
+                 d = _mm256_unpackhi_ps(four[2].value, four[3].value);
+    four[0].value = _mm256_shuffle_ps(a, c, 0x44);
+    four[1].value = _mm256_shuffle_ps(a, c, 0xEE);
+    four[2].value = _mm256_shuffle_ps(b, d, 0x44);
+    four[3].value = _mm256_shuffle_ps(b, d, 0xEE);
+  };
+  const auto exchange_halves = [&](Floats& a, Floats& b) TENON_INLINE_LAMBDA {
+    const __m256 low = _mm256_permute2f128_ps(a.value, b.value, 0x20);
+    b.value = _mm256_permute2f128_ps(a.value, b.value, 0x31);
+    a.value = low;
+  };
+  within_halves(rows);
+  within_halves(rows + 4);
+  exchange_halves(rows[0], rows[4]);
+  exchange_halves(rows[1], rows[5]);
+  exchange_halves(rows[2], rows[6]);
+  exchange_halves(rows[3], rows[7]);
 }
 
 }  // namespace tenon::detail::avx2

@@ -78,6 +78,13 @@ TENON_INLINE Floats abs(Floats x) {
 TENON_INLINE Floats sqrt(Floats x) { return {_mm512_sqrt_ps(x.value)}; }
 TENON_INLINE Floats floor(Floats x) { return {_mm512_floor_ps(x.value)}; }
 TENON_INLINE Floats pow2(Floats n) { return {_mm512_scalef_ps(_mm512_set1_ps(1), n.value)}; }
+TENON_INLINE Floats exponent_of(Floats x) {
+  const __m512i biased = _mm512_srli_epi32(_mm512_castps_si512(abs(x).value), 23);
+  return {_mm512_cvtepi32_ps(_mm512_sub_epi32(biased, _mm512_set1_epi32(127)))};
+}
+TENON_INLINE Floats if_equal(Floats a, Floats b, Floats yes, Floats no) {
+  return {_mm512_mask_mov_ps(no.value, _mm512_cmp_ps_mask(a.value, b.value, _CMP_EQ_OQ), yes.value)};
+}
 TENON_INLINE Floats if_less(Floats a, Floats b, Floats yes, Floats no) {
   return {_mm512_mask_mov_ps(no.value, _mm512_cmp_ps_mask(a.value, b.value, _CMP_LT_OQ), yes.value)};
 }

@@ -2,6 +2,7 @@
 // They are our own because xsimd's, like most, break under -ffast-math.
 
 TENON_INLINE Floats splat(float x) { return Floats::broadcast(x); }
+
 TENON_INLINE Floats clamp(Floats x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }
 
 /// first + x * (second + x * (...))
@@ -14,15 +15,18 @@ TENON_INLINE Floats polynomial([[maybe_unused]] Floats x, float first, Rest... r
   }
 }
 
+constexpr float log2_e = 1.44269504F;
+/// ln 2 comes in two parts. The first has so few bits that its product with an exponent is exact.
+constexpr float ln2_high = 0.693359375F, ln2_low = -2.12194440e-4F;
+
 /// e^x = 2^power * (1 + excess)
 struct SplitExp {
   Floats power, excess;
 };
 
 TENON_INLINE SplitExp split_exp(Floats x) {
-  const Floats power = floor(fma(x, splat(1.44269504F), splat(0.5F)));
-  // ln 2 comes in two parts. The first has so few bits that its product is exact.
-  const Floats r = fma(power, splat(2.12194440e-4F), fma(power, splat(-0.693359375F), x));
+  const Floats power = floor(fma(x, splat(log2_e), splat(0.5F)));
+  const Floats r = fma(power, splat(-ln2_low), fma(power, splat(-ln2_high), x));
   return {power, r * polynomial(r, 1.0F, 1.0F / 2, 1.0F / 6, 1.0F / 24, 1.0F / 120, 1.0F / 720)};
 }
 
@@ -30,15 +34,26 @@ TENON_INLINE SplitExp split_exp(Floats x) {
 TENON_INLINE Floats exp(Floats x) {
   const SplitExp e = split_exp(clamp(x, -105, 90));
   const Floats half_power = floor(e.power * splat(0.5F)), first = pow2(half_power);
-  // Underflow is slow on many processors, and a masked softmax is full of it. Multiplying by zero is not.
+  // Underflow is slow on many processors. Multiplying by zero is not.
   return fma(e.excess, first, first) * if_less(x, splat(-104), splat(0), pow2(e.power - half_power));
 }
 
-/// Cheaper, and stays between e^-80 and e^80, where even an estimated reciprocal is safe.
-TENON_INLINE Floats bounded_exp(Floats x) {
-  const SplitExp e = split_exp(clamp(x, -80, 80));
-  const Floats scale = pow2(e.power);
-  return fma(e.excess, scale, scale);
+/// 2^x = whole * fraction, for x from -126 to 127. Networks spend real time on exponentials, and base 2 needs the
+/// fewest steps. Converting the argument to it loses digits only where the result is tiny or huge.
+struct SplitExp2 {
+  TENON_INLINE explicit SplitExp2(Floats x) {
+    const Floats power = floor(x);
+    fraction = polynomial(x - power, 1.0F, 0.693151312F, 0.24016445F, 0.055799915F, 0.00901702776F, 0.00186713127F);
+    whole = pow2(power);
+  }
+  Floats whole, fraction;
+};
+
+/// 2^x, for x up to 127. It is 0 where it would be nearly denormal, as it is throughout a masked softmax.
+TENON_INLINE Floats exp2_or_zero(Floats x) {
+  constexpr float lowest = -100;
+  const SplitExp2 e(at_least(x, splat(lowest)));
+  return if_less(x, splat(lowest), splat(0), e.whole * e.fraction);
 }
 
 /// e^x - 1, accurate near 0, for x up to 80.
@@ -50,11 +65,8 @@ TENON_INLINE Floats expm1(Floats x) {
 
 /// factor * sigmoid(x)
 TENON_INLINE Floats times_sigmoid(Floats factor, Floats x) {
-  // Networks spend real time here. Base 2 needs fewer steps, and loses digits only where the result is tiny.
-  const Floats exponent = clamp(x * splat(-1.44269504F), -115, 115), power = floor(exponent);
-  const Floats fraction =
-      polynomial(exponent - power, 1.0F, 0.693151312F, 0.24016445F, 0.055799915F, 0.00901702776F, 0.00186713127F);
-  return if_less(x, splat(-79), splat(0), factor / fma(fraction, pow2(power), splat(1)));
+  const SplitExp2 e(clamp(x * splat(-log2_e), -115, 115));
+  return if_less(x, splat(-79), splat(0), factor / fma(e.fraction, e.whole, splat(1)));
 }
 
 /// A half, plus an odd polynomial over an even one. It is good to 2e-7, but has no digits left in its lower tail.
@@ -74,26 +86,74 @@ TENON_INLINE Floats tanh(Floats x) {
 
 /// x * tanh(log(1 + e^x)), which simplifies to need no logarithm.
 TENON_INLINE Floats mish(Floats x) {
-  const Floats e = bounded_exp(at_most(x, splat(20))), n = e * (e + splat(2));
-  return if_less(x, splat(-80), splat(0), x * (n / (n + splat(2))));
+  const SplitExp2 split(clamp(x * splat(log2_e), -115, 30));
+  const Floats e = split.whole * split.fraction, n = e * (e + splat(2));
+  return if_less(x, splat(-79), splat(0), x * (n / (n + splat(2))));
 }
 
-/// erfc(|x|). The polynomial is a minimax fit of the relative error, so that small tails keep their digits.
-TENON_INLINE Floats erfc_of_magnitude(Floats x) {
-  const Floats z = at_most(abs(x), splat(12)), t = splat(1) / fma(z, splat(0.4F), splat(1));
-  return t * exp(splat(0) - z * z) *
-         polynomial(t, 0.225634209F, 0.22644349F, 0.201884826F, 0.193404301F, 0.0797296432F, 0.0880045496F,
-                    0.0839508165F, -0.140300883F, 0.0412491082F);
-}
-
-TENON_INLINE Floats erf(Floats x) {
-  const Floats tail = erfc_of_magnitude(x);
-  const Floats series =
-      x * splat(1.12837917F) * polynomial(x * x, 1.0F, -1.0F / 3, 1.0F / 10, -1.0F / 42, 1.0F / 216, -1.0F / 1320);
-  return if_less(abs(x), splat(0.5F), series, if_less(x, splat(0), tail - splat(1), splat(1) - tail));
+/// The share of a standard normal distribution that lies beyond z, for z from 0 to normal_tail_end. The polynomial is a
+/// minimax fit of its logarithm, so that small tails keep their digits.
+constexpr float normal_tail_end = 6;
+TENON_INLINE Floats normal_tail(Floats z) {
+  const Floats low = polynomial(z, -1.0F, -1.15112567F, -0.459008336F);  // two chains have half the latency of one
+  const Floats high = polynomial(z, -0.0531138144F, 0.00791471452F, -0.000730109052F, 3.01431846e-05F);
+  const SplitExp2 e(fma(high, z * z * z, low));
+  return e.whole * e.fraction;
 }
 
 TENON_INLINE Floats gelu(Floats x) {
-  const Floats tail = splat(0.5F) * erfc_of_magnitude(x * splat(0.707106781F));
-  return x * if_less(x, splat(0), tail, splat(1) - tail);
+  const Floats z = at_most(abs(x), splat(normal_tail_end));
+  const Floats weight = if_less(z, splat(normal_tail_end), splat(0) - z, splat(0));
+  return fma(weight, normal_tail(z), at_least(x, splat(0)));
+}
+
+TENON_INLINE Floats erf(Floats x) {
+  const Floats magnitude =
+      fma(normal_tail(at_most(abs(x) * splat(1.41421356F), splat(normal_tail_end))), splat(-2), splat(1));
+  const Floats series =
+      x * splat(1.12837917F) * polynomial(x * x, 1.0F, -1.0F / 3, 1.0F / 10, -1.0F / 42, 1.0F / 216, -1.0F / 1320);
+  return if_less(abs(x), splat(0.5F), series, if_less(x, splat(0), splat(0) - magnitude, magnitude));
+}
+
+/// max(x, 0) + log(1 + u), where u = e^-|x|. That logarithm is 2 atanh(u / (2 + u)), whose series is short.
+TENON_INLINE Floats softplus(Floats x) {
+  const Floats u = exp(splat(0) - abs(x)), s = u / (u + splat(2)), small = at_least(s, splat(1e-10F));
+  const Floats series = polynomial(small * small, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
+  return fma(s, series, at_least(x, splat(0)));
+}
+
+/// x = 2^power * (1 + r), with 1 + r between the root of a half and that of 2.
+TENON_INLINE Floats log(Floats x) {
+  // Moving x towards 1 makes a denormal normal, and keeps the power within the range of pow2().
+  const Floats shift = if_less(x, splat(1), splat(-60), splat(60)), scaled = x * pow2(splat(0) - shift);
+  const Floats exponent = clamp(exponent_of(scaled * splat(1.41421356F)), -100, 100), power = exponent + shift;
+  const Floats r = fma(scaled, pow2(splat(0) - exponent), splat(-1));
+  const Floats rest = polynomial(r, -0.499999821F, 0.333339334F, -0.250025839F, 0.199634776F, -0.165517867F,
+                                 0.148836806F, -0.144268885F, 0.0897954777F);
+  const Floats result = fma(power, splat(ln2_high), fma(power, splat(ln2_low), fma(r * r, rest, r)));
+  const Floats infinity = splat(bit_cast<float>(0x7F800000U)), nan = splat(bit_cast<float>(0x7FC00000U));
+  return if_less(splat(0), x, if_less(x, infinity, result, x), if_less(x, splat(0), nan, x - infinity));
+}
+
+/// Up to here, the products below are exact even with no fused multiply-add.
+constexpr float max_angle = 4096;
+
+/// The sine or, with a `phase` of a half, the cosine, of an angle up to max_angle. Whole half turns come off first,
+/// with pi in four parts, after Cody and Waite.
+TENON_INLINE Floats sine(Floats x, float phase) {
+  const Floats turns = floor(fma(x, splat(0.318309886F), splat(0.5F + phase))), n = turns - splat(phase);
+  Floats r = fma(n, splat(-3.140625F), x);
+  r = fma(n, splat(-9.6702575684e-4F), opaque(r));
+  r = fma(n, splat(-6.2771141529e-7F), opaque(r));
+  r = fma(n, splat(-1.2154201013e-10F), opaque(r));
+  const Floats half = turns * splat(0.5F), sign = fma(half - floor(half), splat(-4), splat(1));
+  return sign * r * polynomial(r * r, 1.0F, -0.166666597F, 0.00833306648F, -0.000198096022F, 2.60578054e-06F);
+}
+
+/// A tie goes to the even neighbour.
+TENON_INLINE Floats round(Floats x) {
+  const Floats magnitude = abs(x), below = floor(magnitude), half = below * splat(0.5F);
+  const Floats limit = if_less(floor(half), half, splat(0.49999997F), splat(0.5F));
+  const Floats nearest = if_less(limit, magnitude - below, below + splat(1), below);
+  return if_less(x, splat(0), nearest * splat(-1), nearest);
 }

@@ -23,6 +23,11 @@ constexpr bool multiplies_by_lane = true, shuffles_by_index = false;
 // These instructions give a NaN from either side.
 TENON_INLINE Floats max(Floats a, Floats b) { return {vmaxq_f32(a.value, b.value)}; }
 TENON_INLINE Floats min(Floats a, Floats b) { return {vminq_f32(a.value, b.value)}; }
+TENON_INLINE Floats exponent_of(Floats x) {
+  const int32x4_t biased = vshrq_n_s32(vreinterpretq_s32_f32(vabsq_f32(x.value)), 23);
+  return {vcvtq_f32_s32(vsubq_s32(biased, vdupq_n_s32(127)))};
+}
+
 TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {vuzpq_f32(a.value, b.value).val[0]}; }
 template <int Byte>
 TENON_INLINE Floats load_byte(const float* words) {

@@ -62,6 +62,11 @@ inline Floats floor(Floats x) { return {std::floor(x.value)}; }
 inline Floats pow2(Floats n) {
   return {is_nan(n.value) ? n.value : bit_cast<float>(static_cast<std::int32_t>(n.value + 127) << 23)};
 }
+/// floor(log2(x)), if x is positive and normal. Anything else gives a number from -127 to 128.
+inline Floats exponent_of(Floats x) {
+  return {static_cast<float>(static_cast<int>(bit_cast<std::uint32_t>(x.value) >> 23 & 255) - 127)};
+}
+inline Floats if_equal(Floats a, Floats b, Floats yes, Floats no) { return a.value == b.value ? yes : no; }
 /// a < b ? yes : no
 inline Floats if_less(Floats a, Floats b, Floats yes, Floats no) { return a.value < b.value ? yes : no; }
 inline Floats gather(const float* base, const std::int32_t* positions) { return {base[*positions]}; }

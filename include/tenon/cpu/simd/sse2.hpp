@@ -35,6 +35,11 @@ template <class T> TENON_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return keep_nan
 template <class T> TENON_INLINE Vec<T> min(Vec<T> a, Vec<T> b) { return keep_nan(b, at_most(a, b)); }
 // clang-format on
 
+TENON_INLINE Floats exponent_of(Floats x) {
+  const __m128i biased = _mm_srli_epi32(_mm_castps_si128(abs(x).value), 23);
+  return {_mm_cvtepi32_ps(_mm_sub_epi32(biased, _mm_set1_epi32(127)))};
+}
+
 TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {_mm_shuffle_ps(a.value, b.value, 0x88)}; }
 template <int Byte>
 TENON_INLINE Floats load_byte(const float* words) {

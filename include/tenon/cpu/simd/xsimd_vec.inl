@@ -49,6 +49,9 @@ using Floats = BatchVec<float>;
 TENON_INLINE Floats abs(Floats x) { return {xsimd::abs(x.value)}; }
 TENON_INLINE Floats floor(Floats x) { return {xsimd::floor(x.value)}; }
 TENON_INLINE Floats pow2(Floats n) { return {xsimd::ldexp(Floats::Batch(1.0F), xsimd::to_int(n.value))}; }
+TENON_INLINE Floats if_equal(Floats a, Floats b, Floats yes, Floats no) {
+  return {xsimd::select(a.value == b.value, yes.value, no.value)};
+}
 TENON_INLINE Floats if_less(Floats a, Floats b, Floats yes, Floats no) {
   return {xsimd::select(a.value < b.value, yes.value, no.value)};
 }

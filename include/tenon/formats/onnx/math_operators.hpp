@@ -70,9 +70,7 @@ Operand arithmetic(const LayerUse& use) {
   if (use.version < 7 && use.attribute("axis"))
     for (int end = resolve_axis(use.integer("axis"), x.rank()) + y.rank(); end < x.rank(); ++end)
       y.desc = with_axis(y.desc, y.rank());
-  if (Kind == Binary::power && y.rank() == 0 && use.b.is_constant(y) && use.b.values_of<double>(y)[0] == 2)
-    return lower::binary(use.b, Binary::multiply, x, x);
-  return lower::binary(use.b, Kind, x, y);
+  return Kind == Binary::power ? lower::power(use.b, x, y) : lower::binary(use.b, Kind, x, y);
 }
 
 template <Binary Kind>
@@ -159,10 +157,24 @@ TENON_SETUP Operand scale_and_shift(Builder& b, const Operand& x, const Operand&
   return shift ? lower::binary(b, Binary::add, scaled, shift) : scaled;
 }
 
+/// PyTorch exports a GroupNorm as this, between reshapes to [batch, groups, the rest] and back. An image that is
+/// channels-last has no such view, but it does have one with the rest on several axes.
 TENON_SETUP Operand instance_normalization(const LayerUse& use) {
-  const Operand x = use.input(), y = lower::standardized(use.b, x, spatial_axes(x), use.real("epsilon", 1e-5));
-  return scale_and_shift(use.b, y, lower::along_axis("scale", use.input(1), x, 1),
-                         lower::along_axis("bias", use.input(2), x, 1));
+  Operand x = use.input();
+  const Operand image = lower::before_reshaping(use.b, x);
+  if (x.rank() == 3 && image.rank() == 4 && is_present(x.desc) && image.shape()[1] % x.shape()[1] == 0 &&
+      image.shape()[0] == x.shape()[0])
+    x = lower::reshape(use.b, image, spliced(image.shape(), 1, 1, {x.shape()[1], image.shape()[1] / x.shape()[1]}));
+  Operand y = lower::standardized(use.b, x, spatial_axes(x), use.real("epsilon", 1e-5));
+  const auto apply_unless_all = [&](double neutral, Binary kind, const Operand& list) {
+    const std::vector<double> values =
+        use.b.is_constant(list) ? use.b.values_of<double>(list) : std::vector{neutral + 1};
+    if (std::count(values.begin(), values.end(), neutral) < to_index(values.size()))
+      y = lower::binary(use.b, kind, y, list);
+  };
+  apply_unless_all(1, Binary::multiply, lower::along_axis("scale", use.input(1), x, 1));
+  apply_unless_all(0, Binary::add, lower::along_axis("bias", use.input(2), x, 1));
+  return lower::reshape(use.b, y, use.input().shape());
 }
 
 TENON_SETUP Axes trailing_axes(const LayerUse& use) {

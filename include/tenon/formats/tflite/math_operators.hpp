@@ -36,6 +36,7 @@ template <Binary Kind>
 Operand arithmetic(const LayerUse& use) {
   return activated(use, binary<Kind>(use));
 }
+TENON_SETUP Operand power(const LayerUse& use) { return lower::power(use.b, use.input(), use.input(1)); }
 TENON_SETUP Operand squared_difference(const LayerUse& use) {
   const Operand difference = binary<Binary::subtract>(use);
   return lower::binary(use.b, Binary::multiply, difference, difference);

@@ -112,7 +112,7 @@ TENON_SETUP const Operator* find_operator(std::string_view type) {
       {"PACK", 5, "count axis", ScaleRule::moves, pack},
       {"PAD", 6, "", ScaleRule::moves, pad},
       {"PADV2", 6, "", ScaleRule::moves, pad},
-      {"POW", 1, "", ScaleRule::computes, binary<Binary::power>},
+      {"POW", 1, "", ScaleRule::computes, power},
       {"PRELU", 1, "", ScaleRule::computes, binary<Binary::prelu>},
       {"QUANTIZE", 6, "", ScaleRule::computes, convert},
       {"RANGE", 2, "", ScaleRule::computes, range},

@@ -129,10 +129,10 @@ TENON_LAZY class LstmInputs {
     const auto holds = [&](std::size_t position, DataType type) {
       return stored(position).type() == type && is_usable_scale(scale_of(position).scale);
     };
-    bool fits = (b_.is_for_host() || b_.has_cpu_fallback) && use_.attribute("hidden_scale") && !is_normalized() && !optional(peepholes + 2) &&
-                !optional(projection) && holds(0, DataType::int8) && is_present(use_.input().desc) &&
-                holds(state_, DataType::int8) && holds(state_ + 1, DataType::int16) && cell_bits() >= 9 &&
-                cell_bits() <= 15;
+    bool fits = (b_.is_for_host() || b_.has_cpu_fallback) && use_.attribute("hidden_scale") && !is_normalized() &&
+                !optional(peepholes + 2) && !optional(projection) && holds(0, DataType::int8) &&
+                is_present(use_.input().desc) && holds(state_, DataType::int8) && holds(state_ + 1, DataType::int16) &&
+                cell_bits() >= 9 && cell_bits() <= 15;
     for (std::size_t i = 0; i < 8; ++i)
       fits = fits && holds(first_ + i, DataType::int8) && b_.is_constant(stored(first_ + i));
     for (std::size_t i = 0; i < 4; ++i) fits = fits && stored(first_ + biases + i).type() == DataType::int32;

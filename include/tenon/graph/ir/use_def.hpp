@@ -47,6 +47,11 @@ class UseDef {
     return sole_reader(tensor) && writers(tensor).size() == 1 ? std::optional(writers(tensor)[0]) : std::nullopt;
   }
 
+  /// For a node that has taken over the work of others. The readers are then no longer in order.
+  TENON_SETUP void add_reader(std::size_t tensor, std::size_t node) {
+    if (tensor < uses_.size()) uses_[tensor].readers.push_back(node);
+  }
+
   /// Notes that all uses of one tensor are now uses of another. Its nodes are then no longer in order.
   TENON_SETUP void merge(std::size_t from, std::size_t into) {
     const Uses moved = std::exchange(uses_[from], {});

@@ -54,16 +54,26 @@ TENON_SETUP Operand unary(Builder& b, const UnaryFunction& function, const Opera
 
 TENON_SETUP Operand binary(Builder& b, Binary kind, const Operand& x, const Operand& y) {
   const Call<ElementwiseOp> call = describe_binary(kind, x.desc, y.desc);
-  // The larger operand leads. Between equals, a computed one does, and then one that is not row-major, which has come
-  // from a convolution.
+  // The larger operand leads. Between equals, a computed one does. Then an image that is not row-major does, which has
+  // come from a convolution, and then the newer, which has come from a block's last product.
   const auto weight = [&](const Operand& of) {
-    return std::pair(of.desc.elements(), (b.is_constant(of) ? 0 : 2) + (is_dense(of.desc) ? 0 : 1));
+    const bool is_image = of.rank() >= 4 && !is_dense(of.desc);
+    return std::tuple(of.desc.elements(), !b.is_constant(of), is_image, of.rank() >= 4 ? 0 : of.storage);
   };
   return b.emit(call, {x, y}, memory_order(call.inputs[weight(y) > weight(x) ? 1 : 0]));
 }
 
 TENON_SETUP Operand binary(Builder& b, Binary kind, const Operand& x, double y) {
   return binary(b, kind, x, b.scalar(x.type(), y));
+}
+
+/// Squares and cubes are products.
+TENON_SETUP Operand power(Builder& b, const Operand& x, const Operand& exponent) {
+  const double known =
+      exponent.rank() <= x.rank() && exponent.desc.elements() == 1 ? b.scalar_value(exponent).value_or(0) : 0;
+  if (known != 2 && known != 3) return binary(b, Binary::power, x, exponent);
+  const Operand square = binary(b, Binary::multiply, x, x);
+  return known == 2 ? square : binary(b, Binary::multiply, square, x);
 }
 
 TENON_SETUP Operand gemm(Builder& b, const GemmOptions& options, const Operand& x, const Operand& y,

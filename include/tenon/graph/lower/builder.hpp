@@ -52,11 +52,16 @@ class Builder {
     Operand source, floats = {};
   };
 
-  /// Only the host has integer kernels, and those that multiply and add at once.
-  TENON_SETUP Builder(Evaluate evaluate, bool for_host, const ModelLimits& limits)
-      : evaluate_(std::move(evaluate)), for_host_(for_host), allowance_(limits) {}
+  /// Where the steps are to run.
+  enum class Target { gpu, gpu_or_host, host };
 
-  bool is_for_host() const { return for_host_; }
+  TENON_SETUP Builder(Evaluate evaluate, Target target, const ModelLimits& limits)
+      : evaluate_(std::move(evaluate)), target_(target), allowance_(limits) {}
+
+  /// Only the host has integer kernels, and those that multiply and add at once.
+  bool is_for_host() const { return target_ != Target::gpu; }
+  /// Whether steps can be merged into those that a GPU lacks, with no loss of choice.
+  bool is_only_for_host() const { return target_ == Target::host; }
 
   /// Whether a step that a GPU lacks may run on the host.
   bool has_cpu_fallback = false;
@@ -73,6 +78,8 @@ class Builder {
   // These are by storage.
   std::map<std::size_t, Dequantized>& dequantized() { return dequantized_; }
   std::map<std::size_t, Quantized>& quantized() { return quantized_; }
+  /// What each copy that a reshape has made was made from.
+  std::map<std::size_t, Operand>& reshaped_from() { return reshaped_from_; }
   /// From floats to the quantised values that were last made of them.
   std::map<std::size_t, std::size_t>& latest_quantized() { return latest_quantized_; }
   std::map<std::size_t, ZeroBorder>& zero_borders() { return zero_borders_; }
@@ -178,6 +185,14 @@ class Builder {
     return values;
   }
 
+  /// Of a constant that is one value, repeated.
+  TENON_SETUP std::optional<double> scalar_value(const Operand& x) {
+    const TensorDesc first{x.type(), {}, {}, x.desc.offset};
+    if (!is_constant(x) || !is_present(x.desc) || !same_places(broadcast_to(first, x.shape()), x.desc))
+      return std::nullopt;
+    return values_of<double>(x.viewed_as(first))[0];
+  }
+
  private:
   TENON_SETUP Operand add(Storage storage, const TensorDesc& desc) {
     program_.storages.push_back(std::move(storage));
@@ -218,7 +233,7 @@ class Builder {
   }
 
   Evaluate evaluate_;
-  bool for_host_;
+  Target target_;
   Allowance allowance_;
   Program program_;
   std::map<std::size_t, Dequantized> dequantized_;
@@ -226,6 +241,7 @@ class Builder {
   std::map<std::size_t, std::size_t> latest_quantized_;
   std::map<std::size_t, std::function<void(DenseStorage&)>> deferred_;
   Concatenation latest_concatenation_;
+  std::map<std::size_t, Operand> reshaped_from_;
   std::map<std::size_t, ZeroBorder> zero_borders_;
   std::vector<std::size_t> layers_;
 };

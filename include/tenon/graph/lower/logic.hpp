@@ -36,6 +36,7 @@ TENON_SETUP Operand sign(Builder& b, const Operand& x) {
 
 /// A tie goes to the even neighbour.
 TENON_SETUP Operand round(Builder& b, const Operand& x) {
+  if (b.is_only_for_host()) return unary(b, {Unary::round}, x);
   const Operand below = unary(b, {Unary::floor}, x), rest = binary(b, Binary::subtract, x, below);
   const Operand half = binary(b, Binary::multiply, below, 0.5);
   const Operand is_odd = binary(b, Binary::less, unary(b, {Unary::floor}, half), half);

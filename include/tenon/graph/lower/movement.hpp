@@ -5,15 +5,27 @@
 
 namespace tenon::detail::lower {
 
+/// If x is all of a copy that a reshape has made: what that was made from. Otherwise x itself.
+TENON_SETUP Operand before_reshaping(Builder& b, const Operand& x) {
+  const auto found = b.reshaped_from().find(x.storage);
+  const bool is_whole =
+      found != b.reshaped_from().end() && is_dense(x.desc) && x.desc.elements() == found->second.desc.elements();
+  return is_whole ? found->second : x;
+}
+
 TENON_SETUP Operand reshape(Builder& b, const Operand& x, const Shape& target) {
   const Shape shape = resolve_reshape(x.shape(), target);
-  if (const auto view = reshaped(x.desc, shape)) return x.viewed_as(*view);
+  // One that undoes an earlier reshape needs neither's copy.
+  for (const Operand& source : {before_reshaping(b, x), x})
+    if (const auto view = reshaped(source.desc, shape)) return source.viewed_as(*view);
   // An image that is put together again, as after a channel shuffle, should stay channels-last.
   if (shape.rank() == 4 && fastest_axis(x.desc) != x.rank() - 1) {
     const TensorDesc image = channels_last(x.type(), shape);
     if (const auto place = reshaped(image, x.shape())) return b.assemble(image, {{x, *place}});
   }
-  return b.assemble(dense(x.type(), shape), {{x, dense(x.type(), x.shape())}});
+  const Operand copy = b.assemble(dense(x.type(), shape), {{x, dense(x.type(), x.shape())}});
+  if (!b.is_constant(copy)) b.reshaped_from()[copy.storage] = x;
+  return copy;
 }
 
 /// A matrix, with the axes before `axis` as its rows.
@@ -114,12 +126,10 @@ TENON_SETUP Operand concat(Builder& b, const Operands& given, Index given_axis) 
   // Each layer of a dense block lists all the parts of the one before, and adds its own. Nested in each other, those
   // concatenations come to share one tensor, and need no copy.
   Builder::Concatenation& latest = b.latest_concatenation();
-  const auto is_same = [](const Operand& x, const Operand& y) {
-    return x.storage == y.storage && same_places(x.desc, y.desc);
-  };
   Operands parts = given;
   if (latest.axis == axis && latest.parts.size() < given.size() &&
-      std::equal(latest.parts.begin(), latest.parts.end(), given.begin(), is_same)) {
+      std::equal(latest.parts.begin(), latest.parts.end(), given.begin(),
+                 [](const Operand& x, const Operand& y) { return are_same(x, y); })) {
     parts.erase(parts.begin() + 1, parts.begin() + static_cast<std::ptrdiff_t>(latest.parts.size()));
     parts[0] = latest.result;
   }

@@ -32,14 +32,27 @@ TENON_LAZY class EpilogueFusion {
     return result;
   }
 
+  /// A tensor of read's shape, seen with written's axes: reordered or else reshaped. Absent if strides cannot express
+  /// it.
+  static std::optional<TensorDesc> aligned(const TensorDesc& tensor, const TensorDesc& read,
+                                           const TensorDesc& written) {
+    if (const std::optional<Result> axes = alignment(read, written)) return axes->as_output(tensor);
+    if (read.elements() != written.elements()) return std::nullopt;
+    const std::optional<TensorDesc> same = reshaped(read, written.shape);
+    return same && same_places(*same, written) ? reshaped(tensor, written.shape) : std::nullopt;
+  }
+
   /// Merges an element-wise step with the producer of its input `side`. The merged step takes the later position, where
   /// both operands are ready.
   bool absorb(Step& follower, std::size_t side) {
     const std::optional<std::size_t> position = index_.private_producer(follower.inputs[side].storage);
     if (!position) return false;
     Step* const producer = &steps_[*position];
-    const auto axes = alignment(follower.inputs[side].desc, producer->output().desc);
-    if (!axes || !is_floating(follower.output().type()) || follower.output().type() != producer->output().type())
+    const auto as_written = [&](const Operand& x) {
+      return aligned(x.desc, follower.inputs[side].desc, producer->output().desc);
+    };
+    const std::optional<TensorDesc> result = as_written(follower.output());
+    if (!result || !is_floating(follower.output().type()) || follower.output().type() != producer->output().type())
       return false;
 
     ElementwiseOp op = *follower.op.as<ElementwiseOp>();
@@ -48,10 +61,11 @@ TENON_LAZY class EpilogueFusion {
         op.unary.kind == Unary::rational_sigmoid || (producer->is<ElementwiseOp>() && op.binary != Binary::none);
     if (builder_.rounds_like_onnx_runtime && rounds_differently) return false;
     Operand other = follower.inputs[1 - side];
-    if (other) other.desc = axes->as_output(other.desc);
+    if (other && !as_written(other)) return false;
+    if (other) other.desc = *as_written(other);
     if (flushes_denormals(producer->op) && needs_denormals(op, other)) return false;
     if (!take(*producer, op, other)) return false;
-    producer->output() = follower.output().viewed_as(axes->as_output(follower.output().desc));
+    producer->output() = follower.output().viewed_as(*result);
     producer->layers.insert(producer->layers.end(), follower.layers.begin(), follower.layers.end());
     follower = std::exchange(*producer, {});
     return true;
@@ -80,6 +94,7 @@ TENON_LAZY class EpilogueFusion {
   bool take(Step& step, const ElementwiseOp& next, const Operand& other) {
     if (auto* op = step.op.as<ElementwiseOp>()) return take(*op, step.inputs, next, other);
     if (auto* op = step.op.as<GemmOp>()) return take(*op, step.inputs, next, other);
+    if (auto* op = step.op.as<NormalizeOp>()) return take(*op, step.inputs, next, other);
     if (auto* op = step.op.as<ConvOp>()) return take(*op, step.inputs, next, other);
     if (auto* op = step.op.as<ConvTransposeOp>()) return take(*op, step.inputs, next, other);
     return false;
@@ -96,12 +111,21 @@ TENON_LAZY class EpilogueFusion {
 
   static bool take(GemmOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) {
     const bool adds = next.binary == Binary::add && !inputs[GemmOp::addend];
-    if (!op.activation.is_identity() || !next.unary.only_clamps() || (next.binary != Binary::none && !adds))
-      return false;
+    const bool has_epilogue = next.unary.only_clamps() || inputs[GemmOp::a].type() == DataType::float32;
+    if (!op.activation.is_identity() || !has_epilogue || (next.binary != Binary::none && !adds)) return false;
     if (adds) {
       inputs[GemmOp::addend] = other;
       op.beta = 1.0;
     }
+    op.activation = next.unary;
+    return true;
+  }
+
+  static bool take(NormalizeOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) {
+    const bool shifts = next.binary == Binary::add && !inputs[NormalizeOp::shift];
+    const bool scales = next.binary == Binary::multiply && !inputs[NormalizeOp::scale] && !inputs[NormalizeOp::shift];
+    if (!op.activation.is_identity() || (next.binary != Binary::none && !shifts && !scales)) return false;
+    if (shifts || scales) inputs[shifts ? NormalizeOp::shift : NormalizeOp::scale] = other;
     op.activation = next.unary;
     return true;
   }

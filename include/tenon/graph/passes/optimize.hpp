@@ -2,9 +2,13 @@
 #pragma once
 
 #include "tenon/graph/passes/activation_fusion.hpp"
+#include "tenon/graph/passes/attention_fusion.hpp"
+#include "tenon/graph/passes/chain_fusion.hpp"
 #include "tenon/graph/passes/copy_elision.hpp"
 #include "tenon/graph/passes/epilogue_fusion.hpp"
+#include "tenon/graph/passes/gate_folding.hpp"
 #include "tenon/graph/passes/int8_rewrite.hpp"
+#include "tenon/graph/passes/norm_fusion.hpp"
 #include "tenon/graph/passes/sum_conversion.hpp"
 
 namespace tenon::detail {
@@ -39,13 +43,19 @@ TENON_SETUP void optimize(Builder& builder) {
 
   fuse_sum_conversions(program);
   fuse_activations(builder);  // before the epilogues, since that leaves their input with a single reader
+  const bool fuses_floats = builder.is_only_for_host() && !builder.rounds_like_onnx_runtime;
+  if (fuses_floats) {
+    fuse_norms(builder);
+    AttentionFusion<>(builder).run();
+  }
   EpilogueFusion<>(builder).run();
   if (rewrites_to_int8) {
     remove_dead_steps(program);
     rewrite_to_int8(builder);
   }
   remove_dead_code(program);
-
+  if (fuses_floats) fold_gates(builder);
+  if (builder.is_only_for_host()) ChainFusion<>(builder).run();
   for (const Step& step : program.steps)
     for (const Operand& input : step.inputs) builder.constant_for(input);  // those that were deferred
   elide_copies(program);

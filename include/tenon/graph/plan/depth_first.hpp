@@ -33,7 +33,8 @@ TENON_SETUP bool convolves(const AnyOp& op) { return op.is<ConvOp>() || op.is<Qu
 TENON_SETUP const WindowAxis* sliding_rows(const AnyOp& op) {
   static constexpr WindowAxis row_by_row;
   if (const Window* window = window_of(op)) return &window->rows;
-  const bool is_elementwise = op.is<ElementwiseOp>() || op.is<QuantizedBinaryOp>() || op.is<QuantizeOp>();
+  const bool is_elementwise =
+      op.is<ElementwiseOp>() || op.is<ChainOp>() || op.is<QuantizedBinaryOp>() || op.is<QuantizeOp>();
   return is_elementwise ? &row_by_row : nullptr;
 }
 
