@@ -109,6 +109,7 @@ Json result_as_json(const Entry& entry, const tenon::NetworkTiming& timing) {
           {"mask", mask_of(context)},
           {"pinned", !context.cores().empty()},
           {"median_ms", timing.median_ms},
+          {"quiet_ms", timing.quiet_ms},
           {"stable", timing.stable()},
           {"doubts", timing.doubts},
           {"low_ms", timing.low_ms},
@@ -141,8 +142,8 @@ std::string milliseconds(double ms) {
 
 void print_tables(const std::vector<Entry>& entries, const std::vector<tenon::NetworkTiming>& timings) {
   const bool compares = entries.size() > 1;
-  Table steady({">#", "model", "device", ">threads", ">median ms", ">95% interval", ">p10", ">p90", ">p99", ">per s",
-                ">GFLOP/s", "stable", compares ? "beside 1" : " "});
+  Table steady({">#", "model", "device", ">threads", ">median ms", ">95% interval", ">quiet", ">p10", ">p90", ">p99",
+                ">per s", ">GFLOP/s", "stable", compares ? "beside 1" : " "});
   Table start({">#", ">load ms", ">compile ms", ">first run ms", ">warm-up runs", ">timed runs", ">peak memory",
                "cores", "on"});
   for (std::size_t i = 0; i < entries.size(); ++i) {
@@ -150,9 +151,9 @@ void print_tables(const std::vector<Entry>& entries, const std::vector<tenon::Ne
     const tenon::Context& context = entries[i].trial.context;
     steady.add({text(i + 1), shortened(entries[i].name), context.device(), text(context.threads()),
                 milliseconds(timing.median_ms), milliseconds(timing.low_ms) + " to " + milliseconds(timing.high_ms),
-                milliseconds(timing.p10_ms), milliseconds(timing.p90_ms), milliseconds(timing.p99_ms),
-                with_decimals(timing.frames_per_second(), 1), with_decimals(gflops_of(timing), 1),
-                timing.stable() ? "yes" : "no",
+                milliseconds(timing.quiet_ms), milliseconds(timing.p10_ms), milliseconds(timing.p90_ms),
+                milliseconds(timing.p99_ms), with_decimals(timing.frames_per_second(), 1),
+                with_decimals(gflops_of(timing), 1), timing.stable() ? "yes" : "no",
                 i == 0 ? "" : text(with_decimals(timing.speedup, 2), "x the speed: ", name_of(timing.verdict))});
     start.add({text(i + 1), with_decimals(entries[i].load_ms, 1), with_decimals(timing.compile_ms, 1),
                milliseconds(timing.first_run_ms), text(timing.warm_up_runs), text(timing.runs),
@@ -194,15 +195,19 @@ Json rows_of_all(const Json& list) {
 }  // namespace
 
 void bench(const SharedFlags& flags, const BenchArguments& arguments) {
-  const std::vector<Entry> entries = entries_for(flags, arguments);
+  std::vector<Entry> entries = entries_for(flags, arguments);
   if (!arguments.trace.empty() && entries.size() > 1)
     fail("a trace is of one run: give one model, one device and one thread count");
   const OutputFiles files(entries[0].trial.model);
   if (!arguments.trace.empty()) files.check(arguments.trace);
   std::vector<tenon::NetworkTrial> trials;
   trials.reserve(entries.size());
-  for (const Entry& entry : entries) trials.push_back(entry.trial);
-  const std::vector<tenon::NetworkTiming> timings = tenon::benchmark_networks(trials, options_for(arguments));
+  for (Entry& entry : entries) {
+    trials.push_back(entry.trial);
+    entry.trial.model = {};  // so that a network can let go of the weights that it has packed
+  }
+  const std::vector<tenon::NetworkTiming> timings =
+      tenon::benchmark_networks(std::move(trials), options_for(arguments));
 
   std::vector<tenon::Profile> profiles;
   Json list = Json::array();

@@ -67,11 +67,11 @@ bool are_finite(const Scores& scores) { return std::isfinite(tenon::sum(scores.p
 
 void classify(const SharedFlags& flags, const ClassifyArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Model model = open_picture_model(arguments.model, flags);
+  tenon::Model model = open_picture_model(arguments.model, flags);
   const PictureInput input = PictureInput::for_classifier(model, arguments);
   const Pictures pictures(arguments);
   Labels labels(arguments.labels, model);
-  const tenon::Network network(context, model);
+  const tenon::Network network = hand_over_weights(context, model);
 
   bool is_first = true;
   pictures.report(flags, [&](const std::string&, const Tensor<std::uint8_t>& photo) {

@@ -69,6 +69,10 @@ tenon::Model open_picture_model(const std::string& path, const SharedFlags& flag
   return model;
 }
 
+tenon::Network hand_over_weights(const tenon::Context& context, tenon::Model& model) {
+  return {context, std::exchange(model, model.description())};
+}
+
 std::string describe(const tenon::Context& context) {
   if (!context.gpu_name().empty()) return text(context.device(), " (", context.gpu_name(), ')');
   return text(context.device(), " (", context.isa(), ", ", context.threads(),

@@ -18,6 +18,9 @@ tenon::Context open_context(const SharedFlags& flags);
 
 tenon::Model open_model(const std::string& path, const SharedFlags& flags);
 
+/// Leaves `model` with its description alone, so that the network is the one owner of the weights and can free them.
+tenon::Network hand_over_weights(const tenon::Context& context, tenon::Model& model);
+
 /// The same for a command that goes by its metadata, and so says if that is damaged.
 tenon::Model open_picture_model(const std::string& path, const SharedFlags& flags);
 

@@ -208,7 +208,7 @@ void draw_all(tenon::Tensor<std::uint8_t>& photo, const std::vector<tenon::Detec
 
 void detect(const SharedFlags& flags, const DetectArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Model model = open_picture_model(arguments.model, flags);
+  tenon::Model model = open_picture_model(arguments.model, flags);
   // The other tasks append masks, keypoints or angles to each box, which could pass for classes.
   if (const std::string task = property_of(model, "task");
       !task.empty() && task != "detect" && !property_of(model, "names").empty())
@@ -218,7 +218,7 @@ void detect(const SharedFlags& flags, const DetectArguments& arguments) {
   const OutputFiles files(model, pictures.files());
   if (!arguments.drawn.empty() && !pictures.are_several()) files.check(arguments.drawn);
   Labels labels(arguments.labels, model);
-  const tenon::Network network(context, model);
+  const tenon::Network network = hand_over_weights(context, model);
   tenon::SuppressionOptions suppression = model.metadata().suppression;
   suppression.max_iou = arguments.iou;
   suppression.max_detections = arguments.top;

@@ -57,8 +57,8 @@ tenon::AnyView tensor_for(const Given& given, const tenon::Context& context, con
 
 void run(const SharedFlags& flags, const RunArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Model model = open_model(arguments.model, flags);
-  const tenon::Network network(context, model);
+  tenon::Model model = open_model(arguments.model, flags);
+  const tenon::Network network = hand_over_weights(context, model);
   std::vector<std::string> read, paths;
   std::vector<tenon::Input> inputs;
   for (const Given& given : match_ports(arguments.inputs, network.inputs())) {

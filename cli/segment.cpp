@@ -59,7 +59,7 @@ ClassImage classes_of(const tenon::Network& network, const PictureInput& input, 
 
 void segment(const SharedFlags& flags, const SegmentArguments& arguments) {
   const tenon::Context context = open_context(flags);
-  const tenon::Model model = open_picture_model(arguments.model, flags);
+  tenon::Model model = open_picture_model(arguments.model, flags);
   if (model.inputs().size() != 1)
     fail("segment needs a model that takes one picture, but it takes ", counted(model.inputs().size(), "input"),
          ": use 'tenon run'");
@@ -68,7 +68,7 @@ void segment(const SharedFlags& flags, const SegmentArguments& arguments) {
   Pictures pictures(arguments);
   const OutputFiles files(model, pictures.files());
   Labels labels(arguments.labels, model);
-  const tenon::Network network(context, model);
+  const tenon::Network network = hand_over_weights(context, model);
 
   bool is_first = true;
   pictures.report(flags, [&](const std::string& path, Pictures::Photo& photo) {

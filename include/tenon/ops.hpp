@@ -15,6 +15,7 @@
 #include "tenon/cpu/int8/conv.hpp"
 #include "tenon/cpu/int8/elementwise.hpp"
 #include "tenon/cpu/int8/resample.hpp"
+#include "tenon/cpu/reduce/reduce.hpp"
 #include "tenon/cpu/reduce/softmax.hpp"
 #include "tenon/cpu/resample/separable.hpp"
 #include "tenon/device/open.ipp"

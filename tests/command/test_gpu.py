@@ -40,7 +40,8 @@ def test_check_names_the_first_layer_that_differs(tenon, tmp_path):
     model = save_model(
         tmp_path,
         """g (float[1,3] x) => (float[1,1] y) <float[3] zero = {0, 0, 0}, float[3] one = {1, 1, 1},
-           float[3,1] w = {1e8, 1, -1e8}> { a = Mul(x, zero) b = Add(a, one) sum = MatMul(b, w) y = Tanh(sum) }""",
+           float[3,1] w = {1e8, 1, -1e8}, int64 axis = {0}>
+               { a = Mul(x, zero) b = Add(a, one) sum = MatMul(b, w) y = CumSum(sum, axis) }""",
     )
     assert "layer 'sum'" in tenon("check", model, status=1).stderr
 

@@ -37,6 +37,7 @@ def gelu(divisor="root2"):
 def test_a_spelled_out_activation_is_one_step(tenon, tmp_path, nodes):
     (step,) = steps_after_checking(tenon, save(tmp_path / "m.onnx", nodes, X, **NUMBERS))
     assert sorted(step["operations"]) == sorted(one.op_type for one in nodes)
+    assert step["algorithm"] == "element-wise"
 
 
 @pytest.mark.parametrize(
@@ -49,7 +50,8 @@ def test_a_spelled_out_activation_is_one_step(tenon, tmp_path, nodes):
     ids=["another constant", "an inner result is read", "another input"],
 )
 def test_a_near_miss_is_left_alone(tenon, tmp_path, nodes, outputs):
-    assert len(steps_after_checking(tenon, save(tmp_path / "m.onnx", nodes, X, outputs=outputs, **NUMBERS))) > 1
+    steps = steps_after_checking(tenon, save(tmp_path / "m.onnx", nodes, X, outputs=outputs, **NUMBERS))
+    assert [step["algorithm"] for step in steps] != ["element-wise"]
 
 
 def branch(*nodes):

@@ -109,7 +109,8 @@ def test_a_dynamically_quantised_network_before_and_after_onnx_runtimes_fusions(
     assert {"ConvInteger", "MatMulIntegerToFloat", "DynamicQuantizeMatMul"} <= fused
     for name in ["q.onnx", "fused.onnx"]:
         agree(tenon, tmp_path / name, x, device)
-    assert "convert" not in [layer["algorithm"] for layer in tenon.json("inspect", tmp_path / "q.onnx")["layers"]][-3:]
+    *_, product, _ = tenon.json("inspect", tmp_path / "q.onnx")["layers"]
+    assert product["operations"] == ["MatMulInteger", "Cast"]
 
 
 TFLITE_VARIANTS = ["", "time_major", "coupled", "peepholes", "projection", "normalized", "coupled peepholes normalized"]

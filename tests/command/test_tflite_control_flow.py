@@ -52,7 +52,7 @@ def test_a_keras_loop_multiplies_its_inputs_once_and_has_a_static_body(tenon, tm
     path = w.save(tmp_path / "rnn.tflite")
     assert_close(tenon.run(path, w.inputs), run_litert(path, w.inputs))
     layers = tenon.json("inspect", path)["layers"]
-    assert any(layer["macs"] and layer["output_shape"] == [8, 5] for layer in layers)
+    assert any(layer["macs"] and layer["shape"] == [8, 5] for layer in layers)
     assert any(layer["algorithm"] == "shape from data" for layer in layers) == (rows_replaced > 1)
 
 

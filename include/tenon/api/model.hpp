@@ -37,7 +37,17 @@ class Model {
   Model() = default;
   /// For the library's own use.
   explicit Model(detail::Graph graph) : graph_(std::move(graph)) {}
-  const detail::Graph& graph() const { return graph_; }
+  const detail::Graph& graph() const& { return graph_; }
+  detail::Graph graph() && { return std::move(graph_); }
+
+  /// A copy with no layers or weights, which still answers all the questions below.
+  TENON_LAZY Model description() const {
+    Model copy = *this;
+    copy.graph_.layers.clear();
+    copy.graph_.state = {};
+    for (detail::Value& value : copy.graph_.values) value.constant = nullptr;
+    return copy;
+  }
 
   const std::vector<TensorInfo>& inputs() const { return graph_.inputs; }
   const std::vector<TensorInfo>& outputs() const { return graph_.outputs; }

@@ -26,9 +26,10 @@ class Session;
 /// a Session carries it on.
 class Network {
  public:
-  TENON_API Network(const Context& context, const Model& model);
+  /// Given the last copy of a model of fixed shapes, as by std::move, it lets go of the weights that it has packed.
+  TENON_API Network(const Context& context, Model model);
   /// On the default CPU context.
-  TENON_LAZY explicit Network(const Model& model) : Network(Context(), model) {}
+  TENON_LAZY explicit Network(Model model) : Network(Context(), std::move(model)) {}
   // No move operations, so that no handle is ever empty.
   Network(const Network&) = default;
   Network& operator=(const Network&) = default;

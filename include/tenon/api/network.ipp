@@ -7,9 +7,9 @@
 
 namespace tenon {
 
-TENON_DEFINE Network::Network(const Context& context, const Model& model)
+TENON_DEFINE Network::Network(const Context& context, Model model)
     : context_(context),
-      engine_(std::make_shared<detail::Engine<>>(context.shared_backend(), model.graph())),
+      engine_(std::make_shared<detail::Engine<>>(context.shared_backend(), std::move(model).graph())),
       graph_(&engine_->graph()) {}
 
 TENON_DEFINE std::vector<detail::DenseStorage> Network::initial_state() const { return engine_->initial_state(); }

@@ -9,6 +9,7 @@
 
 #ifdef __linux__
 #include <sys/mman.h>
+#include <unistd.h>
 #endif
 
 #include "tenon/base/error.hpp"
@@ -18,6 +19,22 @@ namespace tenon::detail {
 
 /// A cache line, and the widest vector. Fixed, so that no compiler flag changes a layout.
 constexpr Index memory_alignment = 64;
+
+/// Gives the whole pages of a range back to the system, where that can be done, and returns their size. The range stays
+/// allocated, with any contents.
+TENON_LAZY Index discard_pages([[maybe_unused]] std::byte* first, [[maybe_unused]] Index bytes) {
+#ifdef __linux__
+  const auto page = static_cast<std::uintptr_t>(sysconf(_SC_PAGESIZE));
+  const auto head = static_cast<Index>((0 - reinterpret_cast<std::uintptr_t>(first)) % page);
+  const std::size_t whole = to_size(std::max<Index>(bytes - head, 0)) / page * page;
+  if (whole == 0) return 0;
+#ifdef MADV_NOHUGEPAGE
+  madvise(first + head, whole, MADV_NOHUGEPAGE);  // or the system would fill them in again, to make a huge page
+#endif
+  if (madvise(first + head, whole, MADV_DONTNEED) == 0) return to_index(whole);
+#endif
+  return 0;
+}
 
 /// Aligned, uninitialised bytes with one owner.
 class Buffer {

@@ -45,7 +45,11 @@ TENON_LAZY class Pipeline final : public Kernel {
       if (inputs[i].storage < fixed_inputs) signature.constants[i] = signature_.constants[inputs[i].storage];
       stage.inputs[i] = inputs[i] ? inputs[i].storage : zero_slot;
     }
-    stage.kernel = prepare_cpu(cpu_, op, signature);
+    if constexpr (std::is_same_v<Op, CopyOp>) {  // these seldom convert, so a program need not hold the loops for that
+      stage.kernel = make_kernel<CpuCopy<>>(cpu_, op, signature);
+    } else {
+      stage.kernel = prepare_cpu(cpu_, op, signature);
+    }
     stage_bytes_ = std::max(stage_bytes_, stage.kernel->scratch_bytes());
     stages_.push_back(std::move(stage));
   }
@@ -63,6 +67,13 @@ TENON_LAZY class Pipeline final : public Kernel {
       if (const ByteRange found = stage.kernel->weights(); found.first) return found;
     return {};
   }
+  bool has_packed(std::size_t input) const override {
+    for (const Stage& stage : stages_)
+      for (std::size_t i = 0; i < fixed_inputs; ++i)
+        if (stage.inputs[i] == input && !stage.kernel->has_packed(i)) return false;
+    return true;
+  }
+
   bool uses_half() const override {
     return std::any_of(stages_.begin(), stages_.end(), [](const Stage& stage) { return stage.kernel->uses_half(); });
   }

@@ -26,7 +26,9 @@ KernelPtr prepare(const Device& device, const Op& op, const Signature& signature
       device.kind == Device::Kind::gpu || (device.kind == Device::Kind::automatic && !is_host_op<Op> &&
                                            repays_transfers(device, macs(op, signature), signature));
   if (is_for_gpu) return device.prepare_with_transfers(*device.accelerator, op, signature);
-  if (device.kind == Device::Kind::reference) return prepare_reference(op, signature);
+  if constexpr (!std::is_same_v<Op, ChainOp>) {
+    if (device.kind == Device::Kind::reference) return prepare_reference(op, signature);
+  }
   return prepare_cpu(*device.cpu, op, signature);
 }
 

@@ -52,6 +52,8 @@ TENON_LAZY class Engine {
       for (const DenseStorage& variable : control.state ? *control.state : engine.initial_state_)
         bound.push_back(variable.raw());
       if (describes) given_ = bound;
+      for (std::size_t i = 0; engine.planner_.spent && i < engine.graph_.inputs.size(); ++i)
+        request().gather_input(i, dense(engine.graph_.inputs[i].type, bound[i].desc.shape));
       if (engine.main_.parts.size() == 1) {
         plan_ = lease_.plan();
         return;
@@ -180,6 +182,16 @@ TENON_LAZY class Engine {
     for (const ValueId value : graph_.state.initial.outputs) initial_state_.emplace_back(interpreter[value].raw());
   }
 
+  /// The plain weights can then go. The price is that an input with other strides, or of another type, is copied.
+  TENON_COLD void keep_to_one_plan_if_that_pays() {
+    constexpr Index min_bytes = 8 << 20;
+    const auto is_rounded = [](const TensorInfo& port) { return port.type == DataType::float16; };
+    if (device_->kind != Device::Kind::cpu || !initial_state_.empty() ||
+        std::any_of(graph_.inputs.begin(), graph_.inputs.end(), is_rounded))
+      return;
+    if (SpentWeights<> spent(graph_); spent.held_bytes() >= min_bytes) planner_.spent = std::move(spent);
+  }
+
   /// Plans the first segment if its shapes are known, so that what a device lacks is refused at once.
   TENON_COLD void plan_ahead() {
     std::map<ValueId, RawView> known;
@@ -191,6 +203,7 @@ TENON_LAZY class Engine {
       known[graph_.input_values[i]] = {nullptr, dense(type, shapes.back())};
     }
     if (is_static()) {
+      keep_to_one_plan_if_that_pays();
       graph_.outputs = summary_for(shapes).outputs;
       return;
     }

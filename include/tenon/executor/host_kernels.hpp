@@ -3,14 +3,21 @@
 
 #include "tenon/executor/depth_first_runner.hpp"
 #include "tenon/executor/evaluate.hpp"
+#include "tenon/executor/spent_weights.hpp"
 #include "tenon/graph/plan/memory_budget.hpp"
 
 namespace tenon::detail {
 
 TENON_LAZY class HostKernels {
  public:
-  HostKernels(const Device& device, const Program& program, const MemoryBudget<>& budget, MemoryAccount& account)
-      : device_(device), program_(program), budget_(budget), account_(account), steps_(program.steps.size()) {}
+  HostKernels(const Device& device, const Program& program, const MemoryBudget<>& budget, MemoryAccount& account,
+              SpentWeights<>& spent)
+      : device_(device),
+        program_(program),
+        budget_(budget),
+        account_(account),
+        spent_(spent),
+        steps_(program.steps.size()) {}
 
   void add(std::size_t position) {
     const Step& step = program_.steps[position];
@@ -22,6 +29,7 @@ TENON_LAZY class HostKernels {
     for (std::size_t earlier = position;
          earlier-- > 0 && position - earlier <= prefetch_distance && weights.bytes >= min_prefetched_bytes;)
       if (!steps_[earlier].upcoming) steps_[earlier].upcoming = weights.first;
+    if (is_too_large_for_groups(position)) spent_.finish(program_, step, *steps_[position].kernel);
   }
 
   /// Once all steps are added.
@@ -43,6 +51,9 @@ TENON_LAZY class HostKernels {
       for (std::size_t position = plan.group.first(); position < plan.group.end(); ++position)
         steps_[position].is_in_group = true;
     }
+    for (std::size_t position = 0; position < steps_.size(); ++position)
+      if (!steps_[position].is_in_group && !is_too_large_for_groups(position))
+        spent_.finish(program_, program_.steps[position], *steps_[position].kernel);
   }
 
   std::string algorithm_of(std::size_t position) const {
@@ -94,6 +105,11 @@ TENON_LAZY class HostKernels {
     bool is_in_group = false;
   };
 
+  /// A group prepares its steps again, but takes only those whose weights fit the cache.
+  bool is_too_large_for_groups(std::size_t position) const {
+    return device_.cpu && steps_[position].kernel->weights().bytes > device_.cpu->l2_bytes;
+  }
+
   KernelPtr prepare_step(const Device& device, std::size_t position, const AnyOp& any, Signature signature) const {
     signature.saves_memory = budget_.must_save(program_.steps[position]);
     signature.account = &account_;
@@ -105,6 +121,7 @@ TENON_LAZY class HostKernels {
   const Program& program_;
   MemoryBudget<> budget_;
   MemoryAccount& account_;
+  SpentWeights<>& spent_;
   std::vector<Entry> steps_;
 };
 

@@ -100,7 +100,7 @@ TENON_LAZY class Interpreter {
     if (part.kind == Part::Kind::selection)
       expect_cpu_fallback(device_, "a GPU has no layers whose shapes depend on data");
     const Layer& layer = part.layer();
-    Builder builder(evaluator_on(device_.host()), Builder::Target::host, graph_.limits);
+    Builder builder(evaluator_on(device_.host()), Builder::Target::reference, graph_.limits);
     builder.spare_extent = record_ ? record_->spare_extent : 0;
     ValueOperands values;
     for_each_read(layer, [&](ValueId value) { values[value] = builder.constant(frame_[value]); });

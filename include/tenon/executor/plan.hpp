@@ -49,7 +49,8 @@ TENON_SETUP std::string result_name(const Graph& graph, const Layer& layer) {
 
 TENON_SETUP Builder::Target target_of(const Device& device) {
   if (device.kind == Device::Kind::gpu) return Builder::Target::gpu;
-  return device.accelerator ? Builder::Target::gpu_or_host : Builder::Target::host;
+  if (device.kind == Device::Kind::reference) return Builder::Target::reference;
+  return device.accelerator ? Builder::Target::gpu_or_cpu : Builder::Target::cpu;
 }
 
 /// What all the plans of a network share.
@@ -58,6 +59,7 @@ TENON_LAZY struct Planner {
   const Graph& graph;
   LongMutex one_at_a_time = {};
   FoldedConstants<> folded = {};
+  std::optional<SpentWeights<>> spent = {};  ///< only if the next plan is the only one
 };
 
 /// Immutable, so that any number of requests can run it at once.
@@ -82,13 +84,16 @@ TENON_LAZY class Plan {
     const bool has_quantized = builder.is_quantized();
     optimize(builder);
     program_ = std::move(builder.program());
+    if (planner.spent) spent_ = *planner.spent;
 
     for (std::size_t i = own_constants; i < program_.storages.size(); ++i) {
       Storage& storage = program_.storages[i];
       if (!storage.constant) continue;
       storage.constant = planner.folded.shared(storage.constant);
       folded_bytes_ += storage.bytes;
+      if (planner.spent) spent_.add(*storage.constant);
     }
+    spent_.begin(program_);
     constant_bytes_ += folded_bytes_;
     const Partition partition{wanted.on_gpu, steps_that_only_steer()};
     if (device.accelerator && device.uses_half)
@@ -102,7 +107,7 @@ TENON_LAZY class Plan {
       allowance.check_bytes(static_cast<double>(bytes));
       budget.check(bytes);
     });
-    schedule_.emplace(device, program_, budget, *account_, partition,
+    schedule_.emplace(device, program_, budget, *account_, spent_, partition,
                       [this](const Step& step) { return subject(step); });
     check_memory(builder.allowance());
     if (has_quantized) precision_ = say_how_quantized(device);
@@ -139,7 +144,7 @@ TENON_LAZY class Plan {
     const FloatMode mode;
     PlanSummary summary;
     summary.arena_bytes = schedule_->working_bytes();
-    summary.weight_bytes = constant_bytes_ + schedule_->packed_bytes();
+    summary.weight_bytes = constant_bytes_ + schedule_->packed_bytes() - spent_.discarded_bytes();
     summary.table_bytes = account_->table_bytes();
     summary.choice = choice_;
     summary.precision = precision_;
@@ -255,6 +260,7 @@ TENON_LAZY class Plan {
   std::string choice_, precision_;
   Index constant_bytes_ = 0, folded_bytes_ = 0;
   Program program_;
+  SpentWeights<> spent_;
   std::optional<MemoryAccount> account_;
   std::optional<Schedule<>> schedule_;
 };

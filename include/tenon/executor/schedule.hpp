@@ -25,12 +25,12 @@ TENON_LAZY class Schedule {
  public:
   /// `subject` names a step in errors.
   Schedule(const Device& device, const Program& program, const MemoryBudget<>& budget, MemoryAccount& account,
-           const Partition& partition, std::function<std::string(const Step&)> subject)
+           SpentWeights<>& spent, const Partition& partition, std::function<std::string(const Step&)> subject)
       : device_(device),
         accelerator_(device.accelerator.get()),
         program_(program),
         subject_(std::move(subject)),
-        on_host_(device.host(), program, budget, account),
+        on_host_(device.host(), program, budget, account, spent),
         on_gpu_(program.steps.size()) {
     for (std::size_t position = 0; position < steps(); ++position)
       with_error_context([&] { return subject_(program.steps[position]); },

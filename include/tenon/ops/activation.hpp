@@ -34,16 +34,17 @@ enum class Unary {
   ceil,
   sin,
   cos,
-  snap,              ///< to the nearest of 256 multiples of alpha, of which beta are below zero
+  snap,  ///< to the nearest of 256 multiples of alpha, of which beta are below zero
+  atan,
   round,             ///< with ties to even
   rational_sigmoid,  ///< with the very bits of ONNX Runtime's, where multiplications and additions fuse
 };
 
 TENON_LAZY const char* name_of(Unary kind) {
   constexpr const char* names[] = {
-      "identity", "clamp",     "leaky_relu", "elu",      "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh",
-      "gelu",     "gelu_tanh", "mish",       "softplus", "erf",     "exp",          "log",   "sqrt",       "reciprocal",
-      "abs",      "negate",    "floor",      "ceil",     "sin",     "cos",          "snap",  "round",      "sigmoid"};
+      "identity",  "clamp", "leaky_relu", "elu", "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh", "gelu",
+      "gelu_tanh", "mish",  "softplus",   "erf", "exp",     "log",          "sqrt",  "reciprocal", "abs",  "negate",
+      "floor",     "ceil",  "sin",        "cos", "snap",    "atan",         "round", "sigmoid"};
   return names[static_cast<int>(kind)];
 }
 
@@ -92,6 +93,7 @@ struct UnaryFunction {
       case Unary::negate: return -x;
       case Unary::floor: return std::floor(x);
       case Unary::ceil: return std::ceil(x);
+      case Unary::atan: return std::atan(x);
       case Unary::round: return std::rint(x);
       case Unary::sin: return std::sin(x);
       case Unary::cos: return std::cos(x);

@@ -1,45 +1,30 @@
-// Several element-wise operations as one.
+// Several element-wise operations and conversions as one.
 #pragma once
 
 #include "tenon/ops/elementwise.hpp"
 
 namespace tenon::detail {
 
-/// A straight-line program on floats, whose last link gives the output. Each link rounds as it would by itself.
-/// All inputs have the output's shape.
+/// A straight-line program, whose last link gives the output. All inputs have the output's shape.
+///
+/// It means just what its links do one after the other, bit for bit. So it has no loop of its own: the reference device
+/// runs them apart, and is an independent check.
 struct ChainOp {
   struct Source {
     enum class Kind { none, input, scalar, link } kind = Kind::none;
     std::size_t position = 0;  ///< of the input, or of an earlier link
     float value = 0;
   };
+  /// With two types, it only converts, and drops any fraction. Otherwise its type is float, int32 or int64.
   struct Link {
     ElementwiseOp op;
-    std::array<Source, 3> sources;
+    DataType from, to;
+    std::array<Source, 3> sources = {};
   };
 
-  static constexpr std::size_t max_links = 32;
   std::vector<Link> links;
 };
 
 TENON_LAZY bool works_in_place(const ChainOp&, std::size_t) { return true; }
-
-TENON_LAZY void reference(const ChainOp& op, const WideTensors<double>& tensors) {
-  using Kind = ChainOp::Source::Kind;
-  for (std::size_t i = 0; i < tensors.output.size(); ++i) {
-    float results[ChainOp::max_links] = {};
-    const auto value_of = [&](const ChainOp::Source& source) -> double {
-      if (source.kind == Kind::input) return tensors.inputs[source.position].data()[i];
-      return source.kind == Kind::link ? results[source.position] : source.value;
-    };
-    for (std::size_t number = 0; number < op.links.size(); ++number) {
-      const auto& [step, sources] = op.links[number];
-      const double result = combine(step.binary, value_of(sources[0]), value_of(sources[1]));
-      results[number] =
-          static_cast<float>(step.unary(sources[2].kind == Kind::none ? result : result + value_of(sources[2])));
-    }
-    tensors.output.data()[i] = results[op.links.size() - 1];
-  }
-}
 
 }  // namespace tenon::detail

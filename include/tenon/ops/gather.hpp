@@ -75,9 +75,26 @@ TENON_LAZY class PlainGather final : public Kernel {
   std::string algorithm() const override { return "copy"; }
 
  private:
+  /// Single elements, as GatherElements has.
+  void gather_words(const Arguments& arguments) const {
+    const TensorDesc& data = signature_.inputs[0];
+    const Index extent = data.shape[op_.axis], from_step = data.strides[op_.axis],
+                to_step = signature_.output.strides[op_.axis];
+    const Index* position = arguments.input<Index>(1);
+    const auto* const source = arguments.input<std::byte>(0);
+    auto* const target = static_cast<std::byte*>(arguments.output);
+    for (Index i = 0, count = signature_.inputs[1].shape[0], step = signature_.inputs[1].strides[0]; i < count;
+         ++i, position += step) {
+      const Index at = *position >= 0 && *position < extent ? *position : op_.checked(*position, data.shape);
+      std::memcpy(target + 4 * i * to_step, source + 4 * at * from_step, 4);
+    }
+  }
+
   void execute(const Arguments& arguments) const override {
     const TensorDesc &data = signature_.inputs[0], &positions = signature_.inputs[1];
     const Index size = element_size(data.type), step = signature_.output.strides[op_.axis] * size;
+    if (op_.depth == 1 && size == sizeof(float) && signature_.output.elements() == positions.shape[0])
+      return gather_words(arguments);
     for (Index i = 0; i < positions.shape[0]; ++i) {
       const Index source =
           offset_of_slice(data, op_, arguments.input<Index>(1) + i * positions.strides[0], positions.strides[1]);

@@ -96,6 +96,9 @@ class Kernel {
   virtual Index scratch_bytes() const { return 0; }
   /// Its packed constants, if it has any.
   virtual ByteRange weights() const { return {}; }
+  /// For a constant input: whether a run reads only a packed copy of it.
+  virtual bool has_packed(std::size_t /*input*/) const { return false; }
+
   /// Whether it multiplies in half precision.
   virtual bool uses_half() const { return false; }
   /// How it computes, in a few words for the user.

@@ -80,8 +80,16 @@ struct QuantizeOp {
   DataType result = DataType::float32;
   Ties ties = Ties::to_even;
 
+  /// If it has results, they take the place of all the above: one for each quantised value, from the `lowest` on.
+  struct Table {
+    int lowest = 0;
+    std::vector<float> results;
+  };
+  Table table = {0, {}};
+
   /// Of a real number or, if `from` is not the default, of a quantised value.
   double operator()(double x) const {
+    if (!table.results.empty()) return table.results[static_cast<std::size_t>(x - table.lowest)];
     const float real = static_cast<float>(x - from.zero_point) * from.scale;
     if (!is_quantized_type(result)) return real;
     return QuantizedRange(result, to.zero_point, ties)

@@ -25,18 +25,19 @@ struct QuantizedBinaryOp {
     weights = {narrow<std::int32_t>(a.scale / unit, Fraction::round),
                narrow<std::int32_t>((kind == Binary::subtract ? -b.scale : b.scale) / unit, Fraction::round)};
   }
+
+  int operator()(double a, double b) const {
+    const int first = (static_cast<int>(a) - zero_points[0]) * weights[0];
+    const int second = (static_cast<int>(b) - zero_points[1]) * weights[1];
+    return range.requantize(multiplies ? first * second : first + second, multiplier);
+  }
 };
 
 TENON_LAZY bool works_in_place(const QuantizedBinaryOp&, std::size_t) { return true; }
 
 TENON_LAZY void reference(const QuantizedBinaryOp& op, const WideTensors<double>& tensors) {
-  for (std::size_t i = 0; i < tensors.output.size(); ++i) {
-    const auto term = [&](std::size_t side) {
-      return (static_cast<int>(tensors.inputs[side].data()[i]) - op.zero_points[side]) * op.weights[side];
-    };
-    tensors.output.data()[i] =
-        op.range.requantize(op.multiplies ? term(0) * term(1) : term(0) + term(1), op.multiplier);
-  }
+  for (std::size_t i = 0; i < tensors.output.size(); ++i)
+    tensors.output.data()[i] = op(tensors.inputs[0].data()[i], tensors.inputs[1].data()[i]);
 }
 
 /// How a layer with one input gets from its sums to its quantised values.

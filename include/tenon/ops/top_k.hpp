@@ -26,7 +26,7 @@ class PlainTopK final : public Kernel {
         values_(signature.output),
         positions_(signature.further_outputs[0]) {}
 
-  Index scratch_bytes() const override { return (2 * input_.shape[1] + values_.shape[1]) * Index{sizeof(Wide)}; }
+  Index scratch_bytes() const override { return (input_.shape[1] + 2 * values_.shape[1]) * Index{sizeof(Index)}; }
   std::string algorithm() const override { return "partial sort"; }
 
  private:
@@ -36,16 +36,33 @@ class PlainTopK final : public Kernel {
     return is_above(row[b], row[a]) ? !op_.largest : a < b;
   }
 
+  /// A heap holds the best so far, with the worst of them on top. Nearly every later value fails one plain comparison
+  /// with that.
+  void choose(const Wide* row, Index count, Index k, Index* order) const {
+    const auto is_better = [&](Index a, Index b) { return goes_first(row, a, b); };
+    std::iota(order, order + k, Index{0});
+    std::make_heap(order, order + k, is_better);
+    const bool largest = op_.largest;
+    Wide worst = row[order[0]];
+    for (Index i = k; i < count; ++i) {
+      if ((largest ? row[i] <= worst : row[i] >= worst) || !is_better(i, order[0])) continue;
+      std::pop_heap(order, order + k, is_better);
+      order[k - 1] = i;
+      std::push_heap(order, order + k, is_better);
+      worst = row[order[0]];
+    }
+    std::sort_heap(order, order + k, is_better);
+  }
+
   void execute(const Arguments& arguments) const override {
     constexpr DataType wide = data_type_of<Wide>();
     const Index count = input_.shape[1], k = values_.shape[1], size = element_size(input_.type);
     auto* const order = reinterpret_cast<Index*>(arguments.scratch);
-    Wide *const row = reinterpret_cast<Wide*>(order + count), *const best = row + count;
+    Wide *const row = reinterpret_cast<Wide*>(order + k), *const best = row + count;
     for (Index r = 0; r < input_.shape[0]; ++r) {
       convert_elements(without_axis(input_, 0), arguments.input<std::byte>(0) + r * input_.strides[0] * size,
                        dense(wide, {count}), row);
-      std::iota(order, order + count, Index{0});
-      std::partial_sort(order, order + k, order + count, [&](Index a, Index b) { return goes_first(row, a, b); });
+      choose(row, count, k, order);
       Index* const positions = static_cast<Index*>(arguments.further_outputs[0]) + positions_.offset;
       for (Index i = 0; i < k; ++i) {
         best[i] = row[order[i]];
@@ -61,6 +78,7 @@ class PlainTopK final : public Kernel {
 };
 
 TENON_LAZY KernelPtr prepare_reference(const TopKOp& op, const Signature& signature) {
+  if (signature.output.type == DataType::float32) return make_kernel<PlainTopK<float>>(op, signature);
   if (is_floating(signature.output.type)) return make_kernel<PlainTopK<double>>(op, signature);
   return make_kernel<PlainTopK<Index>>(op, signature);
 }

@@ -22,6 +22,8 @@ struct Timing {
   double median_ms = 0;
   double low_ms = 0, high_ms = 0;  ///< the median's 95% confidence interval
   double min_ms = 0, p10_ms = 0, p90_ms = 0, p99_ms = 0;
+  /// An estimate of the time on an undisturbed machine. It repeats where the median does not, but it is a best case.
+  double quiet_ms = 0;
   double first_run_ms = 0;
   Index runs = 0, warm_up_runs = 0;
 
@@ -56,7 +58,7 @@ struct NetworkTiming : Timing {
 };
 
 /// The same for networks, on random input.
-TENON_API std::vector<NetworkTiming> benchmark_networks(const std::vector<NetworkTrial>& trials,
+TENON_API std::vector<NetworkTiming> benchmark_networks(std::vector<NetworkTrial> trials,
                                                         const BenchmarkOptions& options = {});
 
 }  // namespace tenon

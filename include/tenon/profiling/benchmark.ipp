@@ -31,6 +31,7 @@ TENON_LAZY class Contestant {
     }
     timing_.warm_up_runs = frames_ + std::exchange(timing_.runs, 0);
     samples_.clear();
+    probed_.clear();
     turns_.clear();
     spent_ = 0;
   }
@@ -43,10 +44,11 @@ TENON_LAZY class Contestant {
     std::vector<double> times;
     time_turn(run_group, seconds, follows_another, times);
     for (double& time : times) time = std::max(1000 * time / static_cast<double>(group_ * frames_), 1e-9);
-    for (int probe = 0; probe < 12; ++probe) probes_.push_back(probe_cores(cpu_->pool));
+    for (int probe = 0; probe < probes_for_each_turn; ++probe) probes_.push_back(probe_cores(cpu_->pool));
     timing_.runs += group_ * frames_ * to_index(times.size());
     samples_.insert(samples_.end(), times.begin(), times.end());
     turns_.push_back(median(times));
+    probed_.push_back({median({probes_.end() - probes_for_each_turn, probes_.end()}), std::move(times)});
   }
 
   const std::vector<double>& turns() const { return turns_; }
@@ -59,6 +61,7 @@ TENON_LAZY class Contestant {
     timing.low_ms = std::min(low, timing.median_ms);
     timing.high_ms = std::max(high, timing.median_ms);
     timing.min_ms = percentile(samples_, 0);
+    timing.quiet_ms = quiet_time(probed_);
     timing.p10_ms = percentile(samples_, 0.1);
     timing.p90_ms = percentile(samples_, 0.9);
     timing.p99_ms = percentile(samples_, 0.99);
@@ -70,12 +73,15 @@ TENON_LAZY class Contestant {
   }
 
  private:
+  static constexpr int probes_for_each_turn = 12;
+
   std::function<void()> work_;
   std::shared_ptr<const Cpu> cpu_;
   Timing timing_;
   Index frames_, group_ = 1;
   double spent_ = 0;
   std::vector<double> samples_, turns_, probes_;
+  std::vector<ProbedTurn> probed_;
 };
 
 /// Several requests at once on one network. Each call has them share out a few frames each.
@@ -171,15 +177,15 @@ TENON_DEFINE std::vector<Timing> benchmark(const std::vector<std::function<void(
   return detail::time_in_turns(std::vector<detail::Contestant<>>(contestants.begin(), contestants.end()), options);
 }
 
-TENON_DEFINE std::vector<NetworkTiming> benchmark_networks(const std::vector<NetworkTrial>& trials,
+TENON_DEFINE std::vector<NetworkTiming> benchmark_networks(std::vector<NetworkTrial> trials,
                                                            const BenchmarkOptions& options) {
   std::vector<NetworkTiming> results;
   std::vector<detail::Contestant<>> contestants;
-  for (const NetworkTrial& trial : trials) {
+  for (NetworkTrial& trial : trials) {
     if (trial.streams < 1 || trial.streams > detail::ThreadPool::max_threads)
       detail::fail("cannot run ", trial.streams, " streams: ask for 1 to ", detail::ThreadPool::max_threads);
     const double start = detail::seconds_now();
-    const Network network(trial.context, trial.model);
+    const Network network(trial.context, std::move(trial.model));
     const PlanSummary plan = network.plan(trial.input_shapes);
     results.push_back({{}, network, plan, 1000 * (detail::seconds_now() - start), plan.peak_bytes(trial.streams)});
     const auto streams = std::make_shared<detail::Streams<>>(network, plan, trial.streams);

@@ -41,6 +41,26 @@ TENON_LAZY std::vector<std::string> doubts_about_cores(const std::vector<double>
                " of its best speed, as with a busy hardware thread beside it, or a lower clock")};
 }
 
+/// One turn of a benchmark.
+struct ProbedTurn {
+  double probe;  ///< the median of those that followed it
+  std::vector<double> times;
+};
+
+/// Nothing makes a run faster than it can be, so the undisturbed time is near the least. Leaving out the turns whose
+/// cores were slowed finds it even if quiet moments are rare.
+TENON_LAZY double quiet_time(const std::vector<ProbedTurn>& turns) {
+  constexpr double slack = 1.1, share = 0.05;
+  double best = unbounded<double>();
+  for (const ProbedTurn& turn : turns) best = std::min(best, turn.probe);
+  std::vector<double> quiet, all;
+  for (const ProbedTurn& turn : turns) {
+    all.insert(all.end(), turn.times.begin(), turn.times.end());
+    if (turn.probe <= slack * best) quiet.insert(quiet.end(), turn.times.begin(), turn.times.end());
+  }
+  return std::min(percentile(quiet, share), percentile(all, share));
+}
+
 /// A difference counts if its whole interval lies beyond a margin, which is wide when there are few rounds.
 TENON_LAZY void compare_rounds(const std::vector<double>& baseline, const std::vector<double>& turns, Timing& timing) {
   std::vector<double> ratios;

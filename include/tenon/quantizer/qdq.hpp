@@ -7,13 +7,14 @@
 
 namespace tenon::detail::quantizer {
 
-/// Appends both layers, and returns the tensor after them.
+/// Appends both layers, and returns the tensor after them. Activations are uint8, which Tenon runs just as fast as
+/// int8, and ONNX Runtime on x86 much faster.
 TENON_SETUP ValueId append_qdq(Graph& graph, std::vector<Layer>& layers, ValueId value,
                                const Quantization& quantization) {
   const std::string name = graph.values[value].name;
   const ValueId scale = add_constant(graph, name + "_scale", Tensor<float>({}, {quantization.scale}));
-  const ValueId zero_point = add_constant(graph, name + "_zero_point",
-                                          Tensor<std::int8_t>({}, {static_cast<std::int8_t>(quantization.zero_point)}));
+  const ValueId zero_point = add_constant(
+      graph, name + "_zero_point", Tensor<std::uint8_t>({}, {static_cast<std::uint8_t>(quantization.zero_point)}));
   const ValueId quantized =
       append_layer(graph, layers, "QuantizeLinear", {value, scale, zero_point}, name + "_quantized");
   return append_layer(graph, layers, "DequantizeLinear", {quantized, scale, zero_point}, name + "_dequantized");

@@ -7,7 +7,7 @@
 namespace tenon::detail::quantizer {
 
 struct Range {
-  Quantization quantization;  ///< for int8
+  Quantization quantization;  ///< for uint8
   double noise = 0;           ///< the power that it adds, as a share of the tensor's own
 };
 
@@ -46,7 +46,7 @@ TENON_LAZY class RangeFinder {
       }
     }
     const double scale = (high - low) / 255;
-    return {{static_cast<float>(scale), static_cast<int>(std::lround(-low / scale)) - 128}, least / error_within(0, 0)};
+    return {{static_cast<float>(scale), static_cast<int>(std::lround(-low / scale))}, least / error_within(0, 0)};
   }
 
  private:

@@ -30,7 +30,7 @@ TENON_SETUP void fold_constant_weights(Graph& graph, const Builder::Evaluate& ev
   const auto takes_weights = [&](std::size_t reader) {
     return reader != UseDef::caller && graph.layers[reader].is_among("Add BatchNormalization Conv Gemm MatMul");
   };
-  Builder builder(evaluate, Builder::Target::host, graph.limits);
+  Builder builder(evaluate, Builder::Target::reference, graph.limits);
   ValueOperands values = lower_constants(builder, graph, {graph.layers});
   for (Layer& layer : graph.layers) {
     bool is_constant = layer.outputs.size() == 1 && !layer.find("body");
@@ -53,7 +53,7 @@ TENON_SETUP bool fold_into_conv(Graph& graph, const Builder::Evaluate& evaluate,
 
   // On a result of one pixel, a constant that is not per channel shows by enlarging it.
   const Shape shape = plain->shape(), pixel = spliced(repeated(1, shape.rank()), channel_axis, 1, {shape[0]});
-  Builder builder(evaluate, Builder::Target::host, graph.limits);
+  Builder builder(evaluate, Builder::Target::reference, graph.limits);
   Operand result = builder.input(dense(DataType::float32, pixel));
   Operands inputs;
   ValueOperands no_values;

@@ -3,8 +3,10 @@
 
 #include "tenon/cpu/conv/depthwise.hpp"
 #include "tenon/cpu/conv/direct.hpp"
+#include "tenon/cpu/conv/few_outputs.hpp"
 #include "tenon/cpu/conv/fp16.hpp"
 #include "tenon/cpu/conv/indirect.hpp"
+#include "tenon/cpu/conv/sparse.hpp"
 #include "tenon/cpu/conv/winograd.hpp"
 
 namespace tenon::detail {
@@ -109,6 +111,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signatu
     return prepare_staged(cpu, op, signature, staging);
   if (direct) return make_kernel<DirectConv<>>(cpu, op, signature);
   if (depthwise) return make_kernel<DepthwiseConv<>>(cpu, op, signature);
+  if (FewOutputsConv<>::suits(cpu, op, signature)) return make_kernel<FewOutputsConv<>>(cpu, op, signature);
+  if (SparseConv<>::suits(cpu, op, signature)) return make_kernel<SparseConv<>>(cpu, op, signature);
   if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
     return make_kernel<WinogradConv<>>(cpu, op, signature, *form);
 #if TENON_ARMV82

@@ -30,6 +30,7 @@ TENON_LAZY class IndirectConv final : public Kernel {
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
   ByteRange weights() const override { return weights_.constant_bytes(); }
+  bool has_packed(std::size_t input) const override { return input == ConvOp::weights; }
   std::string algorithm() const override { return indirection_.algorithm(); }
 
  private:

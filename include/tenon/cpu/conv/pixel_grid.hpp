@@ -22,6 +22,19 @@ struct PixelGrid {
   Index pixels() const { return batch * height * width; }
   Index offset(Index n, Index y, Index x) const { return n * batch_stride + y * row_stride + x * pixel_stride; }
   bool has_row(Index y) const { return y >= 0 && y < height; }
+  /// Lists the pixels of a window, row by row. Those outside the image are `padding`.
+  template <class T>
+  void point_at_window(const T* image, Index n, Index top, Index left, Size2 size, const T* padding,
+                       const T** entry) const {
+    const Index stride = pixel_stride;  // a local, which no store of a pointer can change
+    for (Index y = top; y < top + size.height; ++y) {
+      const Index row = offset(n, y, 0);
+      const std::size_t usable = has_row(y) ? to_size(width) : 0;
+      for (Index x = left; x < left + size.width; ++x)
+        *entry++ = to_size(x) < usable ? image + row + x * stride : padding;
+    }
+  }
+
   /// Whether all pixels are `pixel_stride` apart, like the rows of a matrix.
   bool is_matrix() const {
     return (height == 1 || row_stride == width * pixel_stride) &&

@@ -161,17 +161,10 @@ TENON_LAZY class WinogradConv final : public Kernel {
 
   void transform_input(const float* image, const ImageCursor& tile, float* out) const {
     const float* pixels[max_winograd_positions];
-    const float** entry = pixels;
     const Index top = op_.window.rows.position(tile.y * tile_.height, 0);
     const Index left = op_.window.columns.position(tile.x * tile_.width, 0);
-    const Index bottom = top + tile_.height + op_.window.rows.size - 1;
-    const Index right = left + tile_.width + op_.window.columns.size - 1, stride = image_.pixel_stride;
-    const float* const zeros = zeros_.data();
-    for (Index y = top; y < bottom; ++y) {
-      const Index row = image_.offset(tile.n, y, 0);
-      const std::size_t usable = image_.has_row(y) ? to_size(image_.width) : 0;
-      for (Index x = left; x < right; ++x) *entry++ = to_size(x) < usable ? image + row + x * stride : zeros;
-    }
+    const Size2 size(tile_.height + op_.window.rows.size - 1, tile_.width + op_.window.columns.size - 1);
+    image_.point_at_window(image, tile.n, top, left, size, zeros_.data(), pixels);
     form_.input(pixels, image_.channels, out, inputs_stride_);
   }
 

@@ -112,15 +112,25 @@ TENON_LAZY class CpuAttention final : public Kernel {
     scoring.c = scores;
     scoring.c_stride = stride_;
     scoring.alpha = scale_;
-    if (has_bias_) scoring.addend = arguments.input<float>(AttentionOp::bias) + at[AttentionOp::bias];
-    scoring.addend_stride = matrices_[AttentionOp::bias].strides[0];
+    // Whole vectors are quicker than exact ends. What fills them changes no peak, and adds nothing to a total.
+    const auto fill_ends = [&] {
+      for (Index row = 0; row < rows; ++row)
+        std::fill(scores + row * stride_ + key_panels_.cols, scores + row * stride_ + width_, -unbounded<float>());
+    };
+    if (has_bias_) {
+      for (Index row = 0; row < rows; ++row)
+        std::copy_n(arguments.input<float>(AttentionOp::bias) + at[AttentionOp::bias] +
+                        row * matrices_[AttentionOp::bias].strides[0],
+                    key_panels_.cols, scores + row * stride_);
+      fill_ends();
+      scoring.addend = scores;
+      scoring.addend_stride = stride_;
+    }
     multiply(scoring, arguments.input<float>(AttentionOp::queries) + at[AttentionOp::queries],
              matrices_[AttentionOp::queries].strides[0], key_panels_, packed_keys_.in(arguments.scratch, worker),
-             has_bias_ ? key_panels_.cols : width_);
+             width_);
+    if (!has_bias_) fill_ends();
 
-    // Whole vectors are quicker than exact ends. What fills them changes no peak, and adds nothing to a total.
-    for (Index row = 0; row < rows; ++row)
-      std::fill(scores + row * stride_ + key_panels_.cols, scores + row * stride_ + width_, -unbounded<float>());
     float peaks[max_rows], totals[max_rows];
     TENON_FOR_ISA(cpu_.isa, exponentiate_rows({{scores, stride_}, {}, weights, stride_, rows, width_}, peaks, totals));
 

@@ -102,6 +102,7 @@ class TiledGemm final : public Kernel {
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
   ByteRange weights() const override { return b_.constant_bytes(); }
+  bool has_packed(std::size_t input) const override { return input == layout_.b.input; }
   std::string algorithm() const override { return product_.reads_b_in_place() ? "unpacked GEMM" : "packed GEMM"; }
 
  private:

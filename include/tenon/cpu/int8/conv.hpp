@@ -4,6 +4,7 @@
 #include "tenon/cpu/conv/conv.hpp"
 #include "tenon/cpu/int8/depthwise.hpp"
 #include "tenon/cpu/int8/gemm.hpp"
+#include "tenon/cpu/int8/winograd.hpp"
 
 namespace tenon::detail {
 
@@ -20,6 +21,10 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedConvOp& op, const Signature
   if (const Staging staging = conv_staging(signature, false); staging.is_needed())
     return prepare_staged(cpu, op, signature, staging);
   if (depthwise) return make_kernel<QuantizedDepthwise<Group>>(cpu, op, signature);
+  // Winograd's method needs 16 bits. A GEMM on bytes is at least twice as fast as on those, and with dot products more.
+  const double gain = cpu.isa == Isa::neon && TENON_NEON == 64 ? 2 : 1;
+  if (!cpu.extensions.byte_dots && QuantizedWinograd<Group>::suits(cpu, op, signature, gain))
+    return make_kernel<QuantizedWinograd<Group>>(cpu, op, signature);
   return make_kernel<QuantizedGemm<Group>>(cpu, op, signature);
 }
 

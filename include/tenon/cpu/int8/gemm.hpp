@@ -35,6 +35,27 @@ namespace tenon::detail::neon_bytes {
 
 namespace tenon::detail {
 
+/// The epilogue: from sums to the result's type.
+TENON_LAZY class SumWriter {
+ public:
+  SumWriter(Isa isa, const QuantizedConvOp& op) : isa_(isa), result_(op.result), target_(op.result, op.range) {}
+
+  /// `at` counts elements of the output.
+  void operator()(const SumBlock& block, void* output, Index at) const {
+    if (is_quantized_type(result_))
+      return TENON_FOR_ISA(isa_, requantize(block, target_, static_cast<std::uint8_t*>(output) + at));
+    if (result_ == DataType::float32)
+      return TENON_FOR_ISA(isa_, dequantize_sums(block, static_cast<float*>(output) + at));
+    copy_one_by_one<std::int32_t>({block.sums, block.stride, 1, static_cast<std::int32_t*>(output) + at,
+                                   block.out_stride, 1, block.rows, block.cols});
+  }
+
+ private:
+  Isa isa_;
+  DataType result_;
+  Requantization target_;
+};
+
 /// The output is a matrix of pixels.
 ///
 /// Pairs of 16 bits take any weights, less their zero point. Bytes have no room for that, so a zero point of the
@@ -49,8 +70,7 @@ class QuantizedGemm final : public Kernel {
         kernels_(choose_kernels(op, signature)),
         weight_zero_(kernels_.depth == 4 ? reader_.byte_zero(0) : 0),
         source_(kernel_input(signature.inputs[ConvOp::image].type, op.image_zero, kernels_.signed_bytes)),
-        result_(op.result),
-        target_(op.result, op.range),
+        writer_(cpu.isa, op),
         out_stride_(PixelGrid(signature.output).pixel_stride),
         product_(cpu, kernels_.tiles, kernels_.depth, op.window, signature, static_cast<std::uint8_t>(op.image_zero),
                  scratch_),
@@ -70,6 +90,7 @@ class QuantizedGemm final : public Kernel {
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
   ByteRange weights() const override { return weights_.constant_bytes(); }
+  bool has_packed(std::size_t input) const override { return input == ConvOp::weights; }
   std::string algorithm() const override {
     return text("int8 ", product_.algorithm(),
                 kernels_.depth < 4       ? ""
@@ -126,19 +147,10 @@ class QuantizedGemm final : public Kernel {
     const auto epilogue = [&](const MicrokernelArgs<Group>& args, const auto& corner, int worker) {
       if (!corner.last) return;
       if (weight_zero_ != 0) kernels_.add_row_terms(args, row_totals_.in(arguments.scratch, worker), -weight_zero_);
-      write({args.c, args.c_stride, args.rows, args.cols, terms_.multipliers() + corner.col, out_stride_},
-            arguments.output, corner.row * out_stride_ + corner.col);
+      writer_({args.c, args.c_stride, args.rows, args.cols, terms_.multipliers() + corner.col, out_stride_},
+              arguments.output, corner.row * out_stride_ + corner.col);
     };
     product_.run(arguments, weights_.get(arguments), terms_.starts(arguments), copy, epilogue);
-  }
-
-  void write(const SumBlock& block, void* output, Index at) const {
-    if (is_quantized_type(result_))
-      return TENON_FOR_ISA(cpu_.isa, requantize(block, target_, static_cast<std::uint8_t*>(output) + at));
-    if (result_ == DataType::float32)
-      return TENON_FOR_ISA(cpu_.isa, dequantize_sums(block, static_cast<float*>(output) + at));
-    copy_one_by_one<Group>(
-        {block.sums, block.stride, 1, static_cast<Group*>(output) + at, out_stride_, 1, block.rows, block.cols});
   }
 
   const Cpu& cpu_;
@@ -146,8 +158,7 @@ class QuantizedGemm final : public Kernel {
   Int8GemmKernels kernels_;
   int weight_zero_;  ///< that is still in the packed weights
   QuantizedInput source_;
-  DataType result_;
-  Requantization target_;
+  SumWriter<> writer_;
   Index out_stride_;
   ScratchLayout scratch_;
   Im2colGemm<Group, std::uint8_t> product_;

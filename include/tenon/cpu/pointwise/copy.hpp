@@ -3,7 +3,6 @@
 
 #include <cstring>
 
-#include "tenon/cpu/pointwise/conversion.hpp"
 #include "tenon/cpu/pointwise/row_blocks.hpp"
 #include "tenon/cpu/simd/vec.hpp"
 #include "tenon/ops/copy.hpp"
@@ -23,6 +22,12 @@ struct Block {
   Index to_row_stride, to_col_stride;
   Index rows, cols;
 };
+
+/// The count of a loop that is left to the compiler to vectorise.
+constexpr Index plain_run = 32;
+
+/// Steps are in elements. The target is the source itself, or apart from it.
+using ConvertRun = void (*)(const void* source, Index source_step, void* target, Index target_step, Index count);
 
 template <class T>
 void copy_one_by_one(Block<T> block) {
@@ -45,6 +50,8 @@ void copy_one_by_one(Block<T> block) {
 
 }  // namespace tenon::detail
 
+#define TENON_KERNEL_FILE "tenon/cpu/pointwise/conversion.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/pointwise/copy.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
 
@@ -61,13 +68,14 @@ void copy_block(Isa isa, const Block<T>& block) {
 
 TENON_LAZY class CpuCopy final : public Kernel {
  public:
-  CpuCopy(const Cpu& cpu, CopyOp op, const Signature& signature)
+  /// Without `convert`, any conversion goes through convert_elements().
+  CpuCopy(const Cpu& cpu, CopyOp op, const Signature& signature, ConvertRun convert = nullptr)
       : Kernel(signature),
         cpu_(cpu),
         op_(op),
         from_type_(signature.inputs[0].type),
         to_type_(signature.output.type),
-        convert_(direct_conversion(from_type_, to_type_, op.fraction)),
+        convert_(convert),
         blocks_(plan_blocks(cpu, signature)) {}
 
   std::string algorithm() const override {
@@ -127,7 +135,9 @@ TENON_LAZY class CpuCopy final : public Kernel {
 };
 
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const CopyOp& op, const Signature& signature) {
-  return make_kernel<CpuCopy<>>(cpu, op, signature);
+  const DataType from = signature.inputs[0].type, to = signature.output.type;
+  return make_kernel<CpuCopy<>>(cpu, op, signature,
+                                TENON_FOR_PLAIN_LOOPS(cpu.isa, direct_conversion(from, to, op.fraction)));
 }
 
 // These have only their plain loops.

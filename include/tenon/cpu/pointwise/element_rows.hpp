@@ -1,7 +1,6 @@
 // The contract of the element-wise kernels.
 #pragma once
 
-#include "tenon/cpu/pointwise/conversion.hpp"
 #include "tenon/ops/elementwise.hpp"
 
 namespace tenon::detail {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/pipeline.hpp"
-#include "tenon/cpu/pointwise/integers.hpp"
+#include "tenon/cpu/pointwise/element_rows.hpp"
 #include "tenon/cpu/simd/math.hpp"
 #include "tenon/ops/elementwise.hpp"
 
@@ -25,14 +25,20 @@ void apply_one_by_one(Binary kind, const ElementRows<T>& block) {
         return operand.first[row * operand.row_stride + (operand.repeats ? 0 : col)];
       };
       const T a = of(block.a), b = of(block.b);
-      block.out[row * block.out_stride + col] =
-          kind == Binary::power ? std::pow(a, b) : static_cast<T>(combine<double>(kind, a, b));
+      T& out = block.out[row * block.out_stride + col];
+      if (kind == Binary::power || kind == Binary::fmod) {
+        out = kind == Binary::power ? std::pow(a, b) : std::fmod(a, b);  // which are quicker in float
+      } else {
+        out = static_cast<T>(combine<double>(kind, a, b));
+      }
     }
   }
 }
 
 }  // namespace tenon::detail
 
+#define TENON_KERNEL_FILE "tenon/cpu/pointwise/integers.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/pointwise/elementwise.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
 
@@ -47,10 +53,10 @@ TENON_LAZY void activate_rows(Isa isa, const UnaryFunction& function, float* fir
 
 /// One operation on one block. A binary function's results go through the unary one while they are in the cache.
 template <class T>
-void apply_elementwise([[maybe_unused]] Isa isa, const ElementwiseOp& op, ElementRows<T> block) {
+void apply_elementwise(Isa isa, const ElementwiseOp& op, ElementRows<T> block) {
   if (op.binary != Binary::none) {
     if constexpr (std::is_integral_v<T>) {
-      combine_integers(op.binary, block);
+      TENON_FOR_PLAIN_LOOPS(isa, combine_integers(op.binary, block));
     } else {
       TENON_FOR_ISA(isa, apply_binary(op.binary, block));
     }
@@ -60,7 +66,7 @@ void apply_elementwise([[maybe_unused]] Isa isa, const ElementwiseOp& op, Elemen
   if constexpr (std::is_same_v<T, float>) {
     TENON_FOR_ISA(isa, apply_unary(op.unary, block));
   } else if constexpr (std::is_integral_v<T>) {
-    map_integers(op.unary, block);
+    TENON_FOR_PLAIN_LOOPS(isa, map_integers(op.unary, block));
   } else {
     apply_one_by_one(op.unary, block);
   }

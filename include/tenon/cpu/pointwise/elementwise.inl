@@ -59,6 +59,7 @@ TENON_LAZY void apply_unary(const UnaryFunction& function, const ElementRows<flo
     case Unary::negate: return TENON_OF_X(x * splat(-1));
     case Unary::floor: return TENON_OF_X(floor(x));
     case Unary::ceil: return TENON_OF_X(floor(x * splat(-1)) * splat(-1));
+    case Unary::atan: return TENON_OF_X(arctangent(x));
     case Unary::round: return TENON_OF_X(round(x));
     case Unary::softplus: return TENON_OF_X(softplus(x));
     case Unary::log: return TENON_OF_X(log(x));

@@ -90,6 +90,11 @@ class CpuArgmax final : public Kernel {
 
   /// Each value becomes an integer in the same order, with its position below it, so that the loop needs no branch.
   Index position_of_largest(const T* values) const {
+    if constexpr (std::is_same_v<T, float>) {
+      constexpr Index min_count = 32, max_count = 1 << 24;  // with fewer, folding the lanes takes longer than this loop
+      if (stride_ == 1 && count_ >= min_count && count_ <= max_count)
+        if (const Index found = TENON_FOR_ISA(cpu_.isa, first_largest(values, count_)); found >= 0) return found;
+    }
     std::int64_t best = INT64_MIN;
     for (Index left = count_, stride = stride_; left > 0; --left, values += stride)
       best = std::max(best, rank_of(*values) * (Index{1} << 32) + left);

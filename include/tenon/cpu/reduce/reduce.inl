@@ -56,3 +56,18 @@ ReduceKernels<T> reduce_kernels(Reduction kind) {
   if (kind == Reduction::min) return {reduce_along<T, Binary::minimum>, reduce_across<T, Binary::minimum>};
   return {reduce_along<T, Binary::add>, reduce_across<T, Binary::add>};
 }
+
+/// The position of the first of the largest among `count` contiguous values, or -1 if there is a NaN. Positions are
+/// floats here, so the count is at most 2^24.
+TENON_LAZY Index first_largest(const float* values, Index count) {
+  const float peak = reduce_along<float, Binary::maximum>(values, count);
+  if (is_nan(peak)) return -1;
+  const Floats peaks = Floats::broadcast(peak), step = Floats::broadcast(Floats::lanes);
+  const Floats none = Floats::broadcast(static_cast<float>(count));
+  Floats positions = lane_numbers(), first = none;
+  for_each_vector<float>(count, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    first = at_most(first, if_equal(access.load(values + at), peaks, positions, none));
+    positions = positions + step;
+  });
+  return static_cast<Index>(fold_lanes<float>(first, [](float a, float b) { return std::min(a, b); }));
+}

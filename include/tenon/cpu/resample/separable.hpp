@@ -22,6 +22,12 @@ struct Runs {
   Index ahead;  ///< unless 0, what lies this much further is prefetched
 };
 
+/// Among the outputs from `begin` to `end`, the positions in each vector are `step` apart. Up to that much past the
+/// last is read.
+struct EvenRange {
+  Index step = 0, begin = 0, end = 0;
+};
+
 /// out[i] from row[positions[...]]. Both tables hold, for each vector of outputs, `count` vectors of taps.
 struct Gathers {
   const float* row;
@@ -29,7 +35,7 @@ struct Gathers {
   const float* weights;
   Index count, length;
   float* out;
-  Index step;  ///< between the positions in each vector, or 0 if it varies. Up to that much past the last is read.
+  EvenRange even;
 };
 
 struct SeparableKernels {
@@ -84,7 +90,7 @@ TENON_LAZY class SeparableFilter final : public Kernel {
   /// In pixels.
   struct Stretch {
     Index input_end, output_end;
-    Index step;  ///< as in Gathers
+    EvenRange even;
   };
 
   void plan_stretches(Index unit) {
@@ -95,19 +101,25 @@ TENON_LAZY class SeparableFilter final : public Kernel {
       if (taps.count > 0) needed = std::max(needed, taps.first + (taps.count - 1) * columns_.step + 1);
       if (x < width && (x % unit != 0 || (needed - read) * channels_ < min_input)) continue;
       read = std::min(round_up(needed, unit), input_.shape[column_axis]);  // so that the loads stay aligned
-      stretches_.push_back({read, x, even_step(stretches_.empty() ? 0 : stretches_.back().output_end, x, unit)});
+      stretches_.push_back({read, x, even_range(stretches_.empty() ? 0 : stretches_.back().output_end, x, unit)});
     }
   }
 
-  /// What all vectors of positions for these output pixels step by, or 0.
-  Index even_step(Index first, Index end, Index lanes) const {
-    if (lanes == 1 || columns_.max_taps == 0) return 0;
-    const Index begin = first * channels_ * columns_.max_taps;
-    const std::int32_t* const at = positions_.data() + begin;
-    const Index step = at[1] - at[0];
-    for (Index i = 0; i < round_up(end * channels_, lanes) * columns_.max_taps - begin; ++i)
-      if (i % lanes != 0 && at[i] - at[i - 1] != step) return 0;
-    return step;
+  /// The longest around the middle of these output pixels. Those at the ends are uneven where they reach into padding.
+  EvenRange even_range(Index first, Index end, Index lanes) const {
+    if (lanes == 1 || columns_.max_taps == 0) return {};
+    const Index vectors = ceil_div((end - first) * channels_, lanes), entries = lanes * columns_.max_taps;
+    const std::int32_t* const at = positions_.data() + first * channels_ * columns_.max_taps;
+    Index low = vectors / 2, high = low;
+    const Index step = at[low * entries + 1] - at[low * entries];
+    const auto is_even = [&](Index vector) {
+      for (Index i = vector * entries; i < (vector + 1) * entries; ++i)
+        if (i % lanes != 0 && at[i] - at[i - 1] != step) return false;
+      return true;
+    };
+    while (high < vectors && is_even(high)) ++high;
+    while (low > 0 && is_even(low - 1)) --low;
+    return {step, low * lanes, high * lanes};
   }
 
   Index row_length() const { return input_.shape[column_axis] * channels_; }
@@ -174,7 +186,7 @@ TENON_LAZY class SeparableFilter final : public Kernel {
           {merged, columns_.step * channels_, column_weights_.data(), 0, channels_, out + first * out_stride, 0},
           columns_.outputs.data() + first, pixels, out_stride);
     kernels_.gathered({merged, positions_.data() + entry, gather_weights_.data() + entry, columns_.max_taps,
-                       pixels * channels_, out + first * channels_, stretch.step});
+                       pixels * channels_, out + first * channels_, stretch.even});
   }
 
   const Cpu& cpu_;

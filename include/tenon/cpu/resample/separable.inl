@@ -81,12 +81,10 @@ TENON_INLINE void combine_gathered(const Gathers& given) {
   for_each_vector<float>(gathers.length, [&](Index at, auto access) TENON_INLINE_LAMBDA {
     Floats total = Floats::broadcast(no_taps(Max));
     for (Index t = at * gathers.count; t < (at + Floats::lanes) * gathers.count; t += Floats::lanes) {
-      if constexpr (Step == 0) {
-        total = add_tap<Max>(total, gather(gathers.row, gathers.positions + t), Floats::load(gathers.weights + t));
-      } else {
-        total = add_tap<Max>(total, load_every<Step>(gathers.row + gathers.positions[t]),
-                             Floats::load(gathers.weights + t));
-      }
+      const bool is_even = Step > 0 && at >= gathers.even.begin && at < gathers.even.end;
+      const Floats taps = is_even ? load_every<std::max(Step, 1)>(gathers.row + gathers.positions[t])
+                                  : gather(gathers.row, gathers.positions + t);
+      total = add_tap<Max>(total, taps, Floats::load(gathers.weights + t));
     }
     access.store(total, gathers.out + at);
   });
@@ -94,7 +92,7 @@ TENON_INLINE void combine_gathered(const Gathers& given) {
 
 template <bool Max>
 void combine_gathered(const Gathers& gathers) {
-  switch (gathers.step) {
+  switch (gathers.even.step) {
     case 1: return combine_gathered<Max, 1>(gathers);
     case 2: return combine_gathered<Max, 2>(gathers);
     case 4: return combine_gathered<Max, 4>(gathers);

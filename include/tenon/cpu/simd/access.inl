@@ -84,9 +84,13 @@ TENON_INLINE void fold_each_of_four(const Vec<T>* vectors, T* totals) {
   }
 }
 
+TENON_INLINE Floats lane_numbers() {
+  static constexpr float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return Floats::load(numbers);
+}
+
 /// `fill` in all but the first `count` lanes.
 TENON_INLINE Floats first_lanes_or(Floats x, int count, Floats fill) {
-  static constexpr float numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   if (count == Floats::lanes) return x;
-  return if_less(Floats::load(numbers), Floats::broadcast(static_cast<float>(count)), x, fill);
+  return if_less(lane_numbers(), Floats::broadcast(static_cast<float>(count)), x, fill);
 }

@@ -95,9 +95,11 @@ TENON_INLINE Floats mish(Floats x) {
 /// minimax fit of its logarithm, so that small tails keep their digits.
 constexpr float normal_tail_end = 6;
 TENON_INLINE Floats normal_tail(Floats z) {
-  const Floats low = polynomial(z, -1.0F, -1.15112567F, -0.459008336F);  // two chains have half the latency of one
-  const Floats high = polynomial(z, -0.0531138144F, 0.00791471452F, -0.000730109052F, 3.01431846e-05F);
-  const SplitExp2 e(fma(high, z * z * z, low));
+  const Floats low = polynomial(z, -1.0F, -1.15111208F, -0.459136218F, -0.0527359955F);
+  const Floats high =
+      polynomial(z, 0.00742277177F, -0.00041221804F, -7.46668375e-05F, 1.67223352e-05F, -1.02237084e-06F);
+  const Floats square = z * z;
+  const SplitExp2 e(fma(high, square * square, low));  // two chains have half the latency of one
   return e.whole * e.fraction;
 }
 
@@ -148,6 +150,15 @@ TENON_INLINE Floats sine(Floats x, float phase) {
   r = fma(n, splat(-1.2154201013e-10F), opaque(r));
   const Floats half = turns * splat(0.5F), sign = fma(half - floor(half), splat(-4), splat(1));
   return sign * r * polynomial(r * r, 1.0F, -0.166666597F, 0.00833306648F, -0.000198096022F, 2.60578054e-06F);
+}
+
+/// Beyond 1, it is a right angle less the arctangent of the reciprocal.
+TENON_INLINE Floats arctangent(Floats x) {
+  const Floats one = splat(1), magnitude = abs(x), t = if_less(one, magnitude, one / magnitude, magnitude);
+  const Floats near = t * polynomial(t * t, 1.0F, -0.333331525F, 0.199937731F, -0.142110586F, 0.106660217F,
+                                     -0.075522542F, 0.0432123654F, -0.016368255F, 0.00292077754F);
+  const Floats angle = if_less(one, magnitude, splat(1.57079633F) - near, near);
+  return if_less(x, splat(0), splat(0) - angle, angle);
 }
 
 /// A tie goes to the even neighbour.

@@ -41,6 +41,21 @@
 #define TENON_ARMV82_FEATURES "+dotprod+fp16"
 #endif
 
+/// For loops that are left to the compiler to vectorise. They wait for memory, so one wide copy serves AVX-512 too.
+#if TENON_X86
+#define TENON_FOR_PLAIN_LOOPS(isa, ...) ((isa) >= Isa::avx2 ? avx2::__VA_ARGS__ : scalar::__VA_ARGS__)
+#else
+#define TENON_FOR_PLAIN_LOOPS(isa, ...) (static_cast<void>(isa), scalar::__VA_ARGS__)
+#endif
+
+/// Before a loop whose turns do not depend on each other. At -O2, GCC vectorises one only if it is told so, and if it
+/// knows the count.
+#if defined(__GNUC__) && !defined(__clang__)
+#define TENON_INDEPENDENT_TURNS TENON_PRAGMA(GCC ivdep)
+#else
+#define TENON_INDEPENDENT_TURNS
+#endif
+
 /// Evaluates `expression` in the namespace of an instruction set chosen at run time.
 #if TENON_X86
 #define TENON_FOR_ISA(isa, ...)               \

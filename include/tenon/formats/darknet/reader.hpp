@@ -11,7 +11,7 @@ namespace tenon::detail::darknet {
 /// Lowers a layer on stand-ins for its inputs, to learn its shape by the rules that will plan it.
 TENON_SETUP Shape shape_after(const Graph& graph, const Layer& layer, const std::vector<Shape>& shapes,
                               const ModelLimits& limits) {
-  Builder builder([](const AnyOp&, const Signature&, Arguments&) {}, Builder::Target::host, limits);
+  Builder builder([](const AnyOp&, const Signature&, Arguments&) {}, Builder::Target::reference, limits);
   Operands inputs;
   ValueOperands no_values;
   for (const ValueId value : layer.inputs) inputs.push_back(builder.input(dense(DataType::float32, shapes[value])));

@@ -5,7 +5,24 @@
 
 namespace tenon::detail::onnx {
 
+/// Atan, Asin or Acos. The last two are the arctangents of quotients that keep their digits near 1.
+TENON_SETUP Operand by_arctangent(const LayerUse& use) {
+  Builder& b = use.b;
+  const Operand x = use.input();
+  if (use.layer.type == "Atan") return lower::unary(b, {Unary::atan}, x);
+  const auto quotient = [&](const Operand& top, const Operand& bottom) {
+    return lower::binary(b, Binary::divide, top, bottom);
+  };
+  const Operand below = lower::binary(b, Binary::subtract, b.scalar(x.type(), 1), x),
+                above = lower::binary(b, Binary::add, x, 1);
+  if (use.layer.type == "Asin")
+    return lower::unary(b, {Unary::atan}, quotient(x, lower::unary(b, {Unary::sqrt}, multiply(b, below, above))));
+  return multiply(b, lower::unary(b, {Unary::atan}, lower::unary(b, {Unary::sqrt}, quotient(below, above))), 2);
+}
+
 TENON_SETUP Operand trigonometric(const LayerUse& use) {
+  if (use.b.is_only_for_host() && use.input().type() == DataType::float32 && use.layer.is_among("Acos Asin Atan"))
+    return by_arctangent(use);
   struct Function {
     std::string_view type;
     double (*apply)(double, double);

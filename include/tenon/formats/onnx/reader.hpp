@@ -156,7 +156,7 @@ TENON_LAZY class GraphReader {
     for (const TensorMessage<>& tensor : scope.graph.initializers) {
       external_.note(tensor.location());
       if (scope.reads.count(tensor.name()) > 0 && names_.back().count(tensor.name()) == 0)
-        names_.back()[tensor.name()] = add_constant(tensor.name(), tensor);
+        names_.back()[tensor.name()] = add_constant(tensor.name(), tensor, names_.size() == 1);
     }
     for (const std::size_t position : scope.order) {
       function_of(scope.graph.nodes[position]) ? inline_call(scope, position, layers)
@@ -217,8 +217,8 @@ TENON_LAZY class GraphReader {
     fail("it reads '", name, "', which nothing writes: the file is damaged");
   }
 
-  ValueId add_constant(const std::string& name, const TensorMessage<>& tensor) {
-    const ValueId value = graph_.add_value(name, tensor.read(external_, allowance_, owner_));
+  ValueId add_constant(const std::string& name, const TensorMessage<>& tensor, bool is_read_once = false) {
+    const ValueId value = graph_.add_value(name, tensor.read(external_, allowance_, owner_, is_read_once));
     declare(graph_.values[value], tensor.type_code());
     return value;
   }

@@ -92,9 +92,10 @@ TENON_LAZY class TensorMessage {
   /// Of the file that has its values, if that is another.
   std::string location() const { return is_external_ ? external_.location : ""; }
 
-  /// `owner` keeps the model's bytes alive, or is null.
+  /// `owner` keeps the model's bytes alive, or is null. With `is_last_use`, nothing will look at this message's bytes
+  /// again.
   std::shared_ptr<const Constant> read(ExternalData<>& external, Allowance& allowance,
-                                       const std::shared_ptr<const void>& owner) const {
+                                       const std::shared_ptr<const void>& owner, bool is_last_use) const {
     const auto subject = [&] { return "tensor '" + name_ + "'"; };
     const TensorDesc stored = with_error_context(subject, [&] { return dense(element_type(type_code_), dims_); });
     const DataType inside = type_code_ == bool_code ? bool_type : working_type(stored.type);
@@ -108,13 +109,22 @@ TENON_LAZY class TensorMessage {
       }
       if (pieces_.size() != 1) return make_constant(from_bytes(stored, pieces_), inside);
       expect_count(stored, stored.dense_bytes(), to_index(pieces_[0].size()), " bytes");
-      return constant_from_bytes(stored, pieces_[0].data(), inside, owner);
+      const bool may_move = owner && is_last_use && stored.type == DataType::float32;
+      return constant_from_bytes(stored, may_move ? aligned_in_place(pieces_[0]) : pieces_[0].data(), inside, owner);
     });
     allowance.spend(stored.dense_bytes());  // no more than a file really holds, but many tensors may name that one
     return constant;
   }
 
  private:
+  /// Protobuf aligns nothing, and a copy of all the weights would double the memory. But the tag and the length of 128
+  /// bytes or more take at least three, so floats can move back over those.
+  static const char* aligned_in_place(std::string_view bytes) {
+    const std::size_t excess = reinterpret_cast<std::uintptr_t>(bytes.data()) % sizeof(float);
+    if (excess == 0 || bytes.size() < 128) return bytes.data();
+    return static_cast<char*>(std::memmove(const_cast<char*>(bytes.data()) - excess, bytes.data(), bytes.size()));
+  }
+
   static void expect_count(const TensorDesc& desc, Index needed, Index found, const char* unit) {
     if (found != needed)
       fail(desc.type, ' ', desc.shape, " needs ", needed, unit, ", but has ", found, ": the file is damaged");

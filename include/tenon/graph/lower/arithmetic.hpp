@@ -42,9 +42,58 @@ TENON_SETUP void absorb_zero_border(Builder& b, Call<ConvOp>& call, Operand& ima
   }
 }
 
+/// With few outputs, as for a mask or an inverse STFT, each phase of a transposed convolution would leave most lanes
+/// idle.
+TENON_SETUP bool suits_sub_pixel_form(const Builder& b, const Call<ConvTransposeOp>& call, const Operand& weights) {
+  constexpr Index min_full_outputs = 16;
+  const auto is_even = [](const WindowAxis& axis) {
+    return axis.dilation == 1 && axis.size % axis.stride == 0 && axis.before >= 0;
+  };
+  const Window& window = call.op.window;
+  const Shape& shape = call.inputs[ConvOp::weights].shape;
+  return b.is_constant(weights) && is_present(call.inputs[ConvOp::image]) && shape[group_axis] == 1 &&
+         shape[output_axis] < min_full_outputs && is_even(window.rows) && is_even(window.columns) &&
+         window.rows.stride * window.columns.stride > 1;
+}
+
+/// All the phases as the channels of one ordinary convolution, and then depth to space: Shi and others' sub-pixel form.
+TENON_SETUP Operand sub_pixel_convolution(Builder& b, const Call<ConvTransposeOp>& call,
+                                          const PerInput<Operand>& sources) {
+  const auto input = [&](std::size_t i) { return sources[i].viewed_as(call.inputs[i]); };
+  const Operand image = input(ConvOp::image), given = input(ConvOp::weights);
+  const WindowAxis &down = call.op.window.rows, &across = call.op.window.columns;
+  const Index outputs = given.shape()[output_axis], inputs = given.shape()[input_axis],
+              phases = down.stride * across.stride;
+  const Size2 taps(down.size / down.stride, across.size / across.stride);
+  Operand weights = reshape(b, given, {outputs, inputs, taps.height, down.stride, taps.width, across.stride});
+  for (const int axis : {2, 4})
+    weights.desc = narrowed(weights.desc, axis, weights.shape()[axis] - 1, weights.shape()[axis], -1);
+  weights = reshape(b, permute(weights, {3, 5, 0, 1, 2, 4}), {phases * outputs, inputs, taps.height, taps.width});
+  const Operand bias = is_present(call.inputs[ConvOp::bias]) ? tile(b, input(ConvOp::bias), {phases}) : Operand();
+
+  const Shape wanted = call.result.as_output(dense(image.type(), call.result.shape)).shape;
+  const auto after = [&](const WindowAxis& axis, ImageAxis side) {
+    return std::max<Index>(ceil_div(axis.before + wanted[side], axis.stride) - image.shape()[side], 0);
+  };
+  const ConvOptions options{1, {taps.height - 1, taps.width - 1, after(down, row_axis), after(across, column_axis)}};
+  Call<ConvOp> conv = describe_conv(options, image.desc, weights.desc, bias.desc);
+  conv.op.activation = call.op.activation;
+  const Operand deep = b.emit(conv, {image, weights, bias}, {batch_axis, row_axis, column_axis, channel_axis});
+
+  const Index batch = wanted[batch_axis], height = deep.shape()[row_axis], width = deep.shape()[column_axis];
+  Operand y = regroup(b, deep, {batch, down.stride, across.stride, outputs, height, width}, {0, 4, 1, 5, 2, 3},
+                      {batch, height * down.stride, width * across.stride, outputs});
+  y = slice(slice(y, 1, down.before, down.before + wanted[row_axis]), 2, across.before,
+            across.before + wanted[column_axis]);
+  return call.result.axes[channel_axis] == channel_axis ? permute(y, {0, 3, 1, 2}) : y;
+}
+
 template <class Op>
 Operand convolution(Builder& b, Call<Op> call, PerInput<Operand> sources) {
   if constexpr (std::is_same_v<Op, ConvOp>) absorb_zero_border(b, call, sources[ConvOp::image]);
+  if constexpr (std::is_same_v<Op, ConvTransposeOp>) {
+    if (suits_sub_pixel_form(b, call, sources[ConvOp::weights])) return sub_pixel_convolution(b, call, sources);
+  }
   return b.emit(call, sources, {batch_axis, row_axis, column_axis, channel_axis});
 }
 

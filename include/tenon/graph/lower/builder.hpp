@@ -53,7 +53,7 @@ class Builder {
   };
 
   /// Where the steps are to run.
-  enum class Target { gpu, gpu_or_host, host };
+  enum class Target { gpu, gpu_or_cpu, cpu, reference };
 
   TENON_SETUP Builder(Evaluate evaluate, Target target, const ModelLimits& limits)
       : evaluate_(std::move(evaluate)), target_(target), allowance_(limits) {}
@@ -61,7 +61,8 @@ class Builder {
   /// Only the host has integer kernels, and those that multiply and add at once.
   bool is_for_host() const { return target_ != Target::gpu; }
   /// Whether steps can be merged into those that a GPU lacks, with no loss of choice.
-  bool is_only_for_host() const { return target_ == Target::host; }
+  bool is_only_for_host() const { return target_ >= Target::cpu; }
+  bool is_only_for_cpu() const { return target_ == Target::cpu; }
 
   /// Whether a step that a GPU lacks may run on the host.
   bool has_cpu_fallback = false;

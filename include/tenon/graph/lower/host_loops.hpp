@@ -63,16 +63,26 @@ struct Accumulation {
   Binary kind;  ///< add or multiply
   bool exclusive, backwards;
 
-  /// Along the rows.
-  template <class Wide>
+  /// Along the middle axis of three. Floats are added up in double, in the scratch.
+  template <class T, class Wide>
   void run(const HostTensors& tensors) const {
-    const Index length = tensors.output_shape()[tensors.output_shape().rank() - 1];
-    for (Index row = 0, end = tensors.output_shape().elements(); row < end; row += length) {
-      Wide total = kind == Binary::add ? 0 : 1;
+    if (kind == Binary::add) return run<T, Wide>(tensors, 0, [](Wide a, Wide b) { return plus(a, b); });
+    run<T, Wide>(tensors, 1, [](Wide a, Wide b) { return times(a, b); });
+  }
+
+  template <class T, class Wide, class Step>
+  void run(const HostTensors& tensors, Wide start, const Step& step) const {
+    const Index length = tensors.output_shape()[1], width = tensors.output_shape()[2];
+    auto* const totals = tensors.scratch<Wide>();
+    for (Index outer = 0; outer < tensors.output_shape()[0]; ++outer) {
+      std::fill_n(totals, width, start);
       for (Index i = 0; i < length; ++i) {
-        const Index at = row + (backwards ? length - 1 - i : i);
-        const Wide before = std::exchange(total, combine(kind, total, tensors.input<Wide>(0)[at]));
-        tensors.output<Wide>()[at] = exclusive ? before : total;
+        const Index at = (outer * length + (backwards ? length - 1 - i : i)) * width;
+        const T* const x = tensors.input<T>(0) + at;
+        T* const out = tensors.output<T>() + at;
+        for (Index k = 0; k < width && exclusive; ++k)
+          out[k] = static_cast<T>(std::exchange(totals[k], step(totals[k], x[k])));
+        for (Index k = 0; k < width && !exclusive; ++k) out[k] = static_cast<T>(totals[k] = step(totals[k], x[k]));
       }
     }
   }
@@ -81,11 +91,15 @@ struct Accumulation {
 /// Running sums or products.
 TENON_SETUP Operand accumulate(Builder& b, const Operand& x, Index given_axis, Accumulation how) {
   const int axis = resolve_axis(given_axis, x.rank());
-  const Operand rows = as_dense(b, swap_with_last(x, axis), wide_type(x.type()));
-  const auto loop = [how](const HostTensors& tensors) {
-    is_floating(tensors.input_desc(0).type) ? how.run<double>(tensors) : how.run<Index>(tensors);
+  const DataType type = x.type() == DataType::float32 ? x.type() : wide_type(x.type());
+  const Shape shape{sub_shape(x.shape(), 0, axis).elements(), x.shape()[axis],
+                    sub_shape(x.shape(), axis + 1, x.rank()).elements()};
+  const auto loop = [how, type](const HostTensors& tensors) {
+    if (type == DataType::float32) return how.run<float, double>(tensors);
+    type == DataType::float64 ? how.run<double, double>(tensors) : how.run<Index, Index>(tensors);
   };
-  return b.cast(swap_with_last(on_host(b, {"running totals", loop}, {rows}, rows.type(), rows.shape()), axis),
+  const HostLoopOp op{"running totals", loop, shape[2] * Index{sizeof(double)}};
+  return b.cast(reshape(b, on_host(b, op, {reshape(b, as_dense(b, x, type), shape)}, type, shape), x.shape()),
                 x.type());
 }
 

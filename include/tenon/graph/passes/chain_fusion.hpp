@@ -19,7 +19,7 @@ TENON_LAZY class ChainFusion {
     for (std::size_t root = steps_.size(); root-- > 0;) {
       if (!is_link(steps_[root])) continue;
       Members members{root};
-      while (members.size() < ChainOp::max_links && grow(members)) continue;
+      while (members.size() < longest && grow(members)) continue;
       if (members.size() == 1) continue;
       Step chain = *chain_of(members);
       for (const std::size_t position : members) steps_[position] = {};
@@ -32,10 +32,15 @@ TENON_LAZY class ChainFusion {
   using Members = std::set<std::size_t>;
   using Source = ChainOp::Source;
 
+  static constexpr std::size_t longest = 32;  ///< in links, since the search for the next takes longer with each
+
   static bool is_link(const Step& step) {
-    const auto is_float = [](const Operand& x) { return !x || x.type() == DataType::float32; };
-    return !step.is_removed() && step.is<ElementwiseOp>() && is_float(step.output()) &&
-           std::all_of(step.inputs.begin(), step.inputs.end(), is_float);
+    if (step.is_removed() || !step.inputs[0]) return false;
+    const DataType from = step.inputs[0].type(), to = step.output().type();
+    if (const auto* copy = step.op.as<CopyOp>()) return from != to && copy->fraction == Fraction::truncate;
+    const auto has_that_type = [&](const Operand& x) { return !x || x.type() == to; };
+    return step.is<ElementwiseOp>() && element_size(to) >= 4 && to != DataType::float64 &&
+           std::all_of(step.inputs.begin(), step.inputs.end(), has_that_type);
   }
 
   /// Whether only the members read a step's result, and each just as it was written.
@@ -73,10 +78,12 @@ TENON_LAZY class ChainFusion {
     std::map<std::size_t, std::size_t> link_of_storage;
     for (const std::size_t position : members) {
       const Step& member = steps_[position];
-      ChainOp::Link link{*member.op.as<ElementwiseOp>(), {}};
+      const auto* op = member.op.as<ElementwiseOp>();
+      ChainOp::Link link{op ? *op : ElementwiseOp(), member.inputs[0].type(), member.output().type()};
       for (std::size_t i = 0; i < link.sources.size() && member.inputs[i]; ++i) {
         const Operand& x = member.inputs[i];
-        const std::optional<double> scalar = link.op.binary == Binary::none ? std::nullopt : builder_.scalar_value(x);
+        const bool takes_scalars = link.op.binary != Binary::none && link.from == DataType::float32;
+        const std::optional<double> scalar = takes_scalars ? builder_.scalar_value(x) : std::nullopt;
         if (link_of_storage.count(x.storage) > 0) {
           link.sources[i] = {Source::Kind::link, link_of_storage[x.storage]};
         } else if (scalar) {

@@ -10,6 +10,7 @@
 #include "tenon/graph/passes/int8_rewrite.hpp"
 #include "tenon/graph/passes/norm_fusion.hpp"
 #include "tenon/graph/passes/sum_conversion.hpp"
+#include "tenon/graph/passes/table_fusion.hpp"
 
 namespace tenon::detail {
 
@@ -52,10 +53,11 @@ TENON_SETUP void optimize(Builder& builder) {
   if (rewrites_to_int8) {
     remove_dead_steps(program);
     rewrite_to_int8(builder);
+    TableFusion<>(builder).run();
   }
   remove_dead_code(program);
   if (fuses_floats) fold_gates(builder);
-  if (builder.is_only_for_host()) ChainFusion<>(builder).run();
+  if (builder.is_only_for_cpu()) ChainFusion<>(builder).run();
   for (const Step& step : program.steps)
     for (const Operand& input : step.inputs) builder.constant_for(input);  // those that were deferred
   elide_copies(program);

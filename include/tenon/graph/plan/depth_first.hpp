@@ -96,7 +96,7 @@ class FusionGroup {
       const std::size_t written = *group.image_of(step.output());
       if (reads[written] > 0) return std::nullopt;
       ++writes[written];
-      if (step.is<ConvOp>() && has_tall_tiles(step)) group.images_[written].row_unit = 4;
+      if (convolves(step.op) && has_tall_tiles(step)) group.images_[written].row_unit = 4;
     }
     for (std::size_t image = 0; image + 1 < group.images_.size(); ++image) {
       const std::size_t storage = group.images_[image].storage;

@@ -24,6 +24,11 @@ struct Vec<std::int32_t> {
 using Ints = Vec<std::int32_t>;
 
 TENON_INLINE Ints plus(Ints a, Ints b) { return {_mm512_add_epi32(a.value, b.value)}; }
+TENON_INLINE Ints minus(Ints a, Ints b) { return {_mm512_sub_epi32(a.value, b.value)}; }
+// clang-format off
+template <int Bits> TENON_INLINE Ints shifted_up(Ints x) { return {_mm512_slli_epi32(x.value, Bits)}; }
+template <int Bits> TENON_INLINE Ints shifted_down(Ints x) { return {_mm512_srai_epi32(x.value, Bits)}; }
+// clang-format on
 TENON_INLINE Ints times(Ints a, Ints b) { return {_mm512_mullo_epi32(a.value, b.value)}; }
 TENON_INLINE Ints larger(Ints a, Ints b) { return {_mm512_max_epi32(a.value, b.value)}; }
 TENON_INLINE Ints flipped(Ints x, Ints bits) { return {_mm512_xor_si512(x.value, bits.value)}; }

@@ -8,8 +8,16 @@ namespace tenon::detail::neon {
 
 using Ints = Vec<std::int32_t>;
 
-TENON_INLINE Ints plus(Ints a, Ints b) { return {a.value + b.value}; }
-TENON_INLINE Ints times(Ints a, Ints b) { return {vmulq_s32(a.value, b.value)}; }
+// GCC's intrinsics for signed lanes are C's own arithmetic, which must not wrap.
+TENON_INLINE uint32x4_t bits_of(Ints x) { return vreinterpretq_u32_s32(x.value); }
+TENON_INLINE Ints from_bits(uint32x4_t bits) { return {vreinterpretq_s32_u32(bits)}; }
+TENON_INLINE Ints plus(Ints a, Ints b) { return from_bits(vaddq_u32(bits_of(a), bits_of(b))); }
+TENON_INLINE Ints minus(Ints a, Ints b) { return from_bits(vsubq_u32(bits_of(a), bits_of(b))); }
+// clang-format off
+template <int Bits> TENON_INLINE Ints shifted_up(Ints x) { const uint32x4_t bits = bits_of(x); return from_bits(vshlq_n_u32(bits, Bits)); }
+template <int Bits> TENON_INLINE Ints shifted_down(Ints x) { const int32x4_t lanes = x.value; return {vshrq_n_s32(lanes, Bits)}; }
+// clang-format on
+TENON_INLINE Ints times(Ints a, Ints b) { return from_bits(vmulq_u32(bits_of(a), bits_of(b))); }
 TENON_INLINE Ints larger(Ints a, Ints b) { return {vmaxq_s32(a.value, b.value)}; }
 TENON_INLINE Ints flipped(Ints x, Ints bits) { return {x.value ^ bits.value}; }
 TENON_INLINE Floats to_floats(Ints x) { return {vcvtq_f32_s32(x.value)}; }

@@ -12,6 +12,16 @@ inline std::uint32_t bits_of(Ints x) { return static_cast<std::uint32_t>(x.value
 inline Ints from_bits(std::uint32_t bits) { return {static_cast<std::int32_t>(bits)}; }
 
 inline Ints plus(Ints a, Ints b) { return from_bits(bits_of(a) + bits_of(b)); }
+inline Ints minus(Ints a, Ints b) { return from_bits(bits_of(a) - bits_of(b)); }
+template <int Bits>
+Ints shifted_up(Ints x) {
+  return from_bits(bits_of(x) << Bits);
+}
+/// It keeps the sign.
+template <int Bits>
+Ints shifted_down(Ints x) {
+  return {x.value >> Bits};
+}
 inline Ints times(Ints a, Ints b) { return from_bits(bits_of(a) * bits_of(b)); }
 inline Ints larger(Ints a, Ints b) { return {std::max(a.value, b.value)}; }
 inline Ints flipped(Ints x, Ints bits) { return {x.value ^ bits.value}; }

@@ -9,6 +9,11 @@ namespace tenon::detail::sse2 {
 using Ints = Vec<std::int32_t>;
 
 TENON_INLINE Ints plus(Ints a, Ints b) { return {a.value + b.value}; }
+TENON_INLINE Ints minus(Ints a, Ints b) { return {_mm_sub_epi32(a.value, b.value)}; }
+// clang-format off
+template <int Bits> TENON_INLINE Ints shifted_up(Ints x) { return {_mm_slli_epi32(x.value, Bits)}; }
+template <int Bits> TENON_INLINE Ints shifted_down(Ints x) { return {_mm_srai_epi32(x.value, Bits)}; }
+// clang-format on
 TENON_INLINE Ints times(Ints a, Ints b) {
   const __m128i even = _mm_mul_epu32(a.value, b.value);
   const __m128i odd = _mm_mul_epu32(_mm_srli_epi64(a.value, 32), _mm_srli_epi64(b.value, 32));

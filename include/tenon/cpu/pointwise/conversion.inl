@@ -1,16 +1,8 @@
 // The conversions that networks spend time on, each in one pass. They give what convert_elements() does.
-#pragma once
-
-#include "tenon/tensor/convert.hpp"
-
-namespace tenon::detail {
-
-/// At -O2, compilers vectorise a plain loop only if its count is known, and its results go to a local array.
-constexpr Index plain_run = 16;
 
 /// Truncates and saturates like narrow(). It tests the bits, since a comparison of floats could trap, which keeps a
 /// compiler from vectorising it.
-inline std::int32_t saturated_int32(float x) {
+TENON_INLINE std::int32_t saturated_int32(float x) {
   constexpr std::int32_t two_to_the_31 = 0x4F000000, infinity = 0x7F800000;
   const auto bits = bit_cast<std::int32_t>(x), magnitude = bits & INT32_MAX;
   const std::int32_t fits = magnitude < two_to_the_31 ? -1 : 0, is_number = magnitude <= infinity ? -1 : 0;
@@ -19,12 +11,16 @@ inline std::int32_t saturated_int32(float x) {
 }
 
 template <class To, class From>
-To converted(From x) {
-  if constexpr (std::is_same_v<From, float> && std::is_integral_v<To> && sizeof(To) <= 4) {
-    using Limits = std::numeric_limits<To>;
-    return static_cast<To>(std::clamp<std::int32_t>(saturated_int32(x), Limits::min(), Limits::max()));
+TENON_INLINE To converted(From x) {
+  if constexpr (!std::is_same_v<From, float> || !std::is_integral_v<To>) {
+    return static_cast<To>(x);
+  } else if constexpr (sizeof(To) == 8) {
+    constexpr std::uint32_t two_to_the_63 = 0x5F000000;
+    return (bit_cast<std::uint32_t>(x) << 1) < (two_to_the_63 << 1) ? static_cast<To>(x) : narrow<To>(x);
   } else {
-    return narrow<To>(x);
+    const std::int32_t whole = saturated_int32(x), low = sizeof(To) == 4 ? INT32_MIN : std::is_signed_v<To> ? -128 : 0;
+    const std::int32_t high = std::numeric_limits<To>::max(), raised = whole < low ? low : whole;
+    return static_cast<To>(raised > high ? high : raised);
   }
 }
 
@@ -34,14 +30,11 @@ void convert_run(const void* source, Index source_step, void* target, Index targ
   auto* const to = static_cast<To*>(target);
   Index at = 0;
   for (; source_step == 1 && target_step == 1 && at + plain_run <= count; at += plain_run) {
-    To results[plain_run];
-    for (Index i = 0; i < plain_run; ++i) results[i] = converted<To>(from[at + i]);
-    std::memcpy(to + at, results, sizeof results);
+    TENON_INDEPENDENT_TURNS
+    for (Index i = 0; i < plain_run; ++i) to[at + i] = converted<To>(from[at + i]);
   }
   for (; at < count; ++at) to[at * target_step] = converted<To>(from[at * source_step]);
 }
-
-using ConvertRun = void (*)(const void*, Index, void*, Index, Index);
 
 /// Between `Common` and each of the `Others`, either way.
 template <class Common, class... Others>
@@ -58,5 +51,3 @@ TENON_LAZY ConvertRun direct_conversion(DataType from, DataType to, Fraction fra
   if (const ConvertRun found = conversion_among<std::int64_t, std::int32_t>(from, to)) return found;
   return conversion_among<float, double, std::int8_t, std::uint8_t, std::int32_t, std::int64_t>(from, to);
 }
-
-}  // namespace tenon::detail

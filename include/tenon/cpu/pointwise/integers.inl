@@ -1,26 +1,19 @@
 // Element-wise arithmetic on 32-bit and 64-bit integers, in loops that compilers vectorise.
-//
-// Memory is their limit, so the build's own instruction set is enough.
-#pragma once
-
-#include "tenon/cpu/pointwise/element_rows.hpp"
-
-namespace tenon::detail {
 
 template <class T, class Function>
 void zip_integers(const ElementRows<T>& block, const Function& function) {
+  T a_copies[plain_run], b_copies[plain_run];
   for (Index row = 0; row < block.rows; ++row) {
     const T *a = block.a.first + row * block.a.row_stride, *b = block.b.first + row * block.b.row_stride;
     T* const out = block.out + row * block.out_stride;
-    T a_copies[plain_run], b_copies[plain_run];
-    if (block.a.repeats) std::fill_n(a_copies, plain_run, *std::exchange(a, a_copies));
-    if (block.b.repeats) std::fill_n(b_copies, plain_run, *std::exchange(b, b_copies));
+    const auto repeated = [](T* copies, T value) { return std::fill_n(copies, plain_run, value) - plain_run; };
+    if (block.a.repeats) a = repeated(a_copies, *a);
+    if (block.b.repeats) b = repeated(b_copies, *b);
     const Index a_step = block.a.repeats ? 0 : plain_run, b_step = block.b.repeats ? 0 : plain_run;
     Index col = 0;
     for (const Index end = block.cols; col + plain_run <= end; col += plain_run, a += a_step, b += b_step) {
-      T results[plain_run];
-      for (Index i = 0; i < plain_run; ++i) results[i] = function(a[i], b[i]);
-      std::memcpy(out + col, results, sizeof results);
+      TENON_INDEPENDENT_TURNS
+      for (Index i = 0; i < plain_run; ++i) out[col + i] = function(a[i], b[i]);
     }
     for (Index i = 0; col + i < block.cols; ++i) out[col + i] = function(a[i], b[i]);
   }
@@ -42,7 +35,7 @@ void combine_integers(Binary kind, const ElementRows<T>& block) {
     case Binary::less: return TENON_OF_A_B(a < b);
     case Binary::equal: return TENON_OF_A_B(a == b);
     case Binary::masked: return TENON_OF_A_B(b == 0 ? 0 : a);
-    default: return TENON_OF_A_B(combine<Index>(kind, a, b));
+    default: return TENON_OF_A_B(detail::combine<Index>(kind, a, b));
   }
 #undef TENON_OF_A_B
 }
@@ -56,5 +49,3 @@ void map_integers(const UnaryFunction& function, ElementRows<T> block) {
   }
   zip_integers(block, [&](T x, T) { return static_cast<T>(function(Index{x})); });
 }
-
-}  // namespace tenon::detail
