@@ -160,7 +160,7 @@ void check_integer_kernels(const Context& context, Checker& checker) {
 
 void check_kernels(const Context& context, Checker& checker) {
   if (context.gpu_name().empty()) check_integer_kernels(context, checker);
-  checker.allow(context.precision() == tenon::Precision::fp16 ? rounding_tolerance : kernel_tolerance);
+  checker.allow(context.precision() == tenon::Precision::fp32 ? kernel_tolerance : rounding_tolerance);
   const Context reference("reference");
   const std::vector<std::string> variants = context.gpu_variants();
   std::set<std::string> unchecked(variants.begin(), variants.end());
@@ -184,7 +184,8 @@ void check_kernels(const Context& context, Checker& checker) {
 }
 
 /// Asks for the result of each step, which leaves the fusion of layers as it is in a real run.
-void check_layers(const Context& context, const SharedFlags& flags, const CheckArguments& arguments, Checker& checker) {
+void check_layers(const Context& context, SharedFlags flags, const CheckArguments& arguments, Checker& checker) {
+  flags.float_activations |= !context.gpu_name().empty();  // as a GPU has them, so that the reference does too
   const tenon::Model model = open_model(arguments.model, flags);
   const tenon::PlanSummary plan = tenon::Network(context, model).plan(input_shapes(model.inputs(), arguments.shapes));
   plan.precision.empty() ? checker.allow(layer_tolerance) : checker.allow(rounding_tolerance, /*on_average=*/true);

@@ -22,7 +22,7 @@ struct SharedFlags {
 
   // How to load a model.
   std::string weights;
-  bool random_weights = false;
+  bool random_weights = false, float_activations = false;
   std::vector<std::string> outputs, starts;
   std::string bundled_model;
   tenon::ModelLimits limits;

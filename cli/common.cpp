@@ -54,13 +54,20 @@ tenon::Context open_context(const SharedFlags& flags) {
   options.memory_budget = static_cast<tenon::Index>(flags.memory_budget);
   options.cores = flags.cores;
   options.on_progress = show_progress;
-  options.precision = flags.precision == "fp16" ? tenon::Precision::fp16 : tenon::Precision::fp32;
+  for (const tenon::Precision precision : {tenon::Precision::fp16, tenon::Precision::bf16, tenon::Precision::any16})
+    if (flags.precision == tenon::name_of(precision)) options.precision = precision;
   return tenon::Context(options);
 }
 
 tenon::Model open_model(const std::string& path, const SharedFlags& flags) {
-  return tenon::load_model(
-      path, {flags.outputs, flags.weights, flags.random_weights, flags.limits, flags.starts, {}, flags.bundled_model});
+  return tenon::load_model(path, {flags.outputs,
+                                  flags.weights,
+                                  flags.random_weights,
+                                  flags.limits,
+                                  flags.starts,
+                                  {},
+                                  flags.bundled_model,
+                                  flags.float_activations});
 }
 
 tenon::Model open_picture_model(const std::string& path, const SharedFlags& flags) {

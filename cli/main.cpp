@@ -33,8 +33,10 @@ CLI::App* add_command(CLI::App& app, const char* name, const char* description, 
     command->add_option("--threads", flags.threads, threads)->check(CLI::Range(0, 1024));
   }
   command->add_option("--cores", flags.cores, "Keep the CPU's work on these")->type_name("big|little|all|LIST");
-  command->add_option("--precision", flags.precision, "fp16 gives up accuracy for speed, on a GPU or an ARMv8.2 CPU")
-      ->check(CLI::IsMember({"fp32", "fp16"}));
+  command
+      ->add_option("--precision", flags.precision,
+                   "16 bits give up accuracy for speed; any16 is the form that the device has")
+      ->check(CLI::IsMember({"fp32", "fp16", "bf16", "any16"}));
   command
       ->add_option("--tuning-seconds", flags.tuning_seconds,
                    "The most time to spend on tuning GPU kernels; 0 for none, by default 20")
@@ -77,6 +79,8 @@ CLI::Option* add_model(CLI::App* command, T& path, cli::SharedFlags& flags) {
   add_repeated(command, "--start-at", flags.starts, "A tensor or layer to take as an input")->type_name("NAME");
   command->add_option("--bundled-model", flags.bundled_model, "Which model of a MediaPipe .task bundle")
       ->type_name("NAME");
+  command->add_flag("--float-activations", flags.float_activations,
+                    "Multiply in float where only a TFLite file's weights are int8");
   return command->add_option("MODEL", path, "An ONNX file, a TFLite file, a MediaPipe bundle or a Darknet cfg");
 }
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 from chart import draw_chart
-from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonContext
+from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonContext, TenonIn16Bits
 from turns import median_ms
 
 Times = dict[str, list[float]]  # for each contestant, the milliseconds of each turn
@@ -58,7 +58,7 @@ def open_checked(kind: type[Runtime], job: Job, expected: np.ndarray) -> Runtime
             raise NotApplicableError("its output differs")
         return runtime
     except NotApplicableError as reason:
-        if kind is Tenon:
+        if issubclass(kind, Tenon):
             raise SystemExit(f"Tenon on {job.model}: {reason}") from None
         if str(reason):
             print(f"{kind.name} is left out for {job.model.stem}: {reason}", file=sys.stderr)
@@ -94,18 +94,19 @@ def main() -> None:
     parser.add_argument("models", nargs="+", type=Path, help="with one NCHW image in and one tensor out")
     parser.add_argument("--peers", default="onnxruntime,openvino,ncnn,mnn,litert,opencv", help=", ".join(PEERS))
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--any16", action="store_true", help="run Tenon in the 16-bit form that the processor has")
     parser.add_argument("--turns", type=int, default=9)
     parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")
     parser.add_argument("--cache", type=Path, default=Path("build/bench/converted"), help="for the peers' formats")
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
     args = parser.parse_args()
 
-    context = TenonContext(args.threads)
+    context = TenonContext(args.threads, in_16_bits=args.any16)
     peak, bandwidth = context.limits()
-    print(f"Tenon on {context.isa}, threads: {args.threads}. ", end="")
+    print(f"Tenon on {context.isa} in {context.precision}, threads: {args.threads}. ", end="")
     print(f"Peak: {peak:.0f} GFLOP/s. Memory: {bandwidth:.1f} GB/s. Times are in ms, with ratios.\n")
     kinds = [PEERS[name] for name in args.peers.split(",")]
-    everyone: list[type[Runtime]] = [Tenon, *kinds]
+    everyone: list[type[Runtime]] = [TenonIn16Bits if args.any16 else Tenon, *kinds]
     results = []
     for model in args.models:
         job, expected = make_job(model, args.threads, args.cache)

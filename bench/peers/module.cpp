@@ -37,7 +37,13 @@ struct Factors {
 
 extern "C" {
 
-void* tenon_context(const char* device, int threads) { return new tenon::Context(device, threads); }
+void* tenon_context(const char* device, int threads, int in_16_bits) {
+  return new tenon::Context(
+      tenon::ContextOptions{device, threads, "", in_16_bits != 0 ? tenon::Precision::any16 : tenon::Precision::fp32});
+}
+const char* tenon_precision(const void* context) {
+  return tenon::name_of(static_cast<const tenon::Context*>(context)->precision());
+}
 const char* tenon_isa(const void* context) { return static_cast<const tenon::Context*>(context)->isa().c_str(); }
 
 /// GFLOP/s, and GB/s from memory.

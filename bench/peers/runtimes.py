@@ -62,11 +62,12 @@ def address(array: Floats) -> ctypes.c_void_p:
 class TenonContext:
     """The library that bench/peers/module.cpp builds."""
 
-    def __init__(self, threads: int, device: str = "cpu") -> None:
+    def __init__(self, threads: int, device: str = "cpu", in_16_bits: bool = False) -> None:
         self.library = ctypes.CDLL(os.environ.get("TENON_MODULE", "build/bench/tenon-module.so"))
         self.library.tenon_context.restype = self.library.tenon_open.restype = ctypes.c_void_p
-        self.library.tenon_isa.restype = ctypes.c_char_p
-        self.handle = ctypes.c_void_p(self.library.tenon_context(device.encode(), threads))
+        self.library.tenon_isa.restype = self.library.tenon_precision.restype = ctypes.c_char_p
+        self.handle = ctypes.c_void_p(self.library.tenon_context(device.encode(), threads, in_16_bits))
+        self.precision: str = self.library.tenon_precision(self.handle).decode()
         self.isa: str = self.library.tenon_isa(self.handle).decode()
 
     def limits(self) -> list[float]:
@@ -101,6 +102,13 @@ class Tenon(Runtime):
     def run(self) -> Floats:
         self.network.run()
         return self.result
+
+
+class TenonIn16Bits(Tenon):
+    tolerance = NARROW_TOLERANCE
+
+    def __init__(self, job: Job) -> None:
+        super().__init__(job, TenonContext(job.threads, in_16_bits=True))
 
 
 class OnnxRuntime(Runtime):

@@ -2,7 +2,7 @@
 """Time quantised models in turns, after checking their outputs. Prints Markdown.
 
 A quantised TFLite file runs beside LiteRT with XNNPACK. A float ONNX file is quantised by `tenon quantize`, on random
-samples, and runs beside its float self and beside ONNX Runtime on the same quantised file.
+samples, and runs beside its float self and beside ONNX Runtime and OpenVINO on the same quantised file.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import turns
 from ai_edge_litert.interpreter import Interpreter
 from compare import Result, in_turns, make_job
 from numpy.typing import NDArray
-from runtimes import Job, OnnxRuntime, Tenon, TenonContext
+from runtimes import Job, OnnxRuntime, OpenVinoAsItComes, Tenon, TenonContext
 
 Contestants = dict[str, Callable[[], object]]
 
@@ -54,6 +54,7 @@ def beside_float(model: Path, context: TenonContext, threads: int, command: str,
         Tenon.name: Tenon(quantized, context),
         "Tenon in float": Tenon(job, context),
         "ONNX Runtime": OnnxRuntime(quantized),
+        "OpenVINO": OpenVinoAsItComes(quantized),
     }
     expect_near(runtimes["Tenon in float"].output(), expected, f"Tenon on {model}")
     # ONNX Runtime's integer kernels may saturate, so the answer is that of its float ones on the quantised file.
@@ -74,7 +75,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")
     args = parser.parse_args()
 
-    context, peers = TenonContext(args.threads), ["LiteRT", "ONNX Runtime", "Tenon in float"]
+    context, peers = TenonContext(args.threads), ["LiteRT", "ONNX Runtime", "OpenVINO", "Tenon in float"]
     print(f"Tenon in int8 on {context.isa}, threads: {args.threads}. Above 1 means that it is faster.\n")
     print(f"| Model | Tenon, ms | {' | '.join(peers)} |\n|---|" + "--:|" * (len(peers) + 1))
     for model in args.models:

@@ -3,7 +3,7 @@
 #include "tenon/cpu/conv/direct.hpp"
 #include "tenon/cpu/conv/fp16.hpp"
 #include "tenon/cpu/conv/winograd_transforms.hpp"
-#include "tenon/cpu/int8/gemm.hpp"
+#include "tenon/cpu/int8/microkernel.hpp"
 
 #if TENON_NEON
 namespace tenon::detail::neon {

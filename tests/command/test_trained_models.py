@@ -73,7 +73,7 @@ def test_tflite_models_match_litert(tenon, models, tmp_path, name, device):
     (port,) = tenon.json("inspect", path)["inputs"]
     inputs = {port["name"]: np.random.default_rng(0).random(port["shape"], np.float32)}
     expected = run_litert(with_float_weights(path, tmp_path / "float.tflite"), inputs)
-    assert_close(tenon.run(path, inputs, *on(device)), expected, 2e-4)
+    assert_close(tenon.run(path, inputs, "--float-activations", *on(device)), expected, 2e-4)
 
 
 def test_yolo_matches_opencv(tenon, models, device):

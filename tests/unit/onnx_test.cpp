@@ -5,10 +5,6 @@
 namespace test::onnx {
 namespace {
 
-Model load(const std::string& bytes) { return load_model(bytes.data(), bytes.size()); }
-
-Tensor<Index> integers(std::initializer_list<Index> values) { return {{values.size()}, values}; }
-
 Fields scaling(const Fields& factors) { return input("x", {2}) + factors + node("Mul", {"x", "w"}, "y") + output("y"); }
 
 Floats run_on_ones(const Model& model) { return values_of(Network(model).run(Tensor<float>({2}, {1, 1}))); }

@@ -3,6 +3,7 @@
 
 #include <protozero/pbf_writer.hpp>
 #include <string>
+#include <tenon/tenon.hpp>
 #include <tenon/tensor.hpp>
 #include <vector>
 
@@ -66,6 +67,14 @@ inline Fields node(const std::string& type, const std::vector<std::string>& inpu
 
 inline std::string file(const Fields& graph, int opset = 17) {
   return field(1, 8) + field(7, graph) + field(8, field(2, opset));
+}
+
+inline tenon::Model load(const std::string& bytes, const tenon::LoadOptions& options = {}) {
+  return tenon::load_model(bytes.data(), bytes.size(), options);
+}
+
+inline tenon::Tensor<tenon::Index> integers(std::initializer_list<tenon::Index> values) {
+  return {{values.size()}, values};
 }
 
 }  // namespace test::onnx

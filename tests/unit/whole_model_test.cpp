@@ -8,12 +8,6 @@
 namespace test::onnx {
 namespace {
 
-Model load(const std::string& bytes, const LoadOptions& options = {}) {
-  return load_model(bytes.data(), bytes.size(), options);
-}
-
-Tensor<Index> integers(std::initializer_list<Index> values) { return {{values.size()}, values}; }
-
 /// An RNN of one unit, whose weights are 1: each run gives the sum of all its inputs so far.
 Model running_sum() {
   FlatWriter w;

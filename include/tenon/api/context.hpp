@@ -36,7 +36,7 @@ class Context {
   const std::vector<int>& usable_cores() const { return device_->host().usable_cores; }
   /// The instruction set of the CPU kernels.
   const std::string& isa() const { return device_->isa; }
-  Precision precision() const { return device_->uses_half ? Precision::fp16 : Precision::fp32; }
+  Precision precision() const { return device_->precision; }
   /// For a GPU, its name and kind. Otherwise empty.
   const std::string& gpu_name() const { return device_->description; }
   GpuActivity gpu_activity() const { return device_->accelerator ? device_->accelerator->activity() : GpuActivity(); }

@@ -56,6 +56,7 @@ TENON_LAZY Model read_model(ModelFiles files, const LoadOptions& options, const 
     }
     Graph graph = read_graph(files, options, readers);
     graph.limits = options.limits;
+    graph.float_activations = options.float_activations;
     release_if_mostly_unused(graph, files);
     complete_metadata(graph);
     if (files.path) graph.metadata.files.insert(graph.metadata.files.begin(), *files.path);

@@ -74,8 +74,8 @@ TENON_LAZY class Pipeline final : public Kernel {
     return true;
   }
 
-  bool uses_half() const override {
-    return std::any_of(stages_.begin(), stages_.end(), [](const Stage& stage) { return stage.kernel->uses_half(); });
+  bool uses_16_bits() const override {
+    return std::any_of(stages_.begin(), stages_.end(), [](const Stage& stage) { return stage.kernel->uses_16_bits(); });
   }
 
   std::string algorithm() const override {

@@ -6,6 +6,7 @@
 
 #include "tenon/base/try_lock.hpp"
 #include "tenon/device/calibration.hpp"
+#include "tenon/device/precision.hpp"
 #include "tenon/gpu/accelerator.hpp"
 
 namespace tenon::detail {
@@ -58,7 +59,8 @@ struct Device {
   std::shared_ptr<const Cpu> cpu;        ///< null on the reference device, and on a GPU
   std::vector<int> cores, usable_cores;  ///< that its work is kept on, if any, and that it may run on
   Index memory_budget = 0;
-  bool uses_half = false;
+  Precision precision = Precision::fp32;  ///< never any16
+  bool lacks_16_bits = false;             ///< though any16 was asked for
   mutable SpareScratch spare_scratch;
 
   // Only on a GPU. The function is a pointer, so that a program which opens none holds no part of this.

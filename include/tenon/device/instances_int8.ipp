@@ -9,6 +9,7 @@
 namespace tenon::detail {
 
 template KernelPtr prepare(const Device&, const QuantizeOp&, const Signature&);
+template KernelPtr prepare(const Device&, const QuantizeRowsOp&, const Signature&);
 template KernelPtr prepare(const Device&, const QuantizedConvOp&, const Signature&);
 template KernelPtr prepare(const Device&, const QuantizedBinaryOp&, const Signature&);
 template KernelPtr prepare(const Device&, const QuantizedPoolOp&, const Signature&);

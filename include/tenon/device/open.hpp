@@ -4,12 +4,9 @@
 #include <functional>
 
 #include "tenon/device/device.hpp"
+#include "tenon/device/precision.hpp"
 
 namespace tenon {
-
-/// fp16 gives up accuracy for speed. A GPU then stores weights and large tensors as halves, and still adds in float. An
-/// ARMv8.2 CPU multiplies in half precision. Any other device refuses it.
-enum class Precision { fp32, fp16 };
 
 struct ContextOptions {
   std::string device = "cpu";

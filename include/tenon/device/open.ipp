@@ -53,9 +53,11 @@ TENON_DEFINE std::shared_ptr<const detail::Device> detail::open_device(const Con
   if (name == "auto") return open_auto(options);
   if (name == "reference") {
     check_thread_count(options.threads);
-    if (options.precision == Precision::fp16)
-      fail("the reference has no fp16 arithmetic, since it is there to be exact: use fp32");
+    if (options.precision == Precision::fp16 || options.precision == Precision::bf16)
+      fail("the reference has no ", tenon::name_of(options.precision),
+           " arithmetic, since it is there to be exact: use fp32");
     auto device = std::make_shared<Device>();
+    device->lacks_16_bits = options.precision == Precision::any16;
     device->name = name;
     device->usable_cores = allowed_cpus();
     device->isa = name_of(Isa::scalar);

@@ -15,7 +15,7 @@ TENON_LAZY class CachedCalibration final : public Calibration {
         cache_(cache_folder(options)),
         identity_(text(gpu_->accelerator->identity(), "auto|", SystemFiles().processor_name(), '|', gpu_->isa, '|',
                        gpu_->threads, '|', core_list(gpu_->host().cores), '|', options.memory_budget, '|',
-                       options.tuning_seconds, '|', gpu_->uses_half, '|')) {}
+                       options.tuning_seconds, '|', tenon::name_of(gpu_->precision), '|')) {}
 
   const Rates& rates() const override {
     const std::lock_guard<std::mutex> lock(mutex_);

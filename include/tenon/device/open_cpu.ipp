@@ -18,6 +18,7 @@ TENON_SETUP std::string describe_cpu(const Device& device) {
   if (const char* best = name_of(best_isa(), best_extensions()); device.isa != best)
     description += text(" (TENON_ISA caps ", best, ")");
   if (best_extensions().half_arithmetic) description += ", fp16 on request";
+  if (best_extensions().bf16_dots) description += ", bf16 on request";
   description += text(", ", device.threads, device.threads == 1 ? " thread" : " threads", " by default");
   const std::vector<std::vector<int>> kinds = SystemFiles().kinds_of_core(allowed_cpus());
   if (kinds.size() == 1) description += text(", cores ", core_list(kinds[0]));
@@ -37,22 +38,33 @@ TENON_SETUP std::string cap_in(const ContextOptions& options) {
   return options.isa.empty() ? environment("TENON_ISA") : options.isa;
 }
 
+TENON_SETUP Precision choose_precision(Precision wanted, Isa isa, const Extensions& extensions) {
+  const Precision narrow = extensions.bf16_dots         ? Precision::bf16
+                           : extensions.half_arithmetic ? Precision::fp16
+                                                        : Precision::fp32;
+  if (wanted == Precision::any16) return narrow;
+  if (wanted != Precision::fp32 && wanted != narrow)
+    fail("the CPU has no ", tenon::name_of(wanted), " arithmetic in its ", name_of(isa, extensions),
+         " kernels: that needs ", wanted == Precision::fp16 ? "an ARMv8.2 processor or a GPU" : "AVX-512 BF16",
+         ". Use any16 or fp32");
+  return wanted;
+}
+
 TENON_DEFINE std::shared_ptr<const Device> open_cpu(const ContextOptions& options) {
   check_thread_count(options.threads);
   const std::string cap = cap_in(options);
   const Isa isa = capped_isa(cap);
   Extensions extensions = capped_extensions(cap);
-  const bool wants_half = options.precision == Precision::fp16;
-  if (wants_half && !extensions.half_arithmetic)
-    fail("the CPU has no fp16 arithmetic in its ", name_of(isa, extensions),
-         " kernels: that needs an ARMv8.2 processor or a GPU. Use fp32");
-  extensions.half_arithmetic = wants_half;
+  const Precision precision = choose_precision(options.precision, isa, extensions);
+  extensions.half_arithmetic = precision == Precision::fp16;
+  extensions.bf16_dots = precision == Precision::bf16;
   if (options.memory_budget < 0) fail("the memory budget cannot be ", options.memory_budget, " bytes: give 0 for none");
   auto device = std::make_shared<Device>();
   device->memory_budget = options.memory_budget;
   device->kind = Device::Kind::cpu;
   device->name = "cpu";
-  device->uses_half = wants_half;
+  device->precision = precision;
+  device->lacks_16_bits = options.precision == Precision::any16 && precision == Precision::fp32;
   if (!options.cores.empty()) {
     if (options.parallel_for)
       fail("Tenon does not pin the application's threads: give cores or parallel_for, not both");

@@ -75,6 +75,7 @@ TENON_SETUP std::string cache_folder(const ContextOptions& options) {
 TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
   if (!(options.tuning_seconds >= 0))
     fail("the time for tuning cannot be ", options.tuning_seconds, " seconds: give 0 or more");
+  if (options.precision == Precision::bf16) fail("the GPU kernels have no bf16 form: use any16, fp16 or fp32");
   ContextOptions for_helper = options;
   if (!capped_extensions(cap_in(options)).half_arithmetic) for_helper.precision = Precision::fp32;
   const std::shared_ptr<const Device> cpu = open_cpu(for_helper);
@@ -83,7 +84,7 @@ TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options
   if (environment("TENON_GPU_MAPPING") == "off") candidate.hardware.unified_memory = false;
   const gpu::Hardware& hardware = candidate.hardware;
   const gpu::Settings settings{cache_folder(options), options.tuning_seconds, options.on_progress,
-                               options.precision == Precision::fp16};
+                               options.precision != Precision::fp32};
   const auto accelerator =
       std::make_shared<gpu::GpuAccelerator<>>(std::make_shared<gpu::Gpu>(hardware, candidate.open(hardware), settings));
   gpu::ExitWatch::add(accelerator, hardware.driver);
@@ -96,7 +97,7 @@ TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options
   device->description = text(hardware.name, ", ", name_of(hardware.kind));
   device->accelerator = accelerator;
   device->prepare_with_transfers = prepare_with_transfers;
-  device->uses_half = settings.uses_half;
+  device->precision = settings.uses_half ? Precision::fp16 : Precision::fp32;
   device->helper = cpu;
   device->allows_cpu_fallback = options.allow_cpu_fallback;
   return device;

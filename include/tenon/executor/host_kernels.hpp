@@ -61,7 +61,7 @@ TENON_LAZY class HostKernels {
     return entry.kernel->algorithm() + (entry.is_in_group ? ", depth-first" : "");
   }
 
-  bool uses_half(std::size_t position) const { return steps_[position].kernel->uses_half(); }
+  bool uses_16_bits(std::size_t position) const { return steps_[position].kernel->uses_16_bits(); }
   Index packed_bytes() const {
     Index bytes = 0;
     for (const Entry& entry : steps_) bytes += entry.kernel ? entry.kernel->weights().bytes : 0;

@@ -8,6 +8,7 @@
 #include "tenon/executor/plan_summary.hpp"
 #include "tenon/executor/schedule.hpp"
 #include "tenon/graph/lower/lower_graph.hpp"
+#include "tenon/graph/passes/bf16_storage.hpp"
 #include "tenon/graph/passes/half_storage.hpp"
 #include "tenon/graph/passes/optimize.hpp"
 
@@ -81,9 +82,11 @@ TENON_LAZY class Plan {
           fixed_[port] ? builder.constant(fixed_[port]) : builder.input(inputs_[port], port);
     }
     lower_segment(builder, graph_, segment, std::move(values));
-    const bool has_quantized = builder.is_quantized();
+    bool has_quantized = builder.is_quantized();
     optimize(builder);
     program_ = std::move(builder.program());
+    for (const Step& step : program_.steps) has_quantized |= step.op.is<QuantizedConvOp>();
+    if (device.precision == Precision::bf16) store_in_bf16(program_);
     if (planner.spent) spent_ = *planner.spent;
 
     for (std::size_t i = own_constants; i < program_.storages.size(); ++i) {
@@ -96,7 +99,7 @@ TENON_LAZY class Plan {
     spent_.begin(program_);
     constant_bytes_ += folded_bytes_;
     const Partition partition{wanted.on_gpu, steps_that_only_steer()};
-    if (device.accelerator && device.uses_half)
+    if (device.accelerator && device.precision == Precision::fp16)
       store_in_half(program_, [&](std::size_t position) {
         const Step& step = program_.steps[position];
         return partition.wants_gpu(position) &&
@@ -111,7 +114,8 @@ TENON_LAZY class Plan {
                       [this](const Step& step) { return subject(step); });
     check_memory(builder.allowance());
     if (has_quantized) precision_ = say_how_quantized(device);
-    if (device.uses_half) precision_ += (precision_.empty() ? "" : " ") + say_how_halved(device);
+    if (device.precision != Precision::fp32 || device.lacks_16_bits)
+      precision_ += (precision_.empty() ? "" : " ") + say_how_halved(device);
   }
 
   const std::vector<TensorDesc>& outputs() const { return program_.outputs; }
@@ -222,8 +226,10 @@ TENON_LAZY class Plan {
                : text("The model is quantised, and ", percent_of_macs(is_int8), "% of its MACs are on 8-bit integers.");
   }
   std::string say_how_halved(const Device& device) const {
-    return text(percent_of_macs([&](std::size_t step) { return schedule_->uses_half(step); }), "% of the MACs are ",
-                device.accelerator ? "on fp16 storage, with sums in fp32." : "in fp16, and the rest in fp32.");
+    if (device.lacks_16_bits) return text("This ", device.name, " has no 16-bit arithmetic, so it multiplies in fp32.");
+    return text(percent_of_macs([&](std::size_t step) { return schedule_->uses_16_bits(step); }), "% of the MACs are ",
+                device.accelerator ? "on fp16 storage, with sums in fp32."
+                                   : text("in ", tenon::name_of(device.precision), ", and the rest in fp32."));
   }
 
   static bool same_values(const RawView& given, const Constant& known) {

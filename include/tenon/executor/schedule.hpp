@@ -57,7 +57,9 @@ TENON_LAZY class Schedule {
     return on_gpu_[step] ? on_gpu_[step]->algorithm : on_host_.algorithm_of(step);
   }
 
-  bool uses_half(std::size_t step) const { return on_gpu_[step] ? on_gpu_[step]->uses_half : on_host_.uses_half(step); }
+  bool uses_16_bits(std::size_t step) const {
+    return on_gpu_[step] ? on_gpu_[step]->uses_half : on_host_.uses_16_bits(step);
+  }
 
   /// With `events`, each step and transfer is timed by itself.
   void run(Request& request, std::vector<TimedEvent>* events = nullptr, const CancelToken* token = nullptr) const {

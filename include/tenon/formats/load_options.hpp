@@ -25,6 +25,9 @@ struct LoadOptions {
   std::map<std::string, CustomOperator> operators = {};
   /// Which model of a MediaPipe .task bundle to open, if it has several.
   std::string bundled_model = {};
+  /// For a TFLite file with int8 weights and float activations. A CPU quantises each such layer's input as it runs,
+  /// as LiteRT does. With this, it multiplies in float instead, which is slower and more exact.
+  bool float_activations = false;
 };
 
 namespace detail {

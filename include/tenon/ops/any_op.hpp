@@ -12,6 +12,7 @@
 #include "tenon/ops/host_loop.hpp"
 #include "tenon/ops/normalize.hpp"
 #include "tenon/ops/pool.hpp"
+#include "tenon/ops/quantize_rows.hpp"
 #include "tenon/ops/quantized_conv.hpp"
 #include "tenon/ops/quantized_layers.hpp"
 #include "tenon/ops/quantized_lstm.hpp"
@@ -73,13 +74,14 @@ class OneOf {
 using AnyOp =
     OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp, NormalizeOp,
           AttentionOp, ChainOp, GatherOp, ScatterOp, TopKOp, HostLoopOp, RecurrentOp, QuantizedLstmOp, QuantizeOp,
-          QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
+          QuantizeRowsOp, QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
 
 /// Whether it reads or writes 8-bit quantised values as such.
 template <class Op>
 constexpr bool is_quantized_op =
-    std::is_same_v<Op, QuantizeOp> || std::is_same_v<Op, QuantizedConvOp> || std::is_same_v<Op, QuantizedBinaryOp> ||
-    std::is_same_v<Op, QuantizedPoolOp> || std::is_same_v<Op, QuantizedResizeOp> || std::is_same_v<Op, QuantizedLstmOp>;
+    std::is_same_v<Op, QuantizeOp> || std::is_same_v<Op, QuantizeRowsOp> || std::is_same_v<Op, QuantizedConvOp> ||
+    std::is_same_v<Op, QuantizedBinaryOp> || std::is_same_v<Op, QuantizedPoolOp> ||
+    std::is_same_v<Op, QuantizedResizeOp> || std::is_same_v<Op, QuantizedLstmOp>;
 
 /// Whether a GPU has no kernel for it.
 template <class Op>

@@ -28,6 +28,8 @@ struct ConvOp {
   UnaryFunction activation;
 
   enum Input : std::size_t { image, weights, bias, residual };
+  /// The type of an image, residual or output that store_in_bf16() has narrowed.
+  static constexpr DataType bf16_bits = DataType::uint16;
 };
 
 TENON_LAZY bool works_in_place(const ConvOp&, std::size_t input) { return input == ConvOp::residual; }

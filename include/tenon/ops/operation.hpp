@@ -100,7 +100,7 @@ class Kernel {
   virtual bool has_packed(std::size_t /*input*/) const { return false; }
 
   /// Whether it multiplies in half precision.
-  virtual bool uses_half() const { return false; }
+  virtual bool uses_16_bits() const { return false; }
   /// How it computes, in a few words for the user.
   virtual std::string algorithm() const = 0;
 

@@ -1,10 +1,11 @@
 // Convolutions and matrix products of 8-bit quantised values.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "tenon/ops/conv.hpp"
-#include "tenon/ops/quantize.hpp"
+#include "tenon/ops/quantized_layers.hpp"
 
 namespace tenon {
 
@@ -22,7 +23,7 @@ namespace detail {
 /// For each output: sum = bias + the sum of (image - image_zero) * (weights - weight_zeros[channel]), in int32.
 /// The result is that sum itself, or as a float times multipliers[channel], or the quantised value for that.
 ///
-/// The inputs are those of ConvOp, with no residual. Padding stands for a real 0.
+/// The inputs are those of ConvOp. Padding stands for a real 0.
 struct QuantizedConvOp {
   Window window;
   int image_zero = 0;
@@ -30,6 +31,8 @@ struct QuantizedConvOp {
   std::vector<float> multipliers = {};
   DataType result = DataType::int32;
   QuantizedRange range = {};
+  /// Of the quantised result and the residual, which is there only with this.
+  std::optional<QuantizedBinaryOp> addition = {};
 
   TENON_LAZY QuantizedConvOp(const Window& sliding, const ProductQuantization& quantization, Index channels,
                              DataType type, const UnaryFunction& clamp)
@@ -95,6 +98,8 @@ TENON_LAZY Call<QuantizedConvOp> describe_quantized_matmul(const ProductQuantiza
   return call;
 }
 
+TENON_LAZY bool works_in_place(const QuantizedConvOp&, std::size_t input) { return input == ConvOp::residual; }
+
 TENON_LAZY Index macs(const QuantizedConvOp& op, const Signature& signature) {
   return macs(ConvOp{op.window, {}}, signature);
 }
@@ -116,6 +121,9 @@ TENON_LAZY void reference(const QuantizedConvOp& op, const WideTensors<double>& 
     tensors.output(n, c, out_y, out_x) = is_quantized_type(op.result)   ? op.range.requantize(sum, multiplier)
                                          : op.result == DataType::int32 ? sum
                                                                         : double{static_cast<float>(sum) * multiplier};
+    if (op.addition)
+      tensors.output(n, c, out_y, out_x) =
+          (*op.addition)(tensors.output(n, c, out_y, out_x), tensors.inputs[ConvOp::residual](n, c, out_y, out_x));
   });
 }
 

@@ -1,6 +1,7 @@
 // Convolution on the CPU: arranges the tensors channels-last, and picks the kernel.
 #pragma once
 
+#include "tenon/cpu/conv/bf16.hpp"
 #include "tenon/cpu/conv/depthwise.hpp"
 #include "tenon/cpu/conv/direct.hpp"
 #include "tenon/cpu/conv/few_outputs.hpp"
@@ -14,7 +15,6 @@ namespace tenon::detail {
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signature);
 
 TENON_LAZY bool has_shallow_taps(const Window& window, const TensorDesc& weights) {
-  constexpr Index min_tap_bytes = 32;  // below this, following a tap's pointers takes as long as its products
   return weights.shape[group_axis] == 1 && weights.shape[input_axis] * element_size(weights.type) < min_tap_bytes &&
          window.columns.size > 1 && window.columns.dilation == 1;
 }
@@ -94,7 +94,15 @@ template <int>
 KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signature) {
   const TensorDesc &image = signature.inputs[ConvOp::image], &weights = signature.inputs[ConvOp::weights];
   if (!is_present(image)) return prepare_reference(op, signature);
-  if (image.type != DataType::float32) return prepare_other_type(cpu, op, signature);
+  if (weights.type != DataType::float32) return prepare_other_type(cpu, op, signature);
+#if TENON_BF16
+  if (has_bf16_tensors(signature)) {
+    if (const Staging staging = conv_staging(signature, false); staging.is_needed())
+      return prepare_staged(cpu, op, signature, staging);
+    if (image.type == ConvOp::bf16_bits) return make_kernel<Bf16Conv<Bf16Bits>>(cpu, op, signature);
+    return make_kernel<Bf16Conv<>>(cpu, op, signature);
+  }
+#endif
 
   const Index groups = weights.shape[group_axis], inputs = weights.shape[input_axis], lanes = lanes_of<float>(cpu.isa);
   const bool single_inputs = groups > 1 && inputs == 1 && weights.shape[output_axis] <= lanes / 2 + 1;
@@ -115,7 +123,9 @@ KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signatu
   if (SparseConv<>::suits(cpu, op, signature)) return make_kernel<SparseConv<>>(cpu, op, signature);
   if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
     return make_kernel<WinogradConv<>>(cpu, op, signature, *form);
-#if TENON_ARMV82
+#if TENON_BF16
+  if (suits_bf16(cpu, inputs)) return make_kernel<Bf16Conv<>>(cpu, op, signature);
+#elif TENON_ARMV82
   if (cpu.extensions.half_arithmetic) return make_kernel<HalfConv<>>(cpu, op, signature);
 #endif
   return make_kernel<IndirectConv<>>(cpu, op, signature);

@@ -48,7 +48,7 @@ class HalfConv final : public Kernel {
         has_residual_(is_present(signature.inputs[residual_input])),
         residual_stride_(has_residual_ ? PixelGrid(signature.inputs[residual_input]).pixel_stride : 0),
         out_stride_(PixelGrid(signature.output).pixel_stride),
-        product_(cpu, armv82::half_kernels<Half>(), 1, op.window, signature, 0.0F, scratch_) {
+        product_(cpu, armv82::half_kernels<Half>(), {1, false}, op.window, signature, 0.0F, scratch_) {
     const Panels& panels = product_.blocks().panels();
     const Index groups = plain_.shape[group_axis];
     scales_ = {
@@ -74,7 +74,7 @@ class HalfConv final : public Kernel {
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
   ByteRange weights() const override { return weights_.constant_bytes(); }
-  bool uses_half() const override { return true; }
+  bool uses_16_bits() const override { return true; }
   std::string algorithm() const override { return text("fp16 ", product_.algorithm()); }
 
  private:

@@ -1,5 +1,5 @@
-// im2col for the int8 and fp16 microkernels, which cannot read an image as it lies. Each task converts its own few
-// windows.
+// Convolution on the int8, fp16 and bf16 microkernels. Where they can take an image as it lies, they read it through
+// the indirection buffer. Otherwise each task converts its own few windows: im2col.
 #pragma once
 
 #include "tenon/cpu/conv/indirection.hpp"
@@ -18,30 +18,43 @@ struct Im2colRows {
   Index group_bytes;
 };
 
-/// A convolution as a product of a narrow type T, from an image of Source.
+/// Below this, following a tap's pointers takes as long as its products.
+constexpr Index min_tap_bytes = 32;
+
+/// How the words of a narrow microkernel relate to an image.
+struct WordFormat {
+  Index values;       ///< of the image, in each word
+  bool is_as_stored;  ///< a word is just the bytes of so many values
+};
+
+/// A convolution as a product of words of type T, from an image of Source.
 template <class T, class Source>
 class Im2colGemm {
  public:
-  using Corner = typename Macrokernel<T>::Corner;
+  using Blocks = Macrokernel<T, /*IsNarrow=*/true>;
+  using Corner = typename Blocks::Corner;
 
-  /// Each T holds `values` of the image.
-  Im2colGemm(const Cpu& cpu, const GemmKernels<T>& kernels, Index values, const Window& window,
+  Im2colGemm(const Cpu& cpu, const GemmKernels<T>& kernels, WordFormat word, const Window& window,
              const Signature& signature, Source filling, ScratchLayout& scratch)
       : indirection_(window, signature, filling),
         image_span_((span_bytes(signature.inputs[ConvOp::image]) - signature.inputs[ConvOp::image].byte_offset()) /
                     to_index(sizeof(Source))),
-        depth_(ceil_div(indirection_.taps() * indirection_.run(), values)),
-        is_one_run_(indirection_.is_one_run() && indirection_.run() % values == 0),
+        reads_in_place_(word.is_as_stored && indirection_.run() % word.values == 0 &&
+                        (indirection_.taps() == 1 || indirection_.run() * to_index(sizeof(Source)) >= min_tap_bytes)),
+        depth_(ceil_div((reads_in_place_ ? 1 : indirection_.taps()) * indirection_.run(), word.values)),
+        is_one_run_(indirection_.is_one_run() && indirection_.run() % word.values == 0),
         product_(cpu, kernels,
-                 {1, PixelGrid(signature.output).pixels(), signature.inputs[ConvOp::weights].shape[output_axis], 1,
-                  depth_, indirection_.groups()},
+                 {1, PixelGrid(signature.output).pixels(), signature.inputs[ConvOp::weights].shape[output_axis],
+                  reads_in_place_ ? indirection_.taps() : 1, depth_, indirection_.groups()},
                  scratch),
-        sources_(scratch.add<const Source*>(indirection_.taps() * product_.max_rows(), product_.threads())),
-        rows_(scratch.add<T>(product_.max_rows() * row_length() + memory_alignment, product_.threads())),
         sums_(scratch.add<T>((product_.max_rows() + 4) * product_.panels().width + memory_alignment,
-                             product_.threads())) {}
+                             product_.threads())) {
+    if (reads_in_place_) return;
+    sources_ = scratch.add<const Source*>(indirection_.taps() * product_.max_rows(), product_.threads());
+    rows_ = scratch.add<T>(product_.max_rows() * row_length() + memory_alignment, product_.threads());
+  }
 
-  const Macrokernel<T>& blocks() const { return product_; }
+  const Blocks& blocks() const { return product_; }
   const char* algorithm() const { return indirection_.algorithm(); }
 
   /// `copy(windows, rows, count, worker)` converts the windows, to which `rows` then point. `epilogue` is that of
@@ -51,6 +64,15 @@ class Im2colGemm {
            const Epilogue& epilogue) const {
     const Source* const image = arguments.input<Source>(ConvOp::image);
     const auto start = [&](const TaskGrid::Task& task, const T** table, int worker) {
+      MicrokernelArgs<T> whole;
+      whole.b = weights;
+      whole.bias = bias;
+      whole.c = sums_.in(arguments.scratch, worker);
+      whole.c_stride = product_.panels().width;
+      if (reads_in_place_) {
+        indirection_.fill(image, task.row, task.rows, table);
+        return whole;
+      }
       const Source** const sources = sources_.in(arguments.scratch, worker);
       T* const rows = rows_.in(arguments.scratch, worker);
       indirection_.fill(image, task.row, is_one_run_ ? 1 : task.rows, sources);
@@ -66,11 +88,6 @@ class Im2colGemm {
                                  depth_ * to_index(sizeof(T))};
       if (is_one_run_) windows.run *= std::exchange(windows.rows, 1);
       copy(windows, table, task.rows, worker);
-      MicrokernelArgs<T> whole;
-      whole.b = weights;
-      whole.bias = bias;
-      whole.c = sums_.in(arguments.scratch, worker);
-      whole.c_stride = product_.panels().width;
       return whole;
     };
     product_.run_narrow(arguments, start, epilogue);
@@ -80,11 +97,13 @@ class Im2colGemm {
   Index row_length() const { return indirection_.groups() * depth_; }
 
   IndirectionBuffer<Source> indirection_;
-  Index image_span_, depth_;
+  Index image_span_;
+  bool reads_in_place_;
+  Index depth_;  ///< of a tap, or of a window's copy
   bool is_one_run_;
-  Macrokernel<T> product_;
+  Blocks product_;
   ScratchLayout::Place<const Source*> sources_;
-  ScratchLayout::Place<T> rows_, sums_;
+  ScratchLayout::Place<T> sums_, rows_;
 };
 
 }  // namespace tenon::detail

@@ -27,24 +27,26 @@ class IndirectionBuffer {
   }
   const char* algorithm() const { return window_.taps() == 1 ? "1x1 GEMM" : "indirect GEMM"; }
 
-  /// Points each tap of `count` output pixels at its input pixel, or at padding.
-  void fill(const T* image, Index first_pixel, Index count, const T** table) const {
+  /// Points each tap of `count` output pixels at its input pixel, or at padding. An `Entry` may hold several elements.
+  template <class Entry>
+  void fill(const T* image, Index first_pixel, Index count, const Entry** table) const {
     const Index stride = window_.columns.stride, width = image_.width, pixel_stride = image_.pixel_stride;
     const T* const padding = padding_.data();
     if (reads_each_pixel_in_turn()) {
-      for (Index i = 0; i < count; ++i) table[i] = image + (first_pixel + i) * pixel_stride;
+      for (Index i = 0; i < count; ++i)
+        table[i] = reinterpret_cast<const Entry*>(image + (first_pixel + i) * pixel_stride);
       return;
     }
     ImageCursor at(first_pixel, output_.height, output_.width);
     for (Index done = 0, run = 0; done < count; done += run, at.advance(run)) {
       run = std::min(count - done, output_.width - at.x);
-      const T** entry = table + done;
+      const Entry** entry = table + done;
       for (Index tap_y = 0; tap_y < window_.rows.size; ++tap_y) {
         const Index y = window_.rows.position(at.y, tap_y);
         const Index row = image_.offset(at.n, y, 0), usable = image_.has_row(y) ? width : 0;
         for (Index tap_x = 0; tap_x < tap_columns_; ++tap_x, entry += count)
           for (Index i = 0, x = window_.columns.position(at.x, tap_x); i < run; ++i, x += stride)
-            entry[i] = x >= 0 && x < usable ? image + row + x * pixel_stride : padding;
+            entry[i] = reinterpret_cast<const Entry*>(x >= 0 && x < usable ? image + row + x * pixel_stride : padding);
       }
     }
   }

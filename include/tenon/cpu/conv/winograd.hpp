@@ -3,11 +3,12 @@
 // The output is cut into tiles. Input tiles and weights are transformed so that each of their positions needs one
 // matrix product of tiles by channels, and the results are transformed back. That saves up to three quarters of the
 // multiplications, at the price of larger weights. The transforms mix all pixels of a tile, so a tile that holds a NaN
-// or an infinity is computed again, tap by tap.
+// or an infinity is computed again, tap by tap. In bf16, the transforms stay in float, and their results are rounded.
 #pragma once
 
 #include "tenon/cpu/conv/pixel_grid.hpp"
 #include "tenon/cpu/conv/winograd_transforms.hpp"
+#include "tenon/cpu/gemm/bf16_microkernel.hpp"
 #include "tenon/cpu/gemm/microkernel.hpp"
 #include "tenon/cpu/gemm/task_grid.hpp"
 #include "tenon/cpu/pointwise/elementwise.hpp"
@@ -33,11 +34,12 @@ TENON_LAZY std::optional<WinogradKernels> best_winograd_form(const Cpu& cpu, con
   const Index batch = output[batch_axis], height = output[row_axis], width = output[column_axis];
   const Index lanes = lanes_of<float>(cpu.isa), inputs = weights.shape[input_axis];
   const Index input_vectors = ceil_div(inputs, lanes), output_vectors = ceil_div(output[channel_axis], lanes);
+  const Index depth = suits_bf16(cpu, inputs) ? inputs / 2 : inputs;
   const Index fetch = lanes * 3 / 4 + 1;                               // of a vector of weights from memory
   constexpr Index weight_transform_cost = 4, tile_transform_cost = 9;  // for each vector at each position
   const Index pack = signature.constants[ConvOp::weights] ? 0 : fetch + weight_transform_cost;
   const auto product_cost = [&](Index rows, Index positions) {  // fetching overlaps the arithmetic, though not fully
-    return positions * inputs * output_vectors * (std::max(rows, fetch) + std::min(rows, fetch) / 2 + pack);
+    return positions * depth * output_vectors * (std::max(rows, fetch) + std::min(rows, fetch) / 2 + pack);
   };
   std::optional<WinogradKernels> best;
   Index best_cost = product_cost(batch * height * width, window.taps());
@@ -63,8 +65,9 @@ TENON_LAZY class WinogradConv final : public Kernel {
         cpu_(cpu),
         op_(op),
         form_(form),
-        product_(gemm_kernels<float>(cpu.isa)),
         image_(signature.inputs[ConvOp::image]),
+        pairs_(pair_kernels(cpu, image_.channels)),
+        product_(pairs_ ? pairs_->tiles : gemm_kernels<float>(cpu.isa)),
         output_(signature.output),
         plain_weights_(signature.inputs[ConvOp::weights]),
         has_bias_(is_present(signature.inputs[ConvOp::bias])),
@@ -74,28 +77,35 @@ TENON_LAZY class WinogradConv final : public Kernel {
         tiles_down_(ceil_div(output_.height, tile_.height)),
         tiles_across_(ceil_div(output_.width, tile_.width)),
         padded_channels_(round_up(image_.channels, product_.lanes)),
-        panels_(product_.panels(output_.channels, form.positions() * image_.channels)),
+        depth_(pairs_ ? image_.channels / 2 : image_.channels),
+        row_length_(pairs_ ? padded_channels_ / 2 : padded_channels_),
+        panels_(product_.panels(output_.channels, form.positions() * depth_)),
         zeros_(to_size(image_.channels)) {
     plan_blocks();
     const TensorDesc by_tap = weights_by_tap(signature.inputs[ConvOp::weights]);
     const Panels plain{panels_.cols, op.window.taps() * image_.channels, panels_.width};
-    const auto pack = [=, isa = cpu.isa, length = image_.channels * panels_.width](const float* weights, Index panel,
-                                                                                   float* target, float* taps) {
+    const Index length = image_.channels * panels_.width;  // of one tap or position, in floats
+    const auto pack = [=, isa = cpu.isa, pairs = pairs_, rows = form.positions() * image_.channels](
+                          const float* weights, Index panel, float* target, float* taps) {
       pack_panel(isa, by_tap, weights, plain, panel, taps);
-      form.weights(taps, length, target);
+      float* const transformed = pairs ? taps + plain.panel_elements() : target;
+      form.weights(taps, length, transformed);
+      if (pairs) pairs->pack(transformed, rows, plain.width, target);
     };
-    weights_ = {
-        cpu,
-        signature,
-        ConvOp::weights,
-        {{panels_.width, form.outputs}, panels_.count(), panels_.panel_elements(), plain.panel_elements(), pack},
-        scratch_};
+    const Index workspace = plain.panel_elements() + (pairs_ ? form.positions() * length : 0);
+    weights_ = {cpu,
+                signature,
+                ConvOp::weights,
+                {{panels_.width, form.outputs, depth_}, panels_.count(), panels_.panel_elements(), workspace, pack},
+                scratch_};
   }
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
   ByteRange weights() const override { return weights_.constant_bytes(); }
+  bool uses_16_bits() const override { return pairs_.has_value(); }
   std::string algorithm() const override {
-    return text(form_.is_square ? "" : "1-D ", "Winograd F(", form_.outputs, ',', form_.taps, ')');
+    return text(pairs_ ? "bf16 " : "", form_.is_square ? "" : "1-D ", "Winograd F(", form_.outputs, ',', form_.taps,
+                ')');
   }
 
  private:
@@ -107,13 +117,13 @@ TENON_LAZY class WinogradConv final : public Kernel {
     // Otherwise each block fetches all the weights, so it needs enough tiles to hide that.
     constexpr Index min_streaming_tiles = 24, max_streaming_tiles = 96;
     const Index room = cpu_.l2_bytes * 3 / 4;
-    const Index tile_bytes = form_.positions() * (padded_channels_ + panels_.width) * size;
+    const Index tile_bytes = form_.positions() * (row_length_ + panels_.width) * size;
     const Index beside_weights = (room - weight_bytes) / tile_bytes;
     const Index max_tiles = beside_weights >= product_.mr ? std::min(beside_weights, 4 * product_.mr)
                                                           : std::clamp<Index>(cpu_.l2_bytes / 2 / tile_bytes,
                                                                               min_streaming_tiles, max_streaming_tiles);
     // If even the inputs of a block are too large, each position goes through several panels while it is near.
-    const bool inputs_stay = std::min(tiles, max_tiles) * form_.positions() * padded_channels_ * size <= room;
+    const bool inputs_stay = std::min(tiles, max_tiles) * form_.positions() * row_length_ * size <= room;
     TaskGrid::Limits limits{product_.mr, max_tiles};
     if (!inputs_stay) limits.tasks_per_thread = 2;
     grid_ = {{1, tiles, panels_.count(), panels_.cols}, limits, threads_};
@@ -121,10 +131,11 @@ TENON_LAZY class WinogradConv final : public Kernel {
     panels_at_once_ = inputs_stay ? 1 : even_part(grid_.max_panels(), max_channels_at_once / panels_.width);
     // The extra cache line keeps the positions of a tile out of each other's cache sets.
     constexpr Index line = memory_alignment / size;
-    inputs_stride_ = grid_.max_rows() * padded_channels_ + line;
+    inputs_stride_ = round_up(grid_.max_rows() * row_length_, line) + line;
     products_stride_ = grid_.max_rows() * panels_at_once_ * panels_.width + line;
     inputs_ = scratch_.add<float>(form_.positions() * inputs_stride_, threads_);
     products_ = scratch_.add<float>(form_.positions() * products_stride_, threads_);
+    if (pairs_) unrounded_ = scratch_.add<float>(form_.positions() * padded_channels_, threads_);
     tables_ = scratch_.add<const float*>(grid_.max_rows(), threads_);
     nonfinite_ = scratch_.add<bool>(grid_.max_rows(), threads_);
     held_blocks_ = scratch_.add<Index>(1, threads_);
@@ -144,8 +155,9 @@ TENON_LAZY class WinogradConv final : public Kernel {
       if (std::exchange(*held_blocks_.in(arguments.scratch, worker), task.row) != task.row) {
         ImageCursor tile = first_tile;
         for (Index i = 0; i < task.rows; ++i, tile.advance(1)) {
-          transform_input(arguments.input<float>(ConvOp::image), tile, inputs + i * padded_channels_);
-          table[i] = inputs + i * padded_channels_;
+          transform_input(arguments.input<float>(ConvOp::image), tile, inputs + i * row_length_,
+                          unrounded_.in(arguments.scratch, worker));
+          table[i] = inputs + i * row_length_;
         }
       }
       for (Index panel = task.first_panel; panel < task.end_panel; panel += panels_at_once_) {
@@ -159,22 +171,24 @@ TENON_LAZY class WinogradConv final : public Kernel {
     });
   }
 
-  void transform_input(const float* image, const ImageCursor& tile, float* out) const {
+  void transform_input(const float* image, const ImageCursor& tile, float* out, float* unrounded) const {
     const float* pixels[max_winograd_positions];
     const Index top = op_.window.rows.position(tile.y * tile_.height, 0);
     const Index left = op_.window.columns.position(tile.x * tile_.width, 0);
     const Size2 size(tile_.height + op_.window.rows.size - 1, tile_.width + op_.window.columns.size - 1);
     image_.point_at_window(image, tile.n, top, left, size, zeros_.data(), pixels);
-    form_.input(pixels, image_.channels, out, inputs_stride_);
+    if (!pairs_) return form_.input(pixels, image_.channels, out, inputs_stride_);
+    form_.input(pixels, image_.channels, unrounded, padded_channels_);
+    pairs_->round(unrounded, form_.positions(), padded_channels_, out, inputs_stride_);
   }
 
   void multiply(const float* const* table, Index tiles, const float* weights, Index first_panel, Index count,
                 float* products) const {
-    const Index matrix = image_.channels * panels_.width, panel_stride = panels_.panel_elements();
+    const Index matrix = depth_ * panels_.width, panel_stride = panels_.panel_elements();
     // Summing in short blocks costs no time, and keeps the rounding errors, which the transform magnifies, from
     // growing.
     constexpr Index max_kc = 128;
-    const Index block = round_up(even_part(image_.channels, max_kc), 4), block_elements = block * panels_.width;
+    const Index block = round_up(even_part(depth_, max_kc), 4), block_elements = block * panels_.width;
     MicrokernelArgs<float> args{tiles, 0, 1, 0, table};
     args.b_stride = args.c_stride = args.addend_stride = panels_.width;
     args.upcoming.pace = Prefetch::pace_for(block_elements * 4, block * ceil_div(tiles, product_.mr));
@@ -186,12 +200,12 @@ TENON_LAZY class WinogradConv final : public Kernel {
         const bool starts_over = i + 1 == count && position + 1 < form_.positions();
         const float* const next_matrix =
             i + 1 < count ? weights + (i + 1) * panel_stride : weights + (starts_over ? 0 : i * panel_stride) + matrix;
-        for (Index k = 0; k < image_.channels; k += block) {
-          args.depth = std::min(block, image_.channels - k);
+        for (Index k = 0; k < depth_; k += block) {
+          args.depth = std::min(block, depth_ - k);
           args.a_offset = position * inputs_stride_ + k;
           args.b = weights + i * panel_stride + k * panels_.width;
           args.addend = k > 0 ? args.c : nullptr;
-          const float* next = k + block < image_.channels ? args.b + block_elements : next_matrix;
+          const float* next = k + block < depth_ ? args.b + block_elements : next_matrix;
           args.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
           product_.multiply(args);
         }
@@ -270,20 +284,23 @@ TENON_LAZY class WinogradConv final : public Kernel {
   const Cpu& cpu_;
   ConvOp op_;
   WinogradKernels form_;
+  PixelGrid image_;
+  std::optional<PairKernels> pairs_;  ///< in bf16
   GemmKernels<float> product_;
-  PixelGrid image_, output_;
+  PixelGrid output_;
   TensorDesc plain_weights_;
   bool has_bias_, has_residual_;
   PixelGrid residual_;
   Size2 tile_;
   Index tiles_down_, tiles_across_, padded_channels_;
+  Index depth_, row_length_;  ///< the channels and the padded ones, in the microkernel's words
   Panels panels_;
   std::vector<float> zeros_;
   int threads_ = 1;
   TaskGrid grid_;
   Index panels_at_once_ = 1, inputs_stride_ = 0, products_stride_ = 0;
   ScratchLayout scratch_;
-  ScratchLayout::Place<float> inputs_, products_;
+  ScratchLayout::Place<float> inputs_, products_, unrounded_;
   ScratchLayout::Place<const float*> tables_;
   ScratchLayout::Place<bool> nonfinite_;
   ScratchLayout::Place<Index> held_blocks_;

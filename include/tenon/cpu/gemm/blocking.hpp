@@ -17,7 +17,7 @@ struct Caches {
 
 enum class Arithmetic {
   floating,  ///< float or double, read where it lies
-  int8,      ///< groups of packed int8 values, after im2col
+  words,     ///< of packed int8 or bf16 values, whose sums wait in the level-1 cache for their epilogue
   half,      ///< likewise, and its sums must be short
 };
 
@@ -60,10 +60,10 @@ TENON_LAZY Index max_kc(const GemmProblem& problem, const Caches& caches) {
   return problem.arithmetic == Arithmetic::half ? max_half_depth : row_bytes / problem.element_bytes;
 }
 
-/// With a narrow type, each pass has an im2col copy of its rows, and their sums for one panel. Where B stays, both
-/// should fit the level-1 cache.
+/// With a narrow type, each pass has its rows, perhaps as an im2col copy, and their sums for one panel. Where B stays,
+/// both should fit the level-1 cache.
 TENON_LAZY Index narrow_mc(const GemmProblem& problem, const Caches& caches, const Blocking& wide) {
-  const Index row_bytes = problem.groups * problem.depth * problem.element_bytes;
+  const Index row_bytes = problem.groups * problem.taps * problem.depth * problem.element_bytes;
   const Index rows_in_l2 = std::max(caches.l2_bytes / 2 / row_bytes, 2 * problem.mr);
   if (!wide.b_stays) return std::min(rows_in_l2, wide.mc);
   const Index rows_in_l1 = caches.l1_bytes * 3 / 4 / (row_bytes + problem.panel_width * problem.element_bytes);

@@ -1,6 +1,7 @@
 // GEMM on the CPU: picks an orientation, and then the macrokernel or a matrix-vector product.
 #pragma once
 
+#include "tenon/cpu/conv/bf16.hpp"
 #include "tenon/cpu/conv/fp16.hpp"
 #include "tenon/cpu/gemm/macrokernel.hpp"
 #include "tenon/cpu/pipeline.hpp"
@@ -203,9 +204,10 @@ class VectorGemm final : public Kernel {
   Index block_;
 };
 
-#if TENON_ARMV82
-/// Null unless it is one product, with contiguous rows, that repays converting b.
-TENON_LAZY KernelPtr prepare_in_half(const Cpu& cpu, const GemmOp& op, Signature signature, const GemmLayout& layout) {
+/// As a 1x1 convolution by a 16-bit kernel. Null unless it is one product, with contiguous rows, that repays converting
+/// b.
+template <class NarrowConv>
+KernelPtr prepare_in_16_bits(const Cpu& cpu, const GemmOp& op, Signature signature, const GemmLayout& layout) {
   constexpr Index rows_to_repay_converting = 64;
   if (op.alpha != 1 || (layout.adds && op.beta != 1) || layout.batch_count != 1 || layout.a.input != GemmOp::a ||
       (layout.rows < rows_to_repay_converting && !signature.constants[GemmOp::b]) || layout.c.col_stride != 1 ||
@@ -220,9 +222,8 @@ TENON_LAZY KernelPtr prepare_in_half(const Cpu& cpu, const GemmOp& op, Signature
   b = grouped(as_pixel_weights(matrix(b, layout.depth, layout.cols, layout.b)), 1, "");
   if (layout.adds) addend = as_pixels(matrix(addend, layout.rows, layout.cols, layout.addend));
   signature.output = as_pixels(matrix(signature.output, layout.rows, layout.cols, layout.c));
-  return make_kernel<HalfConv<>>(cpu, ConvOp{{}, op.activation}, signature, GemmOp::addend);
+  return make_kernel<NarrowConv>(cpu, ConvOp{{}, op.activation}, signature, GemmOp::addend);
 }
-#endif
 
 /// Single rows that share their b, as in a sequence with a batch of one, are the rows of one matrix.
 TENON_LAZY std::optional<Signature> with_batch_as_rows(Signature signature) {
@@ -269,9 +270,12 @@ KernelPtr prepare_cpu(const Cpu& cpu, const CpuGemmOp<T>& op, const Signature& s
   if (!by_vectors && layout.c.col_stride != 1) staging.output = by_rows(output);
   if (!by_vectors && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
-#if TENON_ARMV82
+#if TENON_BF16
+  if (std::is_same_v<T, float> && suits_bf16(cpu, layout.depth))
+    if (KernelPtr kernel = prepare_in_16_bits<Bf16Conv<>>(cpu, op, signature, layout)) return kernel;
+#elif TENON_ARMV82
   if (std::is_same_v<T, float> && cpu.extensions.half_arithmetic)
-    if (KernelPtr kernel = prepare_in_half(cpu, op, signature, layout)) return kernel;
+    if (KernelPtr kernel = prepare_in_16_bits<HalfConv<>>(cpu, op, signature, layout)) return kernel;
 #endif
   if (by_vectors) return make_kernel<VectorGemm<T>>(cpu, op, signature, layout);
   return make_kernel<TiledGemm<T>>(cpu, op, signature, layout);

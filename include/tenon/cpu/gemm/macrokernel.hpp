@@ -16,7 +16,8 @@ namespace tenon::detail {
 template <class T>
 using ActivationEpilogue = void (*)(Isa, const UnaryFunction&, T* c, Index stride, Index rows, Index cols);
 
-template <class T>
+/// A narrow T is a half, or a word of several values. Its sums go through an epilogue of the caller's.
+template <class T, bool IsNarrow = false>
 class Macrokernel {
  public:
   struct Problem {
@@ -45,8 +46,8 @@ class Macrokernel {
         panels_(kernels_.panels(problem.cols, problem.taps * problem.depth)),
         panels_in_group_(panels_.count()) {
     const Index b_elements = problem.groups * panels_.matrix_elements();
-    const Arithmetic arithmetic = !is_narrow          ? Arithmetic::floating
-                                  : continues_sums<T> ? Arithmetic::int8
+    const Arithmetic arithmetic = !IsNarrow           ? Arithmetic::floating
+                                  : continues_sums<T> ? Arithmetic::words
                                                       : Arithmetic::half;
     blocking_ = choose_blocking({problem.rows, problem.taps, problem.depth, problem.groups, kernels_.mr, panels_.width,
                                  size, b_elements * size, arithmetic, problem.b_is_packed, problem.b_col_stride == 1},
@@ -66,7 +67,7 @@ class Macrokernel {
   int threads() const { return threads_; }
   /// That one table points to.
   Index max_rows() const {
-    return is_narrow ? std::min(blocking_.mc + kernels_.mr, grid_.max_rows()) : grid_.max_rows();
+    return IsNarrow ? std::min(blocking_.mc + kernels_.mr, grid_.max_rows()) : grid_.max_rows();
   }
   bool reads_b_in_place() const { return blocking_.reads_b_in_place; }
 
@@ -93,14 +94,15 @@ class Macrokernel {
     });
   }
 
-  /// For a narrow type, with one tap. `start(pass, table, worker)` fills in the table, and gives the whole, whose c is
+  /// For a narrow type. `start(pass, table, worker)` fills in the table, and gives the whole, whose c is
   /// room for the pass's rows of one panel. `epilogue(args, corner, worker)` takes the sums from there.
   template <class Start, class Epilogue>
   void run_narrow(const Arguments& arguments, const Start& start, const Epilogue& epilogue) const {
     cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
       const TaskGrid::Task task = grid_[index];
       const T** table = tables_.in(arguments.scratch, worker);
-      const Index panels_at_once = blocking_.kc < problem_.depth ? 1 : task.end_panel - task.first_panel;
+      const bool is_one_block = blocking_.kc == problem_.depth && blocking_.taps_per_block == problem_.taps;
+      const Index panels_at_once = is_one_block ? task.end_panel - task.first_panel : 1;
       for (TaskGrid::Task pass = task; pass.row < task.row + task.rows; pass.row += pass.rows) {
         pass.rows = rows_in_pass(task.row + task.rows - pass.row);
         const MicrokernelArgs<T> whole = start(pass, table, worker);
@@ -117,7 +119,6 @@ class Macrokernel {
  private:
   static constexpr Index size = sizeof(T);
   static constexpr Index epilogue_columns = 128;
-  static constexpr bool is_narrow = !std::is_floating_point_v<T>;
 
   /// A stretch of the depth, of all taps together.
   struct DepthBlock {
@@ -141,7 +142,7 @@ class Macrokernel {
         args.taps = std::min(blocking_.taps_per_block, problem_.taps - tap);
         args.depth = std::min(blocking_.kc, problem_.depth - k);
         const DepthBlock block{tap * problem_.depth + k, tap * problem_.depth + k + args.taps * args.depth};
-        if constexpr (!is_narrow) {
+        if constexpr (!IsNarrow) {
           if (block.end == panels_.depth) args.clamp_as(problem_.activation);
           if (!problem_.b_is_packed) pack_block(whole, task, block, b_block);
         }
@@ -212,7 +213,7 @@ class Macrokernel {
       } else {
         args.b = std::exchange(b_block, b_block + block_elements);
       }
-      if (!is_narrow) args.c = whole.c + row * whole.c_stride + col;
+      if (!IsNarrow) args.c = whole.c + row * whole.c_stride + col;
       if (block.start > 0) args.addend = args.c;
       if (block.start == 0 && whole.bias) args.bias = whole.bias + col;
       if (block.start == 0 && whole.addend) args.addend = whole.addend + row * whole.addend_stride + col;

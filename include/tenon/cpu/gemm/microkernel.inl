@@ -33,9 +33,16 @@ struct Microkernel<T, Rows, Vectors, std::integer_sequence<int, R...>, std::inte
   // No array here is const, since GCC would then keep it in memory.
   V sums[sizeof...(S)];
 
+  /// A word of narrow values may lie at any address, and in memory of another type.
+  static TENON_INLINE V broadcast_from(const void* word) {
+    T value;
+    std::memcpy(&value, word, sizeof value);
+    return V::broadcast(value);
+  }
+
   TENON_INLINE void add_step(const T* const* a, std::ptrdiff_t k, const T*& b, std::ptrdiff_t b_stride) {
     V b_row[] = {V::load(b + C * lanes)...};
-    ((sums[S] = Products<T>::add(V::broadcast(a[S / Vectors][k]), b_row[S % Vectors], sums[S])), ...);
+    ((sums[S] = Products<T>::add(broadcast_from(a[S / Vectors] + k), b_row[S % Vectors], sums[S])), ...);
     b = opaque(b + b_stride);
   }
 

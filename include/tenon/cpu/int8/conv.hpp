@@ -3,6 +3,7 @@
 
 #include "tenon/cpu/conv/conv.hpp"
 #include "tenon/cpu/int8/depthwise.hpp"
+#include "tenon/cpu/int8/first_layer.hpp"
 #include "tenon/cpu/int8/gemm.hpp"
 #include "tenon/cpu/int8/winograd.hpp"
 
@@ -16,15 +17,23 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedConvOp& op, const Signature
   const bool depthwise = weights.shape[group_axis] > 1 && weights.shape[input_axis] == 1 &&
                          is_quantized_type(op.result) && weights.shape[output_axis] <= 8;
   if (depthwise && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
-  if (has_shallow_taps(op.window, weights) && has_side_padding(op.window))
-    return prepare_on_padded_copy(cpu, op, signature, op.image_zero);
-  if (const Staging staging = conv_staging(signature, false); staging.is_needed())
-    return prepare_staged(cpu, op, signature, staging);
-  if (depthwise) return make_kernel<QuantizedDepthwise<Group>>(cpu, op, signature);
   // Winograd's method needs 16 bits. A GEMM on bytes is at least twice as fast as on those, and with dot products more.
   const double gain = cpu.isa == Isa::neon && TENON_NEON == 64 ? 2 : 1;
-  if (!cpu.extensions.byte_dots && QuantizedWinograd<Group>::suits(cpu, op, signature, gain))
-    return make_kernel<QuantizedWinograd<Group>>(cpu, op, signature);
+  const bool winograd =
+      !depthwise && !cpu.extensions.byte_dots && QuantizedWinograd<Group>::suits(cpu, op, signature, gain);
+  const bool shallow = !winograd && has_shallow_taps(op.window, weights);
+  const bool first_layer = shallow && QuantizedFirstLayer<Group>::suits(cpu, op, signature);
+  if (shallow && !first_layer && has_side_padding(op.window))
+    return prepare_on_padded_copy(cpu, op, signature, op.image_zero);
+
+  const TensorDesc& image = signature.inputs[ConvOp::image];
+  Staging staging = conv_staging(signature, false);
+  if (first_layer && PixelGrid(image).pixel_stride != image.shape[channel_axis])
+    staging.inputs[ConvOp::image] = channels_last(image.type, image.shape);
+  if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  if (depthwise) return make_kernel<QuantizedDepthwise<Group>>(cpu, op, signature);
+  if (winograd) return make_kernel<QuantizedWinograd<Group>>(cpu, op, signature);
+  if (first_layer) return make_kernel<QuantizedFirstLayer<Group>>(cpu, op, signature);
   return make_kernel<QuantizedGemm<Group>>(cpu, op, signature);
 }
 

@@ -3,19 +3,8 @@
 
 #include "tenon/cpu/int8/requantize.hpp"
 #include "tenon/cpu/pipeline.hpp"
+#include "tenon/ops/quantize_rows.hpp"
 #include "tenon/ops/quantized_layers.hpp"
-
-namespace tenon::detail {
-
-/// A QuantizedBinaryOp, in the kernels' terms.
-struct BinaryRequantization {
-  std::array<QuantizedInput, 2> sources;
-  std::array<std::int32_t, 2> weights;
-  float multiplier;
-  Requantization target;
-};
-
-}  // namespace tenon::detail
 
 #define TENON_KERNEL_FILE "tenon/cpu/int8/elementwise.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
@@ -105,10 +94,44 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeOp& op, const Signature& sig
   return prepare_quantized_runs(cpu, op, signature, "quantise", run);
 }
 
+TENON_LAZY class RowQuantizer final : public Kernel {
+ public:
+  RowQuantizer(const Cpu& cpu, const Signature& signature)
+      : Kernel(signature),
+        cpu_(cpu),
+        elements_(signature.output.elements()),
+        length_(signature.output.shape[1]),
+        threads_(cpu.threads_for(elements_ / 3)) {}
+
+  std::string algorithm() const override { return "quantise"; }
+
+ private:
+  void execute(const Arguments& arguments) const override {
+    cpu_.for_ranges(elements_, threads_, [&](Index at, Index end, int) {
+      for (Index run = 0; at < end; at += run) {
+        const Index row = at / length_;
+        run = std::min(end, (row + 1) * length_) - at;
+        const int zero_point = arguments.input<std::uint8_t>(QuantizeRowsOp::zero_points)[row];
+        const Requantization target(DataType::uint8, {DataType::uint8, zero_point, Ties::to_even});
+        TENON_FOR_ISA(cpu_.isa, quantize_run(arguments.input<float>(QuantizeRowsOp::floats) + at, run,
+                                             arguments.input<float>(QuantizeRowsOp::scales)[row], target,
+                                             static_cast<std::uint8_t*>(arguments.output) + at));
+      }
+    });
+  }
+
+  const Cpu& cpu_;
+  Index elements_, length_;
+  int threads_;
+};
+
+TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeRowsOp&, const Signature& signature) {
+  return make_kernel<RowQuantizer<>>(cpu, signature);
+}
+
 template <class Byte = std::uint8_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedBinaryOp& op, const Signature& signature) {
-  const auto source = [&](std::size_t i) { return QuantizedInput(signature.inputs[i].type, op.zero_points[i]); };
-  const BinaryRequantization pair{{source(0), source(1)}, op.weights, op.multiplier, {signature.output.type, op.range}};
+  const BinaryRequantization pair(op, signature.inputs[0].type, signature.inputs[1].type, signature.output.type);
   const auto combine = [=, isa = cpu.isa](const Byte* a, const Byte* b, Index length, Byte* out) {
     op.multiplies ? TENON_FOR_ISA(isa, combine_quantized<true>(pair, a, b, length, out))
                   : TENON_FOR_ISA(isa, combine_quantized<false>(pair, a, b, length, out));

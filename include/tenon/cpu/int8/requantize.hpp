@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tenon/cpu/simd/integers/ints.hpp"
-#include "tenon/ops/quantize.hpp"
+#include "tenon/ops/quantized_layers.hpp"
 
 namespace tenon::detail {
 
@@ -17,6 +17,19 @@ struct Requantization : QuantizedInput {
       : QuantizedInput(type, range.zero_point), low(range.low + flip), high(range.high + flip), ties(range.ties) {}
   int low, high;
   TieBreak ties;
+};
+
+/// A QuantizedBinaryOp, in the kernels' terms.
+struct BinaryRequantization {
+  BinaryRequantization(const QuantizedBinaryOp& op, DataType a, DataType b, DataType result)
+      : sources{{{a, op.zero_points[0]}, {b, op.zero_points[1]}}},
+        weights(op.weights),
+        multiplier(op.multiplier),
+        target(result, op.range) {}
+  std::array<QuantizedInput, 2> sources;
+  std::array<std::int32_t, 2> weights;
+  float multiplier;
+  Requantization target;
 };
 
 /// The most that a kernel may read past the end of its own sums and multipliers.

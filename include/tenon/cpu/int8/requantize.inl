@@ -118,6 +118,35 @@ TENON_LAZY void requantize(const SumBlock& given, const Requantization& target, 
   }
 }
 
+/// The same, and then adds a residual to that quantised value. The output may be the residual itself.
+TENON_LAZY void requantize_and_add(const SumBlock& given, const Requantization& first, const BinaryRequantization& sum,
+                                   const std::uint8_t* residual, Index residual_stride, std::uint8_t* out) {
+  SumBlock block = given;
+  const Requantizer rounder(first);
+  const Floats min_steps = Floats::broadcast(static_cast<float>(first.low - first.zero_point));
+  const TieBreakingWriter writer(sum.target);
+  const QuantizedLoader of_residual(sum.sources[1]);
+  const Ints own_weight = Ints::broadcast(sum.weights[0]), residual_weight = Ints::broadcast(sum.weights[1]);
+  const Ints shift = Ints::broadcast(first.zero_point - sum.sources[0].zero_point);
+  const Floats multiplier = Floats::broadcast(sum.multiplier);
+  for (Index row = 0; row < block.rows; row += Requantizer::runs) {
+    for_each_byte_vec(block.cols, [&](Index col, auto... count) TENON_INLINE_LAMBDA {
+      Ints steps[4];
+      unroll<4>([&](int i) TENON_INLINE_LAMBDA {
+        const Index own_row = std::min(row + i / ByteVec::vectors, block.rows - 1);
+        const Index at = col + i % ByteVec::vectors * Ints::lanes;
+        const Floats scaled =
+            to_floats(Ints::load(block.sums + own_row * block.stride + at)) * Floats::load(block.multipliers + at);
+        const Ints x = plus(rounder.whole_steps(at_least(scaled, min_steps)), shift);
+        const Ints y =
+            of_residual(ByteVec::load(residual + own_row * residual_stride + col, count...), i % ByteVec::vectors);
+        steps[i] = writer.whole_steps(plus(times(x, own_weight), times(y, residual_weight)), multiplier);
+      });
+      writer.write(steps, block.rows - row, out + row * block.out_stride + col, block.out_stride, count...);
+    });
+  }
+}
+
 TENON_LAZY void dequantize_sums(const SumBlock& block, float* out) {
   for (Index row = 0; row < block.rows; ++row)
     for_each_vector<float>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {

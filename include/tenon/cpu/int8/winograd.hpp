@@ -6,7 +6,8 @@
 #pragma once
 
 #include "tenon/cpu/conv/winograd_transforms.hpp"
-#include "tenon/cpu/int8/gemm.hpp"
+#include "tenon/cpu/int8/epilogue.hpp"
+#include "tenon/cpu/int8/microkernel.hpp"
 
 namespace tenon::detail {
 
@@ -61,7 +62,6 @@ class QuantizedWinograd final : public Kernel {
         reader_(op, signature.inputs[ConvOp::weights]),
         kernels_(TENON_FOR_ISA(cpu.isa, int8_gemm_kernels<Pair>())),
         source_(signature.inputs[ConvOp::image].type, op.image_zero),
-        writer_(cpu.isa, op),
         image_(signature.inputs[ConvOp::image]),
         output_(signature.output),
         tiles_down_(ceil_div(output_.height, 4)),
@@ -69,7 +69,7 @@ class QuantizedWinograd final : public Kernel {
         depth_(image_.channels / 2),
         panels_(kernels_.tiles.panels(output_.channels, positions * depth_)),
         padding_(to_size(image_.channels), static_cast<std::uint8_t>(op.image_zero)),
-        terms_(cpu, op, signature, source_.zero_point, scratch_) {
+        writer_(cpu, op, signature, source_.zero_point, scratch_) {
     plan_blocks();
     const auto pack = [this](const std::uint8_t* weights, Index panel, Pair* target, Pair* taps) {
       pack_panel(weights, panel, target, taps);
@@ -153,7 +153,7 @@ class QuantizedWinograd final : public Kernel {
 
   void execute(const Arguments& arguments) const override {
     const Pair* const weights = weights_.get(arguments);
-    const std::int32_t* const starts = terms_.starts(arguments);
+    const std::int32_t* const starts = writer_.starts(arguments);
     for (int worker = 0; worker < threads_; ++worker) *held_blocks_.in(arguments.scratch, worker) = -1;
     cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
       const TaskGrid::Task task = grid_[index];
@@ -173,7 +173,7 @@ class QuantizedWinograd final : public Kernel {
         const Index col = panel * panels_.width;
         write_tiles({products, products_stride_, task.rows, panels_.cols_in(panel), panels_.width, starts + col,
                      sums_.in(arguments.scratch, worker), sums_stride_},
-                    first_tile, col, arguments.output);
+                    first_tile, col, arguments);
       }
     });
   }
@@ -200,16 +200,15 @@ class QuantizedWinograd final : public Kernel {
   }
 
   /// A few tiles of one row at a time, so that their sums stay in the level-1 cache.
-  void write_tiles(WholeProducts block, ImageCursor at, Index col, void* output) const {
+  void write_tiles(WholeProducts block, ImageCursor at, Index col, const Arguments& arguments) const {
     constexpr Index max_run = 8;
     for (Index left = block.tiles; left > 0; left -= block.tiles, at.advance(block.tiles)) {
       block.tiles = std::min({left, tiles_across_ - at.x, max_run});
       TENON_FOR_ISA(cpu_.isa, transform_quantized_products(block));
       const Index pixels = std::min(4 * block.tiles, output_.width - 4 * at.x);
       for (Index y = 0; y < std::min<Index>(4, output_.height - 4 * at.y); ++y)
-        writer_({block.sums + y * sums_stride_, block.width, pixels, block.cols, terms_.multipliers() + col,
-                 output_.pixel_stride},
-                output, output_.offset(at.n, 4 * at.y + y, 4 * at.x) + col);
+        writer_({block.sums + y * sums_stride_, block.width, pixels, block.cols},
+                (at.n * output_.height + 4 * at.y + y) * output_.width + 4 * at.x, col, arguments);
       block.products += block.tiles * block.width;
     }
   }
@@ -219,13 +218,12 @@ class QuantizedWinograd final : public Kernel {
   WeightReader<> reader_;
   Int8GemmKernels kernels_;
   QuantizedInput source_;
-  SumWriter<> writer_;
   PixelGrid image_, output_;
   Index tiles_down_, tiles_across_, depth_;
   Panels panels_;
   std::vector<std::uint8_t> padding_;
   ScratchLayout scratch_;
-  ChannelTerms<> terms_;
+  SumWriter<> writer_;
   int threads_ = 1;
   TaskGrid grid_;
   Index inputs_stride_ = 0, products_stride_ = 0, sums_stride_ = 0;

@@ -7,8 +7,10 @@
 // Older compilers come with assemblers that do not know these.
 #if TENON_X86 && (defined(__clang__) ? __clang_major__ >= 14 : __GNUC__ >= 11)
 #define TENON_AVX_VNNI 1
+#define TENON_BF16 1
 #else
 #define TENON_AVX_VNNI 0
+#define TENON_BF16 0
 #endif
 #if TENON_NEON == 64 && (defined(__clang__) || __GNUC__ >= 8)
 #define TENON_ARMV82 1
@@ -24,15 +26,17 @@ namespace tenon::detail {
 
 struct Extensions {
   bool byte_dots = false;  ///< VNNI, or ARM's dot product
-  bool half_arithmetic = false;
+  bool half_arithmetic = false, bf16_dots = false;
 };
 
 /// What this processor adds to one of its instruction sets.
 TENON_LAZY Extensions extensions_of([[maybe_unused]] Isa isa) {
 #if TENON_X86
-  constexpr unsigned avx512_vnni = 1U << 11, avx_vnni = 1U << 4;
-  if (isa == Isa::avx512) return {(query_cpuid(7).ecx & avx512_vnni) != 0};
-  return {TENON_AVX_VNNI && isa == Isa::avx2 && query_cpuid(7).eax >= 1 && (query_cpuid(7, 1).eax & avx_vnni) != 0};
+  constexpr unsigned avx512_vnni = 1U << 11, avx_vnni = 1U << 4, avx512_bf16 = 1U << 5;
+  if (isa < Isa::avx2) return {};
+  const unsigned later = query_cpuid(7).eax >= 1 ? query_cpuid(7, 1).eax : 0;
+  if (isa == Isa::avx2) return {TENON_AVX_VNNI && (later & avx_vnni) != 0};
+  return {(query_cpuid(7).ecx & avx512_vnni) != 0, false, TENON_BF16 && (later & avx512_bf16) != 0};
 #elif TENON_ARMV82 && defined(__APPLE__)
   return {system_number("hw.optional.arm.FEAT_DotProd") != 0, system_number("hw.optional.arm.FEAT_FP16") != 0};
 #elif TENON_ARMV82 && defined(__linux__)

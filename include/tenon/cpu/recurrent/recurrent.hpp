@@ -1,7 +1,7 @@
 // Recurrent layers on the CPU: the product of the state and packed weights, and the gates in vectors.
 #pragma once
 
-#include "tenon/cpu/int8/gemm.hpp"
+#include "tenon/cpu/int8/microkernel.hpp"
 #include "tenon/cpu/pointwise/elementwise.hpp"
 #include "tenon/cpu/reduce/reduce.hpp"
 #include "tenon/cpu/simd/integers/ints.hpp"

@@ -16,8 +16,10 @@ TENON_SETUP Operand convolve(const LayerUse& use, const Operand& weights) {
   const Size2 dilation(use.integer("dilation_h", 1), use.integer("dilation_w", 1));
   const Index groups = std::max<Index>(x.shape()[3] / std::max<Index>(weights.shape()[1], 1), 1);
   const ConvOptions options{stride_of(use), padding_of(use), dilation, groups, {}, Layout::nhwc};
-  return activated(
-      use, lower::convolution(use.b, describe_conv(options, x.desc, weights.desc, bias.desc), {x, weights, bias}));
+  const Call<ConvOp> call = describe_conv(options, x.desc, weights.desc, bias.desc);
+  if (const auto integers = hybrid_weights(use, weights))
+    return activated(use, lower::hybrid_convolution(use.b, options, x, *integers, bias));
+  return activated(use, lower::convolution(use.b, call, {x, weights, bias}));
 }
 
 TENON_SETUP Operand conv(const LayerUse& use) {

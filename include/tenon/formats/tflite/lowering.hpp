@@ -1,6 +1,7 @@
 // What the lowering of all TFLite operators shares.
 #pragma once
 
+#include "tenon/graph/lower/hybrid.hpp"
 #include "tenon/graph/lower/indexing.hpp"
 #include "tenon/graph/lower/logic.hpp"
 #include "tenon/graph/lower/lower_graph.hpp"
@@ -19,6 +20,17 @@ TENON_SETUP UnaryFunction activation_of(const LayerUse& use) {
 
 TENON_SETUP Operand activated(const LayerUse& use, const Operand& x) {
   return lower::unary(use.b, activation_of(use), x);
+}
+
+/// Present for a layer that LiteRT runs on integers though its input is float.
+TENON_SETUP std::optional<lower::HybridWeights> hybrid_weights(const LayerUse& use, const Operand& weights) {
+  const Operand x = use.input();
+  const bool takes_floats =
+      use.graph.values[use.layer.inputs[0]].stored_type == DataType::float32 && is_present(x.desc);
+  if (!takes_floats || use.b.dequantized_from(x) || use.graph.float_activations || !use.b.is_only_for_host())
+    return std::nullopt;
+  const std::optional<DataType> stored = use.graph.values[use.layer.inputs[1]].stored_type;
+  return stored && is_quantized_type(*stored) ? lower::hybrid_weights(use.b, weights) : std::nullopt;
 }
 
 TENON_SETUP const Value& result_of(const LayerUse& use) { return use.graph.values[use.layer.outputs[0]]; }

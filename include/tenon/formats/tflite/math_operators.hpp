@@ -69,7 +69,9 @@ TENON_SETUP Operand fully_connected(const LayerUse& use) {
   if (use.flag("weights_format")) fail("its weights are shuffled, which is not supported");
   const Operand x = use.input(), weights = use.input_of_rank(1, 2);
   const Operand rows = lower::reshape(use.b, x, {-1, weights.shape()[1]});
-  const Operand y = activated(use, lower::gemm(use.b, {1, 1, false, true}, rows, weights, use.optional(2)));
+  const std::optional<lower::HybridWeights> integers = hybrid_weights(use, weights);
+  const Operand y = activated(use, integers ? lower::hybrid_product(use.b, rows, *integers, use.optional(2))
+                                            : lower::gemm(use.b, {1, 1, false, true}, rows, weights, use.optional(2)));
   if (!use.flag("keep_num_dims")) return y;
   return lower::reshape(use.b, y, spliced(x.shape(), resolve_axis(-1, x.rank()), 1, {weights.shape()[0]}));
 }

@@ -59,6 +59,7 @@ struct Graph {
   std::vector<YoloHead> yolo_heads;
   ModelMetadata metadata;
   ModelLimits limits = no_limits();
+  bool float_activations = false;  ///< see LoadOptions
 
   TENON_SETUP ValueId add_value(std::string name, std::shared_ptr<const Constant> constant = {}) {
     values.push_back({std::move(name), std::move(constant)});

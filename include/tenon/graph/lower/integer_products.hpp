@@ -5,25 +5,36 @@
 
 namespace tenon::detail::lower {
 
+/// A matrix as uint8, with lists of the scales and zero points by which each row spans its range.
+struct QuantizedRows {
+  Operand values, scales, zero_points;
+};
+
+TENON_SETUP QuantizedRows quantize_rows(Builder& b, const Operand& matrix) {
+  const Index rows = matrix.shape()[0];
+  const auto loop = [rows](const HostTensors& tensors) {
+    for (Index row = 0; row < rows; ++row) {
+      const Quantization found = spanning(tensors.input<float>(0)[row], tensors.input<float>(1)[row]);
+      tensors.output<float>(0)[row] = found.scale;
+      tensors.output<std::uint8_t>(1)[row] = static_cast<std::uint8_t>(found.zero_point);
+    }
+  };
+  const Operands ends{reduce(b, Reduction::min, matrix, {1}, false), reduce(b, Reduction::max, matrix, {1}, false)};
+  const Operands found = emit_on_dense(b, HostLoopOp{"choosing a scale", loop}, ends,
+                                       {dense(DataType::float32, {rows}), dense(DataType::uint8, {rows})});
+  const Operands values =
+      emit_on_dense(b, QuantizeRowsOp{}, {matrix, found[0], found[1]}, {dense(DataType::uint8, matrix.shape())});
+  return {values[0], found[0], found[1]};
+}
+
 /// x as uint8 that spans its range, and then the scale and the zero point of that.
 TENON_SETUP Operands quantize_dynamically(Builder& b, const Operand& x) {
-  // Adding this to a small float rounds it to a whole number, with ties to even.
-  constexpr float rounder = 0x1.8p23F;
-  const auto loop = [](const HostTensors& tensors) {
-    const Quantization found = spanning(*tensors.input<float>(0), *tensors.input<float>(1));
-    *tensors.output<float>(0) = found.scale;
-    *tensors.output<std::uint8_t>(1) = static_cast<std::uint8_t>(found.zero_point);
-    *tensors.output<float>(2) = static_cast<float>(found.zero_point) - rounder;
-  };
   b.rounds_like_onnx_runtime = true;
-  const Operand real = b.cast(x, DataType::float32);
-  const Operands ends{reduce(b, Reduction::min, real, {}, false), reduce(b, Reduction::max, real, {}, false)};
-  const Operands found =
-      emit_on_dense(b, HostLoopOp{"choosing a scale", loop}, ends,
-                    {dense(DataType::float32, {}), dense(DataType::uint8, {}), dense(DataType::float32, {})});
-  const Operand rounded = binary(b, Binary::add, binary(b, Binary::divide, real, found[0]), double{rounder});
-  const Operand codes = binary(b, Binary::add, rounded, found[2]);
-  return {following(b, describe_quantize(codes.desc, DataType::uint8, {}), codes), found[0], found[1]};
+  const Axes order = memory_order(x.desc);
+  const Operand as_it_lies = permute(b.cast(x, DataType::float32), order);
+  const QuantizedRows row = quantize_rows(b, flatten(b, as_it_lies, 0));
+  return {row.values.viewed_as(dense(DataType::uint8, x.shape(), order)), reshape(b, row.scales, {}),
+          reshape(b, row.zero_points, {})};
 }
 
 /// Quantised values, and a zero point that may be absent.

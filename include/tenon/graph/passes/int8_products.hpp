@@ -1,6 +1,7 @@
 // The int8 rewrite of convolutions and matrix products: integer sums, with a requantising epilogue.
 #pragma once
 
+#include "tenon/graph/passes/gemm_as_conv.hpp"
 #include "tenon/graph/passes/quantized_view.hpp"
 
 namespace tenon::detail {
@@ -30,15 +31,12 @@ TENON_SETUP std::optional<std::vector<std::int32_t>> quantize_bias(const std::ve
   return quantized;
 }
 
-/// A float step, seen as a convolution.
-struct ProductOperands {
-  ConvOp op;
-  QuantizedTensor image;
-  Operand weights, bias, residual, result;
-};
-
-TENON_SETUP Int8Steps int8_product(Builder& builder, const QuantizedView& view, const ProductOperands& product) {
-  const auto& [op, image, weights, bias, residual, result] = product;
+/// `conv` is the view's step as a convolution, and `image` what its image was dequantised from.
+TENON_SETUP Int8Steps int8_product(Builder& builder, const QuantizedView& view, const Step& conv,
+                                   const QuantizedTensor& image) {
+  const ConvOp& op = *conv.op.as<ConvOp>();
+  const Operand &weights = conv.inputs[ConvOp::weights], &bias = conv.inputs[ConvOp::bias];
+  const Operand &residual = conv.inputs[ConvOp::residual], &result = conv.output();
   const Builder::Dequantized* origin = builder.dequantized_from(weights);
   if (!image || !origin || !scales_follow_outputs(*origin, weights.desc) || (bias && !builder.is_constant(bias)))
     return {};
@@ -66,45 +64,12 @@ TENON_SETUP Int8Steps int8_product(Builder& builder, const QuantizedView& view, 
   return {Step{int8_op, inputs, {sums}, view.step.layers}, Step{rest, {sums, residual}, {result}, view.step.layers}};
 }
 
-TENON_SETUP Int8Steps int8_conv(Builder& builder, const QuantizedView& view, const ConvOp& op) {
-  const PerInput<Operand>& in = view.step.inputs;
-  return int8_product(
-      builder, view,
-      {op, view.input(ConvOp::image), in[ConvOp::weights], in[ConvOp::bias], in[ConvOp::residual], view.step.output()});
-}
-
-/// With all its leading axes as rows, if strides can express that.
-TENON_SETUP std::optional<TensorDesc> as_one_matrix(const Operand& x) {
-  const Index columns = x.shape()[x.rank() - 1];
-  return columns == 0 ? std::nullopt : reshaped(x.desc, {x.desc.elements() / columns, columns});
-}
-
-/// The matrix that all of a batch shares, if it does.
-TENON_SETUP std::optional<TensorDesc> shared_matrix(TensorDesc batch) {
-  for (; batch.rank() > 2; batch = without_axis(batch, 0))
-    if (batch.shape[0] > 1 && batch.strides[0] != 0) return std::nullopt;
-  return batch;
-}
-
-/// A product with one matrix of weights is a 1x1 convolution.
-TENON_SETUP Int8Steps int8_gemm(Builder& builder, const QuantizedView& view, const GemmOp& op) {
-  const Operand &b = view.step.inputs[GemmOp::b], &addend = view.step.inputs[GemmOp::addend], &c = view.step.output();
+TENON_SETUP Int8Steps int8_gemm(Builder& builder, const QuantizedView& view) {
+  const std::optional<Step> conv = as_convolution(builder.program(), view.step);
   QuantizedTensor a = view.input(GemmOp::a);
-  if (!a || op.alpha != 1 || !as_one_matrix(a.tensor) || !as_one_matrix(c) || !shared_matrix(b.desc)) return {};
-  if (addend && (op.beta != 1 || !as_one_matrix(addend))) return {};
-
+  if (!conv || !a || !as_one_matrix(a.tensor)) return {};
   a.tensor.desc = as_pixels(*as_one_matrix(a.tensor));
-  const Operand weights = b.viewed_as(grouped(as_pixel_weights(*shared_matrix(b.desc)), 1, ""));
-  ProductOperands product{{{}, op.activation}, a, weights, {}, {}, c.viewed_as(as_pixels(*as_one_matrix(c)))};
-  if (addend) {
-    const TensorDesc rows = *as_one_matrix(addend);
-    if (builder.is_constant(addend) && (rows.shape[0] == 1 || rows.strides[0] == 0)) {
-      product.bias = addend.viewed_as(without_axis(rows, 0));
-    } else {
-      product.residual = addend.viewed_as(as_pixels(rows));
-    }
-  }
-  return int8_product(builder, view, product);
+  return int8_product(builder, view, *conv, a);
 }
 
 }  // namespace tenon::detail

@@ -79,8 +79,8 @@ TENON_SETUP Int8Steps int8_steps_for(Builder& builder, const QuantizedView& view
   if (const auto* op = any.as<PoolOp>()) return int8_pool(view, *op, builder.program().signature_of(view.step));
   if (const auto* op = any.as<ResizeOp>()) return int8_resize(view, *op, builder.program().signature_of(view.step));
   if (const auto* op = any.as<ReduceOp>()) return int8_reduce(view, *op);
-  if (const auto* op = any.as<ConvOp>()) return int8_conv(builder, view, *op);
-  if (const auto* op = any.as<GemmOp>()) return int8_gemm(builder, view, *op);
+  if (any.is<ConvOp>()) return int8_product(builder, view, view.step, view.input(ConvOp::image));
+  if (any.is<GemmOp>()) return int8_gemm(builder, view);
   return {};
 }
 

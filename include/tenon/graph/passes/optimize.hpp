@@ -9,6 +9,7 @@
 #include "tenon/graph/passes/gate_folding.hpp"
 #include "tenon/graph/passes/int8_rewrite.hpp"
 #include "tenon/graph/passes/norm_fusion.hpp"
+#include "tenon/graph/passes/residual_fusion.hpp"
 #include "tenon/graph/passes/sum_conversion.hpp"
 #include "tenon/graph/passes/table_fusion.hpp"
 
@@ -56,6 +57,7 @@ TENON_SETUP void optimize(Builder& builder) {
     TableFusion<>(builder).run();
   }
   remove_dead_code(program);
+  if (rewrites_to_int8) fuse_int8_residuals(program);
   if (fuses_floats) fold_gates(builder);
   if (builder.is_only_for_cpu()) ChainFusion<>(builder).run();
   for (const Step& step : program.steps)

@@ -1,0 +1,45 @@
+// AVX-512's instructions for bf16, the upper half of a float.
+//
+// A dot product takes two of them to a lane, and adds both products to a float. Kernels move such a pair about as if it
+// were one float. Rounding is to nearest even, and denormals count as 0.
+#pragma once
+
+#include "tenon/cpu/platform/extensions.hpp"
+#include "tenon/cpu/simd/vec.hpp"
+
+#if TENON_BF16
+TENON_TARGET_BEGIN(TENON_AVX512_FEATURES)
+namespace tenon::detail::bf16 {
+
+using namespace avx512;  // NOLINT(google-build-using-namespace): it adds two instructions to that
+
+// They are in assembly for the reason given for VNNI.
+
+TENON_INLINE Floats add_pair_products(Floats a, Floats b, Floats sum) {
+  __asm__("vdpbf16ps {%2, %1, %0|%0, %1, %2}" : "+v"(sum.value) : "v"(a.value), "v"(b.value));
+  return sum;
+}
+
+TENON_INLINE __m256i rounded(Floats x) {
+  __m256i narrow;
+  __asm__("vcvtneps2bf16 {%1, %0|%0, %1}" : "=v"(narrow) : "v"(x.value));
+  return narrow;
+}
+
+TENON_INLINE Floats pairs_of(Floats low, Floats high) {
+  const __m512i upper = _mm512_slli_epi32(_mm512_cvtepu16_epi32(rounded(high)), 16);
+  return {_mm512_castsi512_ps(_mm512_or_si512(_mm512_cvtepu16_epi32(rounded(low)), upper))};
+}
+
+TENON_INLINE void store_as(Floats x, std::uint16_t* to, int count) {
+  _mm256_mask_storeu_epi16(to, Floats::first(count), rounded(x));
+}
+
+TENON_INLINE Floats load_as_floats(const std::uint16_t* from, int count) {
+  const __m512i wide = _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(Floats::first(count), from));
+  return {_mm512_castsi512_ps(_mm512_slli_epi32(wide, 16))};
+}
+
+}  // namespace tenon::detail::bf16
+TENON_TARGET_END
+#endif
