@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from conftest import assert_close
 from PIL import Image
 from tflite_writer import Writer, filled, run_litert, schema
 
@@ -145,3 +146,30 @@ def test_the_operators_that_the_trained_models_lack(tenon, tmp_path):
     assert through_float & {w.name(position) for position in w.graph.outputs[:integer_outputs]} <= {
         w.name(padded)
     }  # its zeros
+
+
+@pytest.mark.parametrize("kind", ["CONV_2D", "FULLY_CONNECTED"])
+def test_int8_weights_beside_float_activations_run_on_integers(tenon, tmp_path, kind):
+    """The images have very different ranges, so each needs a scale of its own."""
+    random = np.random.default_rng(0)
+    is_conv = kind == "CONV_2D"
+    x = np.float32([(random.random((6, 7, 12) if is_conv else 40) - 0.2) * scale for scale in (1, 300)])
+    codes = random.integers(-127, 128, (9, 3, 3, 12) if is_conv else (9, 40), np.int8)
+    scales = np.float32(random.uniform(0.01, 0.02, 9))
+    bias = np.float32(random.standard_normal(9))
+    options = {"options": "Conv2D", "strideW": 1, "strideH": 1} if is_conv else {"options": "FullyConnected"}
+
+    def written(name, weights, **fields):
+        w = Writer()
+        w.output(kind, w.input(x), w.constant(weights, **fields), bias, **options)
+        return w.save(tmp_path / name), w.inputs
+
+    (expected,) = run_litert(*written("float.tflite", (codes.T * scales).T.copy()))
+    quantization = filled("QuantizationParameters", scale=scales, zeroPoint=np.zeros(9, np.int64))
+    path, inputs = written("hybrid.tflite", codes, quantization=quantization)
+    (exact,) = tenon.run(path, inputs, "--float-activations")
+    (fast,) = tenon.run(path, inputs)
+    assert "100% of its MACs are on 8-bit integers" in tenon.last.stderr
+    for image in range(2):
+        assert_close([exact[image]], [expected[image]])
+        assert_close([fast[image]], [expected[image]], 1e-2)

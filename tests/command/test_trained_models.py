@@ -128,6 +128,17 @@ def test_resnet50_names_the_parrot_in_the_command_and_in_the_example(tenon, mode
     assert tenon(resnet50, photo, labels, program="classify-photo").stdout.splitlines()[0].endswith("macaw")
 
 
+def test_resnet50_in_bf16_keeps_its_top_class(tenon, models, resnet50):
+    if "bf16 on request" not in tenon("devices").stdout:
+        pytest.skip("this processor has no bf16 arithmetic")
+    for photo in sorted((models / "photos").iterdir()):
+        exact, narrow = (
+            tenon.json("classify", resnet50, photo, *flags)["classes"][0] for flags in [(), ("--precision", "bf16")]
+        )
+        assert narrow["class"] == exact["class"], photo
+    assert "in bf16" in tenon.last.stderr
+
+
 def test_resnet50_in_fp16_keeps_its_top_class(tenon, models, resnet50, gpu):
     for photo in sorted((models / "photos").iterdir()):
         exact, halved = (

@@ -270,5 +270,24 @@ TEST_CASE("a model refuses what it cannot mean") {
   CHECK_ERROR(Network(model), "cannot reshape [2] to [3]");
 }
 
+TEST_CASE("a network lets go of plain weights only if nothing else has them") {
+  const auto make = [] {
+    Random random(90);
+    Model model;
+    model.output("y", model.dense(model.input("x", {9, 512}), random.tensor({512, 512})));
+    return model;
+  };
+  const Context cpu("cpu", 1);
+  const Tensor<float> x = Random(91).tensor({9, 512});
+  const Model kept = make();
+  const Network sharing(cpu, kept), owning(cpu, make());
+  CHECK(relative_error(sharing.run(x), Network(reference(), kept).run(x)) < 1e-5);
+  CHECK(same_bits(owning.run(x), sharing.run(x)));
+  CHECK(owning.plan().peak_bytes() <= sharing.plan().peak_bytes());
+
+  const Tensor<float> by_columns = Random(92).tensor({512, 9});  // other strides, for which it cannot plan again
+  CHECK(same_bits(owning.run(by_columns.transpose()), sharing.run(by_columns.transpose())));
+}
+
 }  // namespace
 }  // namespace test

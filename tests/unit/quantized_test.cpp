@@ -139,6 +139,30 @@ TEST_CASE("large quantised layers cross the edges of blocks, slabs and threads",
   }
 }
 
+TEST_CASE("quantised first layers and Winograd tiles give the reference's bits", "[narrow]") {
+  Random random(78);
+  std::string algorithms;
+  for (int round = 0; round < 24; ++round) {
+    const Index kernel = random.among<Index>({2, 3, 7});
+    const ConvOptions options{random.between(1, 2), random_padding(random, kernel)};
+    algorithms += check_quantized_conv(random, {random.between(1, 2),
+                                                random.between(1, 5),
+                                                random.near_tile_edge(20),
+                                                {random.between(7, 20), random.between(30, 60)},
+                                                kernel,
+                                                options});
+    if (round % 2 == 0)
+      algorithms += check_quantized_conv(random, {1,
+                                                  32 + 2 * random.between(0, 4),
+                                                  random.between(17, 33),
+                                                  {random.between(7, 8), random.between(14, 20)},
+                                                  3,
+                                                  {1, 1}});
+  }
+  CHECK(contains(algorithms, "int8 direct"));
+  CHECK(contains(algorithms, "int8 Winograd"));
+}
+
 TEST_CASE("no pair of products saturates", "[narrow]") {
   const Tensor<std::uint8_t> a({1, 2}, {255, 255});
   for (const auto& [context, threaded] : integer_contexts()) {

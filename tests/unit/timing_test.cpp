@@ -50,6 +50,12 @@ TEST_CASE("a timing is doubted for drift, spread or too few turns, but not for a
   CHECK(contains(one_line(detail::doubts_about_cores({15, 15, 15}, 9)), "shared core: it mostly had 60%"));
 }
 
+TEST_CASE("the quiet time comes from the turns whose probe ran at full speed") {
+  std::vector<detail::ProbedTurn> turns(99, {1.5, {15, 16, 17}});
+  turns.push_back({1, {10, 10, 10}});
+  CHECK(detail::quiet_time(turns) == 10);
+}
+
 TEST_CASE("a verdict needs a difference that the noise cannot explain") {
   const auto noise = [](int turn) { return 1 + 0.2 * (turn * 7 % 5); };
   const auto verdict = [&](const std::function<double(int)>& factor) {

@@ -47,8 +47,7 @@ class Im2colGemm {
                  {1, PixelGrid(signature.output).pixels(), signature.inputs[ConvOp::weights].shape[output_axis],
                   reads_in_place_ ? indirection_.taps() : 1, depth_, indirection_.groups()},
                  scratch),
-        sums_(scratch.add<T>((product_.max_rows() + 4) * product_.panels().width + memory_alignment,
-                             product_.threads())) {
+        sums_(scratch.add<T>(product_.max_rows() * product_.panels().width + memory_alignment, product_.threads())) {
     if (reads_in_place_) return;
     sources_ = scratch.add<const Source*>(indirection_.taps() * product_.max_rows(), product_.threads());
     rows_ = scratch.add<T>(product_.max_rows() * row_length() + memory_alignment, product_.threads());

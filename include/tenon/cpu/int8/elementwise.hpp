@@ -6,13 +6,33 @@
 #include "tenon/ops/quantize_rows.hpp"
 #include "tenon/ops/quantized_layers.hpp"
 
+namespace tenon::detail {
+
+/// Contiguous rows of the two inputs and the output, with their strides in bytes.
+template <class Byte = std::uint8_t>
+struct QuantizedBlock {
+  const Byte *a, *b;
+  Byte* out;
+  Index a_stride, b_stride, out_stride, rows, cols;
+};
+
+}  // namespace tenon::detail
+
 #define TENON_KERNEL_FILE "tenon/cpu/int8/elementwise.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
 
 namespace tenon::detail {
 
-/// On contiguous runs of the two inputs and the output.
-using QuantizedRun = std::function<void(const std::uint8_t*, const std::uint8_t*, Index length, std::uint8_t*)>;
+using QuantizedRun = std::function<void(const QuantizedBlock<>&)>;
+
+/// For an operation of one input: `run(input, length, out)`.
+template <class Run>
+QuantizedRun row_by_row(Run run) {
+  return [run](const QuantizedBlock<>& block) {
+    for (Index row = 0; row < block.rows; ++row)
+      run(block.a + row * block.a_stride, block.cols, block.out + row * block.out_stride);
+  };
+}
 
 TENON_LAZY class QuantizedRuns final : public Kernel {
  public:
@@ -33,10 +53,10 @@ TENON_LAZY class QuantizedRuns final : public Kernel {
   void execute(const Arguments& arguments) const override {
     const auto& step = blocks_.nest()[1].strides;
     blocks_.for_each(cpu_, [&](const auto& at, Index rows, Index cols) {
-      for (Index row = 0; row < rows; ++row)
-        run_(arguments.input<std::uint8_t>(0) + (at[1] + row * step[1]) * in_size_,
-             arguments.input<std::uint8_t>(second_) + (at[2] + row * step[2]) * in_size_, cols,
-             static_cast<std::uint8_t*>(arguments.output) + (at[0] + row * step[0]) * out_size_);
+      run_({arguments.input<std::uint8_t>(0) + at[1] * in_size_,
+            arguments.input<std::uint8_t>(second_) + at[2] * in_size_,
+            static_cast<std::uint8_t*>(arguments.output) + at[0] * out_size_, step[1] * in_size_, step[2] * in_size_,
+            step[0] * out_size_, rows, cols});
     });
   }
 
@@ -69,9 +89,9 @@ QuantizedRun table_of(Isa isa, const QuantizeOp& op, DataType input) {
   std::array<Byte, 256> table{};
   for (int value = quantized_min(input); value < quantized_min(input) + 256; ++value)
     table[static_cast<std::uint8_t>(value)] = static_cast<std::uint8_t>(static_cast<int>(op(value)));
-  return [isa, table](const Byte* quantized, const Byte*, Index length, Byte* out) {
+  return row_by_row([isa, table](const Byte* quantized, Index length, Byte* out) {
     TENON_FOR_ISA(isa, look_up(table, quantized, length, out));
-  };
+  });
 }
 
 template <class Byte = std::uint8_t>
@@ -81,17 +101,17 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeOp& op, const Signature& sig
     return prepare_quantized_runs(cpu, op, signature, "int8 table", table_of<Byte>(cpu.isa, op, input));
   if (is_quantized_type(input)) {
     const auto run = [isa = cpu.isa, scale = op.from.scale, source = QuantizedInput(input, op.from.zero_point)](
-                         const Byte* quantized, const Byte*, Index length, Byte* out) {
+                         const Byte* quantized, Index length, Byte* out) {
       TENON_FOR_ISA(isa, dequantize_run(quantized, length, scale, source, reinterpret_cast<float*>(out)));
     };
-    return prepare_quantized_runs(cpu, op, signature, "dequantise", run);
+    return prepare_quantized_runs(cpu, op, signature, "dequantise", row_by_row(run));
   }
   const auto run = [isa = cpu.isa, scale = op.to.scale,
                     target = Requantization(op.result, {op.result, op.to.zero_point, op.ties})](
-                       const Byte* floats, const Byte*, Index length, Byte* out) {
+                       const Byte* floats, Index length, Byte* out) {
     TENON_FOR_ISA(isa, quantize_run(reinterpret_cast<const float*>(floats), length, scale, target, out));
   };
-  return prepare_quantized_runs(cpu, op, signature, "quantise", run);
+  return prepare_quantized_runs(cpu, op, signature, "quantise", row_by_row(run));
 }
 
 TENON_LAZY class RowQuantizer final : public Kernel {
@@ -132,9 +152,9 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeRowsOp&, const Si
 template <class Byte = std::uint8_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedBinaryOp& op, const Signature& signature) {
   const BinaryRequantization pair(op, signature.inputs[0].type, signature.inputs[1].type, signature.output.type);
-  const auto combine = [=, isa = cpu.isa](const Byte* a, const Byte* b, Index length, Byte* out) {
-    op.multiplies ? TENON_FOR_ISA(isa, combine_quantized<true>(pair, a, b, length, out))
-                  : TENON_FOR_ISA(isa, combine_quantized<false>(pair, a, b, length, out));
+  const auto combine = [=, isa = cpu.isa](const QuantizedBlock<Byte>& block) {
+    op.multiplies ? TENON_FOR_ISA(isa, combine_quantized<true>(pair, block))
+                  : TENON_FOR_ISA(isa, combine_quantized<false>(pair, block));
   };
   return prepare_quantized_runs(cpu, op, signature, "int8 element-wise", combine);
 }

@@ -8,7 +8,6 @@ namespace tenon::detail {
 /// The output and the residual are matrices of pixels.
 TENON_LAZY class SumWriter {
  public:
-  /// Up to three more rows are read.
   struct Sums {
     const std::int32_t* first;
     Index stride, rows, cols;

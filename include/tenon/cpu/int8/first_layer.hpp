@@ -40,7 +40,7 @@ class QuantizedFirstLayer final : public Kernel {
         padding_(to_size(strip_width_ * image_.channels + memory_alignment), static_cast<std::uint8_t>(op.image_zero)),
         strips_(scratch_.add<Group>(window_.rows.reach(max_rows) * row_words_ + memory_alignment, threads_)),
         tables_(scratch_.add<const Group*>(window_.rows.size * output_.width, threads_)),
-        sums_(scratch_.add<Group>((max_pixels + 4) * panels_.width + memory_alignment, threads_)),
+        sums_(scratch_.add<Group>(max_pixels * panels_.width + memory_alignment, threads_)),
         writer_(cpu, op, signature, multiplier_.source.zero_point, scratch_) {
     weights_ = {cpu, signature, ConvOp::weights, multiplier_.recipe(panels_, 1, window_.columns.size * image_.channels),
                 scratch_};

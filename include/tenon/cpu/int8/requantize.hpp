@@ -35,7 +35,7 @@ struct BinaryRequantization {
 /// The most that a kernel may read past the end of its own sums and multipliers.
 constexpr Index spare_lanes = 16;
 
-/// Sums on their way to the output, with a multiplier for each column. Up to three more rows are read.
+/// Sums on their way to the output, with a multiplier for each column.
 struct SumBlock {
   const std::int32_t* sums;
   Index stride, rows, cols;

@@ -80,42 +80,45 @@ struct TieBreakingWriter : Requantizer {
   Floats pivot, down, up;
 };
 
-/// `length` quantised values. `steps_of(position, vector, count...)` gives each vector of a run.
+/// `rows` runs of `cols` quantised values. `steps_of(row, col, vector, count...)` gives each vector of the ByteVec at
+/// that place. Columns too few to fill four vectors take those from several rows.
 template <class StepsOf>
-TENON_INLINE void write_run(const Requantizer& writer, Index length, std::uint8_t* to, const StepsOf& steps_of) {
+TENON_INLINE void write_rows(const Requantizer& writer, Index rows, Index cols, std::uint8_t* out, Index stride,
+                             const StepsOf& steps_of) {
   constexpr int at_once = 4 * Ints::lanes;
-  Index done = 0;
-  for (; done + at_once <= length; done += at_once) {
-    Ints steps[4];
-    unroll<4>([&](int i) TENON_INLINE_LAMBDA {
-      steps[i] = steps_of(done + i / ByteVec::vectors * ByteVec::lanes, i % ByteVec::vectors);
+  const Index wide = cols / at_once * at_once;
+  for (Index row = 0; wide > 0 && row < rows; ++row) {
+    for (Index col = 0; col < wide; col += at_once) {
+      Ints steps[4];
+      unroll<4>([&](int i) TENON_INLINE_LAMBDA {
+        steps[i] = steps_of(row, col + i / ByteVec::vectors * ByteVec::lanes, i % ByteVec::vectors);
+      });
+      Narrowed::of(steps, writer.limits).store_all(out + row * stride + col);
+    }
+  }
+  for (Index row = 0; wide < cols && row < rows; row += Requantizer::runs) {
+    for_each_byte_vec(cols - wide, [&](Index at, auto... count) TENON_INLINE_LAMBDA {
+      Ints steps[4];
+      unroll<4>([&](int i) TENON_INLINE_LAMBDA {
+        steps[i] = steps_of(std::min(row + i / ByteVec::vectors, rows - 1), wide + at, i % ByteVec::vectors, count...);
+      });
+      writer.write(steps, rows - row, out + row * stride + wide + at, stride, count...);
     });
-    writer.write(steps, Requantizer::runs, to + done, ByteVec::lanes);
   }
-  for (; done < length; done += ByteVec::lanes) {
-    int count = static_cast<int>(std::min<Index>(length - done, ByteVec::lanes));
-    Ints steps[4];
-    unroll<4>([&](int i)
-                  TENON_INLINE_LAMBDA { steps[i] = i < ByteVec::vectors ? steps_of(done, i, count) : steps[0]; });
-    writer.write(steps, 1, to + done, 0, count);
-  }
+}
+
+TENON_INLINE Floats scaled_sums(const SumBlock& block, Index row, Index col) {
+  return to_floats(Ints::load(block.sums + row * block.stride + col)) * Floats::load(block.multipliers + col);
 }
 
 /// See SumBlock for the contract.
 TENON_LAZY void requantize(const SumBlock& given, const Requantization& target, std::uint8_t* out) {
   SumBlock block = given;  // a copy, which the compiler knows that no store changes
   const Requantizer writer(target);
-  for (Index row = 0; row < block.rows; row += Requantizer::runs) {
-    for_each_byte_vec(block.cols, [&](Index col, auto... count) TENON_INLINE_LAMBDA {
-      Ints steps[4];
-      unroll<4>([&](int i) TENON_INLINE_LAMBDA {
-        const Index at = col + i % ByteVec::vectors * Ints::lanes;
-        steps[i] = writer.whole_steps(Ints::load(block.sums + (row + i / ByteVec::vectors) * block.stride + at),
-                                      Floats::load(block.multipliers + at));
-      });
-      writer.write(steps, block.rows - row, out + row * block.out_stride + col, block.out_stride, count...);
-    });
-  }
+  write_rows(writer, block.rows, block.cols, out, block.out_stride,
+             [&](Index row, Index col, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {
+               return writer.whole_steps(scaled_sums(block, row, col + vector * Ints::lanes));
+             });
 }
 
 /// The same, and then adds a residual to that quantised value. The output may be the residual itself.
@@ -129,38 +132,31 @@ TENON_LAZY void requantize_and_add(const SumBlock& given, const Requantization& 
   const Ints own_weight = Ints::broadcast(sum.weights[0]), residual_weight = Ints::broadcast(sum.weights[1]);
   const Ints shift = Ints::broadcast(first.zero_point - sum.sources[0].zero_point);
   const Floats multiplier = Floats::broadcast(sum.multiplier);
-  for (Index row = 0; row < block.rows; row += Requantizer::runs) {
-    for_each_byte_vec(block.cols, [&](Index col, auto... count) TENON_INLINE_LAMBDA {
-      Ints steps[4];
-      unroll<4>([&](int i) TENON_INLINE_LAMBDA {
-        const Index own_row = std::min(row + i / ByteVec::vectors, block.rows - 1);
-        const Index at = col + i % ByteVec::vectors * Ints::lanes;
-        const Floats scaled =
-            to_floats(Ints::load(block.sums + own_row * block.stride + at)) * Floats::load(block.multipliers + at);
-        const Ints x = plus(rounder.whole_steps(at_least(scaled, min_steps)), shift);
-        const Ints y =
-            of_residual(ByteVec::load(residual + own_row * residual_stride + col, count...), i % ByteVec::vectors);
-        steps[i] = writer.whole_steps(plus(times(x, own_weight), times(y, residual_weight)), multiplier);
-      });
-      writer.write(steps, block.rows - row, out + row * block.out_stride + col, block.out_stride, count...);
-    });
-  }
+  write_rows(writer, block.rows, block.cols, out, block.out_stride,
+             [&](Index row, Index col, int vector, auto... count) TENON_INLINE_LAMBDA {
+               const Ints x =
+                   plus(rounder.whole_steps(at_least(scaled_sums(block, row, col + vector * Ints::lanes), min_steps)),
+                        shift);
+               const Ints y = of_residual(ByteVec::load(residual + row * residual_stride + col, count...), vector);
+               return writer.whole_steps(plus(times(x, own_weight), times(y, residual_weight)), multiplier);
+             });
 }
 
 TENON_LAZY void dequantize_sums(const SumBlock& block, float* out) {
   for (Index row = 0; row < block.rows; ++row)
     for_each_vector<float>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-      access.store(to_floats(Ints::load(block.sums + row * block.stride + at)) * Floats::load(block.multipliers + at),
-                   out + row * block.out_stride + at);
+      access.store(scaled_sums(block, row, at), out + row * block.out_stride + at);
     });
 }
 
-/// Sums that share a multiplier, and can be read for a ByteVec past their end.
-TENON_LAZY void requantize(const std::int32_t* sums, Index length, float multiplier, const Requantization& target,
-                           std::uint8_t* out) {
+/// Rows of sums that follow each other, share a multiplier, and can be read for a ByteVec past their end.
+TENON_LAZY void requantize(const std::int32_t* sums, Index rows, Index cols, float multiplier,
+                           const Requantization& target, std::uint8_t* out, Index out_stride) {
+  if (out_stride == cols) cols *= std::exchange(rows, 1);
   const TieBreakingWriter writer(target);
   const Floats multipliers = Floats::broadcast(multiplier);
-  write_run(writer, length, out, [&](Index at, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {
-    return writer.whole_steps(Ints::load(sums + at + vector * Ints::lanes), multipliers);
-  });
+  write_rows(writer, rows, cols, out, out_stride,
+             [&](Index row, Index col, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {
+               return writer.whole_steps(Ints::load(sums + row * cols + col + vector * Ints::lanes), multipliers);
+             });
 }

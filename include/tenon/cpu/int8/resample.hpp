@@ -56,7 +56,7 @@ class QuantizedFilter final : public Kernel {
         rows_(std::move(rows)),
         columns_(std::move(columns)),
         threads_(cpu.threads_for((signature.inputs[0].elements() + signature.output.elements()) / 4)),
-        max_pixels_(output_.pixel_stride == output_.channels ? std::max<Index>(2048 / output_.channels, 1) : 1),
+        max_pixels_(std::max<Index>(2048 / output_.channels, 1)),
         merged_(scratch_.add<Sum>(input_.width * input_.channels + spare_lanes, threads_)),
         sums_(scratch_.add<Sum>(max_pixels_ * output_.channels + spare_lanes, threads_)) {}
 
@@ -89,8 +89,8 @@ class QuantizedFilter final : public Kernel {
       for (end = x + 1; end < std::min(x + max_pixels_, output_.width) && divisors[end] == divisors[x];) ++end;
       kernels_.pixels({merged, columns_.taps.step * channels, columns_.weights.data(), 0, channels},
                       columns_.taps.outputs.data() + x, end - x, sums);
-      TENON_FOR_ISA(cpu_.isa, requantize(sums, (end - x) * channels, rescaling_.multiplier(row_divisor * divisors[x]),
-                                         target_, out + x * output_.pixel_stride));
+      TENON_FOR_ISA(cpu_.isa, requantize(sums, end - x, channels, rescaling_.multiplier(row_divisor * divisors[x]),
+                                         target_, out + x * output_.pixel_stride, output_.pixel_stride));
     }
   }
 

@@ -94,7 +94,10 @@ TENON_LAZY class CpuCopy final : public Kernel {
     LoopNest<2> nest({&signature.output, &signature.inputs[0]});
     for (std::size_t level = 2; level < nest.depth(); ++level)
       if (nest[level].strides[from] == 1) nest.swap_levels(1, level);
-    constexpr Index block_elements = 4096;
+    // Finding a block costs as much as moving a few dozen elements, so a tiny one takes a longer axis for its rows.
+    constexpr Index few_elements = 16, block_elements = 4096;
+    for (std::size_t level = 2; level < nest.depth() && nest[0].extent * nest[1].extent < few_elements; ++level)
+      if (nest[level].extent > nest[1].extent) nest.swap_levels(1, level);
     const Index max_cols =
         transposes(nest) ? std::max<Index>(64, block_elements / nest[1].extent / 64 * 64) : block_elements;
     return {nest, max_cols, block_elements, cpu.threads_for(signature.output.elements() / 2)};

@@ -54,7 +54,7 @@ TENON_LAZY void copy_floats(const Block<float>& block) {
   if (block.to_col_stride != 1) return copy_one_by_one(block);
   if (block.cols == 2 && block.to_row_stride == 2 && block.from_row_stride == 1) return interleave_pair(block);
   if (block.from_col_stride != 1) {
-    const bool fills_squares = std::min(block.rows, block.cols) * 4 > Floats::lanes;
+    const bool fills_squares = std::min(block.rows, block.cols) * 4 >= Floats::lanes;
     return block.from_row_stride == 1 && fills_squares ? transpose_block(block) : copy_one_by_one(block);
   }
   for (Index row = 0; row < block.rows; ++row) {

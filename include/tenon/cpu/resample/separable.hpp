@@ -39,7 +39,8 @@ struct Gathers {
 };
 
 struct SeparableKernels {
-  void (*runs)(Runs);
+  /// For several runs, whose taps lie `step` apart, and whose results follow each other.
+  void (*runs)(Runs first, Index count, Index step);
   /// Runs for each of some output pixels, from a row of pixels of `length` channels.
   void (*pixels)(Runs row, const AxisFilter::Taps* outputs, Index pixels, Index out_stride);
   void (*gathered)(const Gathers&);
@@ -168,12 +169,12 @@ TENON_LAZY class SeparableFilter final : public Kernel {
     const bool gapless = has_gapless_rows(input_);
     Index read = 0, written = 0;
     for (const Stretch& stretch : stretches_) {
-      for (Index pixels = 0; read < stretch.input_end; read += pixels) {
-        pixels = gapless ? stretch.input_end - read : 1;
-        kernels_.runs({image + taps.first * row_stride + read * pixel_stride, rows_.step * row_stride,
-                       row_weights_.data() + taps.weights, taps.count, pixels * channels_, merged + read * channels_,
-                       ahead});
-      }
+      const Index pixels = stretch.input_end - read;
+      kernels_.runs({image + taps.first * row_stride + read * pixel_stride, rows_.step * row_stride,
+                     row_weights_.data() + taps.weights, taps.count, (gapless ? pixels : 1) * channels_,
+                     merged + read * channels_, ahead},
+                    gapless ? 1 : pixels, pixel_stride);
+      read = stretch.input_end;
       merge_columns(merged, std::exchange(written, stretch.output_end), stretch, out);
     }
   }

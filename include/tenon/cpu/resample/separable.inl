@@ -53,8 +53,10 @@ TENON_INLINE void combine(const Runs& runs) {
 }
 
 template <bool Max>
-void combine_runs(Runs runs) {
-  combine<Max>(runs);
+void combine_runs(Runs first, Index count, Index step) {
+  for (Index i = 0; i < count; ++i)
+    combine<Max>({first.taps + i * step, first.stride, first.weights, first.count, first.length,
+                  first.out + i * first.length, first.ahead});
 }
 
 template <bool Max>

@@ -89,6 +89,7 @@ struct Narrowed {
     sse2::store_eight<Run % 2>(Run < 2 ? _mm256_castsi256_si128(bytes) : _mm256_extracti128_si256(bytes, 1), to,
                                count...);
   }
+  TENON_INLINE void store_all(std::uint8_t* to) const { store_bytes({bytes}, to); }
 };
 
 /// A shuffle holds 16 entries, and gives 0 where the position's top bit is set.

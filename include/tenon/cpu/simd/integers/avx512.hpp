@@ -95,6 +95,7 @@ struct Narrowed {
   TENON_INLINE void store(std::uint8_t* to, int count) const {
     _mm_mask_storeu_epi8(to, Floats::first(count), run<Run>());
   }
+  TENON_INLINE void store_all(std::uint8_t* to) const { store_bytes({bytes}, to); }
 };
 
 /// Only 16-bit lanes can be shuffled across a register, so it finds pairs of entries, and picks one of each.

@@ -74,6 +74,7 @@ struct Narrowed {
     store<Run>(all);
     copy_few(all, count, to);
   }
+  TENON_INLINE void store_all(std::uint8_t* to) const { vst1q_u8(to, bytes); }
 };
 
 struct ByteTable {

@@ -71,6 +71,8 @@ struct Narrowed {
   void store(std::uint8_t* to, int /*count*/ = 1) const {
     *to = bytes[Run];
   }
+  /// All four vectors' values, in order.
+  void store_all(std::uint8_t* to) const { std::copy(bytes.begin(), bytes.end(), to); }
 };
 
 /// Replaces each byte of a vector with its entry among 256.

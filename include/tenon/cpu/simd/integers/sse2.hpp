@@ -84,6 +84,7 @@ struct Narrowed {
   TENON_INLINE void store(std::uint8_t* to, Count... count) const {
     store_eight<Run>(bytes, to, count...);
   }
+  TENON_INLINE void store_all(std::uint8_t* to) const { store_bytes({bytes}, to); }
 };
 
 struct ByteTable {
