@@ -86,11 +86,14 @@ TEST_CASE("tables count in the limit, the budget and the plan") {
 TEST_CASE("packed weights are counted before they are made") {
   Fields graph = input("0", {1, 1024}) + weights("one", Tensor<float>({}, {1}));
   for (int i = 0; i < 50; ++i)
-    graph += list(text("shape", i), {1024 + 64 * i, 1088 + 64 * i}) +
-             node("Expand", {"one", text("shape", i)}, text('w', i)) +
+    graph += list(text("shape", i), {1024 + i, 1025 + i}) + node("Expand", {"one", text("shape", i)}, text('w', i)) +
              node("MatMul", {text(i), text('w', i)}, text(i + 1));
-  const std::string message = error_from([&] { planned(file(graph + output("50")), {1000, 1 << 20, 16 << 20}); });
-  CHECK(contains(message, "layer '4' (MatMul): the model needs at least 21 MB"));
+  const std::string bytes = file(graph + output("50"));
+  LoadOptions options;
+  options.limits = {1000, 1 << 20, 16 << 20};
+  const Context scalar("cpu", 1, "scalar");  // since wider panels have more padding
+  CHECK_ERROR(Network(scalar, load_model(bytes.data(), bytes.size(), options)),
+              "layer '4' (MatMul): the model needs at least 17 MB");
 }
 
 TEST_CASE("an input that is too large is refused, and the network still works") {
