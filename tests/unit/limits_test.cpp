@@ -91,7 +91,7 @@ TEST_CASE("packed weights are counted before they are made") {
   const std::string bytes = file(graph + output("50"));
   LoadOptions options;
   options.limits = {1000, 1 << 20, 16 << 20};
-  const Context scalar("cpu", 1, "scalar");  // since wider panels have more padding
+  const Context scalar(ContextOptions{"cpu", 1, "scalar"});  // since wider panels have more padding
   CHECK_ERROR(Network(scalar, load_model(bytes.data(), bytes.size(), options)),
               "layer '4' (MatMul): the model needs at least 17 MB");
 }

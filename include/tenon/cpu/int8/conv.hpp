@@ -3,11 +3,26 @@
 
 #include "tenon/cpu/conv/conv.hpp"
 #include "tenon/cpu/int8/depthwise.hpp"
+#include "tenon/cpu/int8/elementwise.hpp"
 #include "tenon/cpu/int8/first_layer.hpp"
 #include "tenon/cpu/int8/gemm.hpp"
 #include "tenon/cpu/int8/winograd.hpp"
 
 namespace tenon::detail {
+
+/// VNNI takes unsigned pixels. Converting an image once lets its windows be read in place, where im2col would convert
+/// each pixel for every window that it is in.
+template <class Op>
+KernelPtr prepare_on_unsigned_copy(const Cpu& cpu, Op op, const Signature& signature) {
+  auto pipeline = std::make_unique<Pipeline<>>(cpu, signature);
+  auto inputs = pipeline->inputs();
+  const auto image = pipeline->temporary(channels_last(DataType::uint8, inputs[ConvOp::image].desc.shape));
+  pipeline->add(QuantizeOp{{1, 0}, {1, 128}, {}, DataType::uint8}, {inputs[ConvOp::image]}, image);
+  inputs[ConvOp::image] = image;
+  op.image_zero += 128;
+  pipeline->add(op, inputs, pipeline->output());
+  return pipeline;
+}
 
 // The kernels of quantised operations are templates, so that a program which runs none does not compile them.
 template <class Group = std::int32_t>
@@ -34,6 +49,9 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedConvOp& op, const Signature
   if (depthwise) return make_kernel<QuantizedDepthwise<Group>>(cpu, op, signature);
   if (winograd) return make_kernel<QuantizedWinograd<Group>>(cpu, op, signature);
   if (first_layer) return make_kernel<QuantizedFirstLayer<Group>>(cpu, op, signature);
+  const bool windows_overlap = op.window.taps() > 2 * op.window.rows.stride * op.window.columns.stride;
+  if (TENON_X86 && cpu.extensions.byte_dots && image.type == DataType::int8 && windows_overlap && !shallow)
+    return prepare_on_unsigned_copy(cpu, op, signature);
   return make_kernel<QuantizedGemm<Group>>(cpu, op, signature);
 }
 
