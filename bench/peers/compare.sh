@@ -28,4 +28,7 @@ done
 if grep -qsw avx512vl /proc/cpuinfo; then
   TENON_ISA=avx2 ONEDNN_MAX_CPU_ISA=AVX2 bench/peers/compare.py --peers openvino "${models[@]}"
 fi
+if grep -qsw avx512_bf16 /proc/cpuinfo; then
+  bench/peers/compare.py --any16 --peers openvino-default "${models[@]}"
+fi
 bench/peers/load.py "${models[@]}"
