@@ -2,11 +2,11 @@
 #pragma once
 
 #include "tenon/cpu/conv/transposed.hpp"
+#include "tenon/cpu/gemm/attention.hpp"
 #include "tenon/cpu/gemm/gemm.hpp"
 #include "tenon/cpu/recurrent/recurrent.hpp"
 #include "tenon/device/prepare.ipp"
 #include "tenon/device/small_gemm.ipp"
-#include "tenon/cpu/gemm/attention.hpp"
 
 namespace tenon::detail {
 

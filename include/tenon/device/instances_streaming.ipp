@@ -1,13 +1,13 @@
 // For TENON_COMPILED: the explicit instantiations of the operations that memory limits rather than arithmetic.
 #pragma once
 
+#include "tenon/cpu/pointwise/chain.hpp"
 #include "tenon/cpu/pointwise/elementwise.hpp"
+#include "tenon/cpu/reduce/normalize.hpp"
+#include "tenon/cpu/reduce/reduce.hpp"
 #include "tenon/cpu/reduce/softmax.hpp"
 #include "tenon/cpu/resample/separable.hpp"
 #include "tenon/device/prepare.ipp"
-#include "tenon/cpu/pointwise/chain.hpp"
-#include "tenon/cpu/reduce/normalize.hpp"
-#include "tenon/cpu/reduce/reduce.hpp"
 
 namespace tenon::detail {
 

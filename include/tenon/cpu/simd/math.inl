@@ -119,8 +119,9 @@ TENON_INLINE Floats erf(Floats x) {
 
 /// max(x, 0) + log(1 + u), where u = e^-|x|. That logarithm is 2 atanh(u / (2 + u)), whose series is short.
 TENON_INLINE Floats softplus(Floats x) {
-  const Floats u = exp(splat(0) - abs(x)), s = u / (u + splat(2)), small = at_least(s, splat(1e-10F));
-  const Floats series = polynomial(small * small, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
+  const Floats u = exp(splat(0) - abs(x)), s = u / (u + splat(2)), floored = at_least(s, splat(1e-10F));
+  const Floats series =
+      polynomial(floored * floored, 2.0F, 2.0F / 3, 2.0F / 5, 2.0F / 7, 2.0F / 9, 2.0F / 11, 2.0F / 13);
   return fma(s, series, at_least(x, splat(0)));
 }
 
@@ -155,9 +156,9 @@ TENON_INLINE Floats sine(Floats x, float phase) {
 /// Beyond 1, it is a right angle less the arctangent of the reciprocal.
 TENON_INLINE Floats arctangent(Floats x) {
   const Floats one = splat(1), magnitude = abs(x), t = if_less(one, magnitude, one / magnitude, magnitude);
-  const Floats near = t * polynomial(t * t, 1.0F, -0.333331525F, 0.199937731F, -0.142110586F, 0.106660217F,
-                                     -0.075522542F, 0.0432123654F, -0.016368255F, 0.00292077754F);
-  const Floats angle = if_less(one, magnitude, splat(1.57079633F) - near, near);
+  const Floats reduced = t * polynomial(t * t, 1.0F, -0.333331525F, 0.199937731F, -0.142110586F, 0.106660217F,
+                                        -0.075522542F, 0.0432123654F, -0.016368255F, 0.00292077754F);
+  const Floats angle = if_less(one, magnitude, splat(1.57079633F) - reduced, reduced);
   return if_less(x, splat(0), splat(0) - angle, angle);
 }
 

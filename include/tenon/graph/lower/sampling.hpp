@@ -44,7 +44,7 @@ struct GridSampling {
     float position = !is_normalized   ? given
                      : aligns_corners ? (given + 1) / 2 * (size - 1)
                                       : ((given + 1) * size - 1) / 2;
-    position = is_nan(position) ? -far : std::clamp(position, -far, far);
+    position = is_nan(position) ? -farthest : std::clamp(position, -farthest, farthest);
     SampleTaps found;
     const auto add = [&](float pixel, float weight) {
       const Index inside = brought_inside(static_cast<Index>(pixel), extent);
@@ -63,7 +63,7 @@ struct GridSampling {
   }
 
  private:
-  static constexpr float far = 1e9F;
+  static constexpr float farthest = 1e9F;
 
   /// Keys's kernel, with a = -0.75.
   static float cubic(float distance) {

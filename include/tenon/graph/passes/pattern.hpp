@@ -82,9 +82,9 @@ TENON_LAZY class Matcher {
   /// Files hold their constants as floats.
   static bool are_close(double a, double b) { return std::abs(a - b) <= 2e-7 * std::abs(b); }
 
-  static bool broadcasts_to(const Shape& small, const Shape& shape) {
-    for (int axis = 1; axis <= small.rank(); ++axis) {
-      const Index extent = small[small.rank() - axis];
+  static bool broadcasts_to(const Shape& part, const Shape& shape) {
+    for (int axis = 1; axis <= part.rank(); ++axis) {
+      const Index extent = part[part.rank() - axis];
       if (axis > shape.rank() || (extent != 1 && extent != shape[shape.rank() - axis])) return false;
     }
     return true;
