@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Write the benchmark networks as ONNX, with seeded random weights.
 
-usage: make_zoo.py OUT_DIR [NAME...]      A name is one of ZOO, any torchvision or timm classifier, or a detector such as yolov8n,
-which needs the ultralytics package.
+usage: make_zoo.py OUT_DIR [NAME...]
+A name is one of ZOO, unet, any torchvision or timm classifier, or a detector such as yolov8n, which needs ultralytics.
 Batch-norm statistics are fitted on random input, so activations keep an ordinary range.
 """
 

@@ -78,7 +78,7 @@ def test_a_mask_has_the_photos_size(tenon, tmp_path, photo, form, fit):
     assert (mask[:, :86] == 0).all()
     assert (mask[5:55, 94:] == blue).all()
     assert np.array_equal((drawn != np.asarray(Image.open(photo))).any(axis=2), mask > 0)
-    assert [(one["class"], round(one["share"], 1)) for one in report["classes"]][0] in [(0, 0.7), (0, 0.8)]
+    assert next((one["class"], round(one["share"], 1)) for one in report["classes"]) in [(0, 0.7), (0, 0.8)]
 
 
 def test_with_no_flags_a_mask_goes_beside_any_that_is_there(tenon, tmp_path, photo, monkeypatch):

@@ -282,7 +282,7 @@ def add_recurrences(w, _):
 
 
 def control_flow(w, sign):
-    """Doubles x until it is large. Each turn adds it to a variable if its sum is positive, and otherwise squares that."""
+    """Doubles x until it is large. Each turn adds it to a variable if its sum is positive, or else squares that."""
 
     def handle(writer):
         return writer.step("VAR_HANDLE", options="VarHandle", sharedName="total", container="", dtype="RESOURCE")

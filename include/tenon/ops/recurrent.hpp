@@ -86,8 +86,8 @@ TENON_LAZY class PlainRecurrentMath {
     void multiply(const X* x, Index rows, Index x_stride, Sum* sums, Index /*step*/) const {
       for (Index i = 0; i < rows * columns_; ++i) {
         double sum = 0;
-        for (Index k = 0; k < depth_; ++k)
-          sum += x[i / columns_ * x_stride + k] * values_[to_size(k * columns_ + i % columns_)];
+        const Index row = i / columns_, column = i % columns_;
+        for (Index k = 0; k < depth_; ++k) sum += x[row * x_stride + k] * values_[to_size(k * columns_ + column)];
         sums[i] = narrow<Sum>(sum);
       }
     }

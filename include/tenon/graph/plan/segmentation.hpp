@@ -166,6 +166,7 @@ TENON_LAZY class Segmenter {
       joined.layers.push_back(&layer);
     }
     std::vector<Group> in_order;
+    in_order.reserve(groups.size() + 1);
     for (auto& entry : groups) in_order.push_back(std::move(entry.second));
     if (in_order.back().level % 2 != 0) in_order.emplace_back();
     return in_order;
