@@ -7,8 +7,6 @@
 #include "tenon/cpu/gemm/bf16_microkernel.hpp"
 
 #if TENON_BF16
-#include "tenon/cpu/pointwise/elementwise.hpp"
-
 namespace tenon::detail {
 
 TENON_LAZY bool has_bf16_tensors(const Signature& signature) {
@@ -21,10 +19,12 @@ template <class Source = float>
 class Bf16Conv final : public Kernel {
  public:
   /// A matrix product has its addend in the place of the bias, so that it names its `residual_input`.
-  Bf16Conv(const Cpu& cpu, const ConvOp& op, const Signature& signature, std::size_t residual_input = ConvOp::residual)
+  Bf16Conv(const Cpu& cpu, const ConvOp& op, const Signature& signature, ActivationEpilogue<float> activate,
+           std::size_t residual_input = ConvOp::residual)
       : Kernel(signature),
         cpu_(cpu),
         activation_(op.activation),
+        activate_(activate),
         residual_input_(residual_input),
         has_bias_(residual_input != ConvOp::bias && is_present(signature.inputs[ConvOp::bias])),
         has_residual_(is_present(signature.inputs[residual_input])),
@@ -67,7 +67,7 @@ class Bf16Conv final : public Kernel {
     };
     if (!activation_.only_clamps()) {
       if (addend) write(args.c, args.c_stride, {});
-      activate_rows(cpu_.isa, activation_, args.c, args.c_stride, args.rows, args.cols);
+      activate_(cpu_.isa, activation_, args.c, args.c_stride, args.rows, args.cols);
     }
     write(static_cast<Out*>(arguments.output) + corner.row * out_stride_ + corner.col, out_stride_, activation_);
   }
@@ -90,6 +90,7 @@ class Bf16Conv final : public Kernel {
 
   const Cpu& cpu_;
   UnaryFunction activation_;
+  ActivationEpilogue<float> activate_;
   std::size_t residual_input_;
   bool has_bias_, has_residual_, residual_is_narrow_, out_is_narrow_;
   Index residual_stride_, out_stride_;

@@ -38,10 +38,12 @@ template <class Half = HalfBits>
 class HalfConv final : public Kernel {
  public:
   /// A matrix product has its addend in the place of the bias, so that it names its `residual_input`.
-  HalfConv(const Cpu& cpu, const ConvOp& op, const Signature& signature, std::size_t residual_input = ConvOp::residual)
+  HalfConv(const Cpu& cpu, const ConvOp& op, const Signature& signature, ActivationEpilogue<float> activate,
+           std::size_t residual_input = ConvOp::residual)
       : Kernel(signature),
         cpu_(cpu),
         activation_(op.activation),
+        activate_(activate),
         plain_(signature.inputs[ConvOp::weights]),
         residual_input_(residual_input),
         has_bias_(residual_input != ConvOp::bias && is_present(signature.inputs[ConvOp::bias])),
@@ -125,13 +127,14 @@ class HalfConv final : public Kernel {
         sums.addend_stride = residual_stride_;
       }
       armv82::add_half_sums(sums);
-      if (!clamp.only_clamps()) activate_rows(cpu_.isa, activation_, out, out_stride_, args.rows, args.cols);
+      if (!clamp.only_clamps()) activate_(cpu_.isa, activation_, out, out_stride_, args.rows, args.cols);
     };
     product_.run(arguments, weights_.get(arguments), nullptr, copy, epilogue);
   }
 
   const Cpu& cpu_;
   UnaryFunction activation_;
+  ActivationEpilogue<float> activate_;
   TensorDesc plain_;
   std::size_t residual_input_;
   bool has_bias_, has_residual_;

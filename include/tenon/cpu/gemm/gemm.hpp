@@ -207,7 +207,8 @@ class VectorGemm final : public Kernel {
 /// As a 1x1 convolution by a 16-bit kernel. Null unless it is one product, with contiguous rows, that repays converting
 /// b.
 template <class NarrowConv>
-KernelPtr prepare_in_16_bits(const Cpu& cpu, const GemmOp& op, Signature signature, const GemmLayout& layout) {
+KernelPtr prepare_in_16_bits(const Cpu& cpu, const CpuGemmOp<float>& op, Signature signature,
+                             const GemmLayout& layout) {
   constexpr Index rows_to_repay_converting = 64;
   if (op.alpha != 1 || (layout.adds && op.beta != 1) || layout.batch_count != 1 || layout.a.input != GemmOp::a ||
       (layout.rows < rows_to_repay_converting && !signature.constants[GemmOp::b]) || layout.c.col_stride != 1 ||
@@ -222,7 +223,7 @@ KernelPtr prepare_in_16_bits(const Cpu& cpu, const GemmOp& op, Signature signatu
   b = grouped(as_pixel_weights(matrix(b, layout.depth, layout.cols, layout.b)), 1, "");
   if (layout.adds) addend = as_pixels(matrix(addend, layout.rows, layout.cols, layout.addend));
   signature.output = as_pixels(matrix(signature.output, layout.rows, layout.cols, layout.c));
-  return make_kernel<NarrowConv>(cpu, ConvOp{{}, op.activation}, signature, GemmOp::addend);
+  return make_kernel<NarrowConv>(cpu, ConvOp{{}, op.activation}, signature, op.epilogue, GemmOp::addend);
 }
 
 /// Single rows that share their b, as in a sequence with a batch of one, are the rows of one matrix.
@@ -270,13 +271,15 @@ KernelPtr prepare_cpu(const Cpu& cpu, const CpuGemmOp<T>& op, const Signature& s
   if (!by_vectors && layout.c.col_stride != 1) staging.output = by_rows(output);
   if (!by_vectors && layout.adds && layout.addend.col_stride != 1) staging.inputs[GemmOp::addend] = by_rows(output);
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+  if constexpr (std::is_same_v<T, float>) {
 #if TENON_BF16
-  if (std::is_same_v<T, float> && suits_bf16(cpu, layout.depth))
-    if (KernelPtr kernel = prepare_in_16_bits<Bf16Conv<>>(cpu, op, signature, layout)) return kernel;
+    if (suits_bf16(cpu, layout.depth))
+      if (KernelPtr kernel = prepare_in_16_bits<Bf16Conv<T>>(cpu, op, signature, layout)) return kernel;
 #elif TENON_ARMV82
-  if (std::is_same_v<T, float> && cpu.extensions.half_arithmetic)
-    if (KernelPtr kernel = prepare_in_16_bits<HalfConv<>>(cpu, op, signature, layout)) return kernel;
+    if (cpu.extensions.half_arithmetic)
+      if (KernelPtr kernel = prepare_in_16_bits<HalfConv<>>(cpu, op, signature, layout)) return kernel;
 #endif
+  }
   if (by_vectors) return make_kernel<VectorGemm<T>>(cpu, op, signature, layout);
   return make_kernel<TiledGemm<T>>(cpu, op, signature, layout);
 }
