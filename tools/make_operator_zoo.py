@@ -56,9 +56,14 @@ def write(name: str, *inputs: Port | NDArray[Any] | None, outputs: int = 1, **at
 
 
 def write_elementwise() -> None:
-    for name in ["Abs", "Acos", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp", "Floor", "Gelu", "HardSigmoid", "HardSwish", "IsInf", "IsNaN", "LeakyRelu", "Log", "Mish", "Neg", "Reciprocal", "Relu", "Round", "Selu", "Shrink", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign", "Sqrt", "Tan", "Tanh", "ThresholdedRelu"]:  # fmt: skip
+    for name in [
+        "Abs", "Acos", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp",
+        "Floor", "Gelu", "HardSigmoid", "HardSwish", "IsInf", "IsNaN", "LeakyRelu", "Log", "Mish", "Neg",
+        "Reciprocal", "Relu", "Round", "Selu", "Shrink", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign",
+        "Sqrt", "Tan", "Tanh", "ThresholdedRelu",
+    ]:  # fmt: skip
         write(name, tokens)
-    for name in ["Add", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "Max", "Min", "Mul", "Pow", "Sub"]:  # fmt: skip
+    for name in ["Add", "Div", "Equal", "Greater", "GreaterOrEqual", "Less", "Max", "Min", "Mul", "Pow", "Sub"]:
         for kind, suffix in (FLOAT, ""), (INT32, "_int32"), (INT64, "_int64"):
             write(name + suffix, (kind, TOKENS), (kind, TOKENS))
     for name in "And", "Or", "Xor":
@@ -86,7 +91,7 @@ def write_elementwise() -> None:
 
 def write_reductions() -> None:
     for axis in 1, 2:
-        for name in ["L1", "L2", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:  # fmt: skip
+        for name in ["L1", "L2", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
             write(f"Reduce{name}_{axis}", tokens if name != "Prod" else (FLOAT, [4096, 8, 8]), integers(axis))
         for name in "ArgMax", "ArgMin", "Hardmax", "LogSoftmax", "LpNormalization", "Softmax":
             write(f"{name}_{axis}", tokens, axis=axis)

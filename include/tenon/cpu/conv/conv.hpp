@@ -99,8 +99,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signatu
   if (has_bf16_tensors(signature)) {
     if (const Staging staging = conv_staging(signature, false); staging.is_needed())
       return prepare_staged(cpu, op, signature, staging);
-    if (image.type == ConvOp::bf16_bits) return make_kernel<Bf16Conv<Bf16Bits>>(cpu, op, signature, activate_rows);
-    return make_kernel<Bf16Conv<>>(cpu, op, signature, activate_rows);
+    if (image.type == ConvOp::bf16_bits) return make_kernel<Bf16Conv<Bf16Bits>>(cpu, op, signature, &activate_rows<>);
+    return make_kernel<Bf16Conv<>>(cpu, op, signature, &activate_rows<>);
   }
 #endif
 
@@ -124,9 +124,9 @@ KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signatu
   if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
     return make_kernel<WinogradConv<>>(cpu, op, signature, *form);
 #if TENON_BF16
-  if (suits_bf16(cpu, inputs)) return make_kernel<Bf16Conv<>>(cpu, op, signature, activate_rows);
+  if (suits_bf16(cpu, inputs)) return make_kernel<Bf16Conv<>>(cpu, op, signature, &activate_rows<>);
 #elif TENON_ARMV82
-  if (cpu.extensions.half_arithmetic) return make_kernel<HalfConv<>>(cpu, op, signature, activate_rows);
+  if (cpu.extensions.half_arithmetic) return make_kernel<HalfConv<>>(cpu, op, signature, &activate_rows<>);
 #endif
   return make_kernel<IndirectConv<>>(cpu, op, signature);
 }
