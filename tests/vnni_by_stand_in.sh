@@ -14,7 +14,7 @@ for pair in avx2:256 avx512:512; do
   odd="${m}_madd_epi16(${m}_srli_epi16(a.value, 8), ${m}_srai_epi16(b.value, 8))"
   sed -i "s/__asm__(\".*vpdpbusd.*/sum = plus(sum, plus({$even}, {$odd}));/" "$copy/include/tenon/cpu/simd/integers/${pair%:*}.hpp"
 done
-sed -i 's/\(cpu_\?\)\.extensions\.byte_dots/\1.isa >= Isa::avx2/' "$copy"/include/tenon/cpu/int8/*.hpp
+sed -i 's/\(cpu_\?\)\.extensions\.byte_dots/(\1.isa >= Isa::avx2)/' "$copy"/include/tenon/cpu/int8/*.hpp
 
 # The object comes before the library, and so takes the place of its own.
 g++ -std=c++17 -O2 -DTENON_COMPILED -DTENON_TEST_VNNI_STAND_IN -I"$copy/include" -o "$copy/tests" src/quantized.cpp \

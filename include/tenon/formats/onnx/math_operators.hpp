@@ -111,14 +111,47 @@ TENON_SETUP Operand gemm(const LayerUse& use) {
 }
 TENON_SETUP Operand matmul(const LayerUse& use) { return lower::gemm(use.b, {}, use.input(), use.input(1)); }
 
+TENON_SETUP Operand sum_of_magnitudes(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return lower::reduce(b, Reduction::sum, lower::unary(b, {Unary::abs}, x), axes, keep_dims);
+}
+
+TENON_SETUP Operand log_of_sum(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
+  return lower::unary(b, {Unary::log}, lower::reduce(b, Reduction::sum, x, axes, keep_dims));
+}
+
+/// The maximum is taken out first, so that no power overflows. It is kept finite, so that infinities stay what they
+/// are.
+TENON_SETUP Operand log_sum_exp(Builder& b, const Operand& given, const Axes& axes, bool keep_dims) {
+  const Operand x = is_floating(given.type()) ? given : b.cast(given, DataType::float64);
+  const double finite = 0.99 * (x.type() == DataType::float64 ? std::numeric_limits<double>::max()
+                                                              : double{std::numeric_limits<float>::max()});
+  const Operand top = lower::unary(b, {Unary::clamp, -finite, finite}, lower::reduce(b, Reduction::max, x, axes, true));
+  const Operand y =
+      add(b, log_of_sum(b, lower::unary(b, {Unary::exp}, lower::binary(b, Binary::subtract, x, top)), axes, true), top);
+  return b.cast(keep_dims ? y : lower::squeeze(y, axes), given.type());
+}
+
+TENON_SETUP lower::Reducer reducer_for(std::string_view type) {
+  if (type == "ReduceL1") return sum_of_magnitudes;
+  if (type == "ReduceL2") return lower::length;
+  if (type == "ReduceLogSum") return log_of_sum;
+  if (type == "ReduceLogSumExp") return log_sum_exp;
+  if (type == "ReduceMax") return lower::reduce_by<Reduction::max>;
+  if (type == "ReduceMean") return lower::reduce_by<Reduction::mean>;
+  if (type == "ReduceMin") return lower::reduce_by<Reduction::min>;
+  if (type == "ReduceProd") return lower::product;
+  if (type == "ReduceSumSquare") return lower::sum_of_squares;
+  return lower::reduce_by<Reduction::sum>;
+}
+
 /// A reduction over no axes becomes one over a new axis of extent 1.
-template <lower::Reducer Reduce>
-Operand reduce(const LayerUse& use) {
+TENON_SETUP Operand reduce(const LayerUse& use) {
+  const lower::Reducer reducer = reducer_for(use.layer.type);
   const Operand x = use.input();
   const Axes axes = use.axes(x.rank(), 1);
   if (axes.rank() == 0 && use.flag("noop_with_empty_axes"))
-    return Reduce(use.b, x.viewed_as(with_axis(x.desc, 0)), {0}, false);
-  return Reduce(use.b, x, axes, use.flag("keepdims", true));
+    return reducer(use.b, x.viewed_as(with_axis(x.desc, 0)), {0}, false);
+  return reducer(use.b, x, axes, use.flag("keepdims", true));
 }
 
 template <bool Lowest>

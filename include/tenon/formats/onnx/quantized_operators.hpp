@@ -3,6 +3,7 @@
 
 #include "tenon/formats/onnx/image_operators.hpp"
 #include "tenon/formats/onnx/math_operators.hpp"
+#include "tenon/formats/onnx/shape_operators.hpp"
 #include "tenon/formats/onnx/window_operators.hpp"
 #include "tenon/graph/lower/integer_products.hpp"
 #include "tenon/graph/lower/quantization.hpp"
@@ -151,25 +152,36 @@ TENON_SETUP Operand qgemm(const LayerUse& use) {
   return use.optional(7) ? in_float(use, gemm, floats, 7, use.input().type()) : gemm(use.with_inputs(floats));
 }
 
-template <Operand (*Op)(const LayerUse&)>
-Operand qlinear_of_one(const LayerUse& use) {
-  const bool channels_last = use.flag("channels_last");
-  Operand x = dequantized_input(use, 0);
-  if (channels_last) x = lower::permute(x, {0, 3, 1, 2});
-  const auto op = [](const LayerUse& inner) { return Op(inner); };  // GCC 12 instantiates a lazy Op only for a call
-  const Operand y = in_float(use, op, {x}, 3, use.input().type());
-  return channels_last ? lower::permute(y, {0, 2, 3, 1}) : y;
-}
-
-template <Operand (*Op)(const LayerUse&)>
-Operand qlinear_of_two(const LayerUse& use) {
-  return in_float(use, Op, {dequantized_input(use, 0), dequantized_input(use, 3)}, 6, use.input().type());
-}
+// An operator is passed as an argument, since GCC fails to instantiate a lazy function that is a template's parameter.
+using FloatOperator = Operand (*)(const LayerUse&);
 
 TENON_SETUP Operand softmax_of_its_opset(const LayerUse& use) {
   LayerUse as_float = use;
   as_float.version = use.integer("opset", use.version);
   return softmax<false>(as_float);
+}
+
+TENON_SETUP FloatOperator float_form_of(std::string_view type) {
+  if (type == "QLinearAdd") return arithmetic<Binary::add>;
+  if (type == "QLinearMul") return arithmetic<Binary::multiply>;
+  if (type == "QLinearAveragePool") return pool<Pooling::average>;
+  if (type == "QLinearGlobalAveragePool") return global_pool<Reduction::mean>;
+  if (type == "QLinearLeakyRelu") return leaky_relu;
+  if (type == "QLinearSigmoid") return unary<Unary::sigmoid>;
+  return softmax_of_its_opset;
+}
+
+TENON_SETUP Operand qlinear_of_one(const LayerUse& use) {
+  const bool channels_last = use.flag("channels_last");
+  Operand x = dequantized_input(use, 0);
+  if (channels_last) x = lower::permute(x, {0, 3, 1, 2});
+  const Operand y = in_float(use, float_form_of(use.layer.type), {x}, 3, use.input().type());
+  return channels_last ? lower::permute(y, {0, 2, 3, 1}) : y;
+}
+
+TENON_SETUP Operand qlinear_of_two(const LayerUse& use) {
+  return in_float(use, float_form_of(use.layer.type), {dequantized_input(use, 0), dequantized_input(use, 3)}, 6,
+                  use.input().type());
 }
 
 TENON_SETUP Operand qlinear_concat(const LayerUse& use) {
@@ -181,19 +193,22 @@ TENON_SETUP Operand qlinear_concat(const LayerUse& use) {
 
 /// Between QLinear operators, some others are given the quantised values themselves. As floats, those can stay on a GPU
 /// too.
-template <Operand (*Op)(const LayerUse&)>
-Operand passing_quantized(const LayerUse& use) {
+TENON_SETUP Operand passing_quantized(const LayerUse& use, FloatOperator op) {
   const auto found = use.b.quantized().find(use.input().storage);
-  if (found == use.b.quantized().end()) return Op(use);
+  if (found == use.b.quantized().end()) return op(use);
   const Quantization quantization = found->second.quantization;
   Operands inputs = use.inputs;
   inputs[0] = lower::dequantize(use.b, inputs[0], {{quantization}});
-  return lower::quantize(use.b, Op(use.with_inputs(inputs)), use.input().type(), quantization);
+  return lower::quantize(use.b, op(use.with_inputs(inputs)), use.input().type(), quantization);
 }
+
+TENON_SETUP Operand any_depth_to_space(const LayerUse& use) { return passing_quantized(use, depth_to_space); }
+TENON_SETUP Operand any_flatten(const LayerUse& use) { return passing_quantized(use, flatten); }
+TENON_SETUP Operand any_reshape(const LayerUse& use) { return passing_quantized(use, reshape); }
 
 TENON_SETUP Operands max_pool(const LayerUse& use) {
   if (use.wants(1)) return max_pool_with_indices(use);
-  return {passing_quantized<pool<Pooling::max>>(use)};
+  return {passing_quantized(use, pool<Pooling::max>)};
 }
 
 }  // namespace tenon::detail::onnx

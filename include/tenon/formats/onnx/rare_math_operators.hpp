@@ -116,26 +116,6 @@ Operand cumulative(const LayerUse& use) {
                            {Kind, use.flag("exclusive"), use.flag("reverse")});
 }
 
-TENON_SETUP Operand sum_of_magnitudes(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
-  return lower::reduce(b, Reduction::sum, lower::unary(b, {Unary::abs}, x), axes, keep_dims);
-}
-
-TENON_SETUP Operand log_of_sum(Builder& b, const Operand& x, const Axes& axes, bool keep_dims) {
-  return lower::unary(b, {Unary::log}, lower::reduce(b, Reduction::sum, x, axes, keep_dims));
-}
-
-/// The maximum is taken out first, so that no power overflows. It is kept finite, so that infinities stay what they
-/// are.
-TENON_SETUP Operand log_sum_exp(Builder& b, const Operand& given, const Axes& axes, bool keep_dims) {
-  const Operand x = is_floating(given.type()) ? given : b.cast(given, DataType::float64);
-  const double finite = 0.99 * (x.type() == DataType::float64 ? std::numeric_limits<double>::max()
-                                                              : double{std::numeric_limits<float>::max()});
-  const Operand top = lower::unary(b, {Unary::clamp, -finite, finite}, lower::reduce(b, Reduction::max, x, axes, true));
-  const Operand y =
-      add(b, log_of_sum(b, lower::unary(b, {Unary::exp}, lower::binary(b, Binary::subtract, x, top)), axes, true), top);
-  return b.cast(keep_dims ? y : lower::squeeze(y, axes), given.type());
-}
-
 /// A vector of zeros stays that.
 TENON_SETUP Operand lp_normalization(const LayerUse& use) {
   const Index order = use.integer("p", 2);

@@ -79,11 +79,18 @@ TENON_SETUP Operand batch_matmul(const LayerUse& use) {
   return lower::gemm(use.b, {1, 0, use.flag("adj_x"), use.flag("adj_y")}, use.input(), use.input(1));
 }
 
+TENON_SETUP lower::Reducer reducer_for(std::string_view type) {
+  if (type == "MEAN") return lower::reduce_by<Reduction::mean>;
+  if (type == "REDUCE_ALL" || type == "REDUCE_MIN") return lower::reduce_by<Reduction::min>;
+  if (type == "REDUCE_ANY" || type == "REDUCE_MAX") return lower::reduce_by<Reduction::max>;
+  if (type == "REDUCE_PROD") return lower::product;
+  return lower::reduce_by<Reduction::sum>;
+}
+
 /// An axis may be named twice, and no axes means none.
-template <lower::Reducer Reduce>
-Operand reduce(const LayerUse& use) {
+TENON_SETUP Operand reduce(const LayerUse& use) {
   const Axes axes = use.input_list(1);
-  return axes.rank() == 0 ? use.input() : Reduce(use.b, use.input(), axes, use.flag("keep_dims"));
+  return axes.rank() == 0 ? use.input() : reducer_for(use.layer.type)(use.b, use.input(), axes, use.flag("keep_dims"));
 }
 
 template <bool Lowest>
