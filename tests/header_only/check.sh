@@ -92,7 +92,9 @@ case $1 in
     "$work/program" ../../examples/digits/digits.onnx | grep -Fqx '[1, 10]'
     nm -C "$work/program" >"$work/symbols"
     grep -q 'detail::onnx::' "$work/symbols"
-    if grep -E 'detail::(tflite|darknet)::' "$work/symbols"; then exit 1; fi
+    # What only recognises another format stays, so that a refusal can name it. So do unused constants, at -O0.
+    recognisers='darknet::(looks_like_|is_text|is_utf16|Version::Version)'
+    if grep -E ' [TtW] .*detail::(tflite|darknet)::' "$work/symbols" | grep -vE "$recognisers"; then exit 1; fi
     ;;
   disagreeing)
     "${compile[@]}" -DTENON_ALLOW_UNOPTIMIZED -c include_only.cpp -o "$work/plain.o"

@@ -69,6 +69,12 @@ tenon::Model small_network() {
 
 }  // namespace
 
+#if __has_include(<protozero/pbf_reader.hpp>)
+constexpr bool has_protozero = true;
+#else
+constexpr bool has_protozero = false;
+#endif
+
 int main(int argc, char** argv) try {
   tenon::Matrix<float> a(64, 128), b(128, 32);
   a(0, 0) = b(0, 0) = 2;
@@ -102,9 +108,9 @@ int main(int argc, char** argv) try {
   for (int i = 1; i < argc; ++i) {
     try {
       const tenon::Network network(tenon::load_model(argv[i]));
-      expect(TENON_HAS_ONNX && network.run(waves({2, 1, 28, 28})).shape() == tenon::Shape{2, 10}, "the digit model");
+      expect(has_protozero && network.run(waves({2, 1, 28, 28})).shape() == tenon::Shape{2, 10}, "the digit model");
     } catch (const tenon::Error& error) {
-      expect(!TENON_HAS_ONNX && std::string(error.what()).find("libprotozero-dev") != std::string::npos, error.what());
+      expect(!has_protozero && std::string(error.what()).find("libprotozero-dev") != std::string::npos, error.what());
       std::cout << "without ONNX: ";
     }
   }
