@@ -78,8 +78,10 @@ case $1 in
     ;;
   alone)
     for header in ../../include/tenon/*.hpp; do
+      flags=(-O2 -Wpedantic -Wshadow -Wconversion)
+      if [[ $header == */implementation.hpp ]]; then flags+=(-DTENON_COMPILED); fi
       for standard in 17 20; do
-        "${compile[@]}" -std=c++$standard -O2 -Wpedantic -Wshadow -Wconversion -fsyntax-only -x c++ - <<<"#include \"$header\""
+        "${compile[@]}" -std=c++$standard "${flags[@]}" -fsyntax-only -x c++ - <<<"#include \"$header\""
       done
     done
     ;;
