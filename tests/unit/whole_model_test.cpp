@@ -57,6 +57,21 @@ TEST_CASE("a run that fails or is cancelled leaves the state, and a good one all
   CHECK(session.run(x).item() == 4);
 }
 
+/// What the engine, which is a template too, does when a variable changes its shape.
+template <int = 0>
+void replace_with(detail::DenseStorage& variable, const Shape& shape) {
+  variable = {DataType::float32, shape};
+}
+
+TEST_CASE("a variable that changes its shape frees its old memory") {
+  detail::DenseStorage variable(DataType::float32, {1});
+  const long before = live_allocations();
+  replace_with(variable, {3});
+  const long after = live_allocations();
+  CHECK(after == before);
+  CHECK(variable.shape() == Shape{3});
+}
+
 TEST_CASE("sessions run at once on one network") {
   const Network network(running_sum());
   Floats totals(3);

@@ -28,10 +28,13 @@ class DenseStorage {
       : type_(other.type_), shape_(other.shape_), bytes_(std::move(other.bytes_)) {
     other.shape_ = repeated(0, std::max(shape_.rank(), 1));
   }
-  DenseStorage& operator=(DenseStorage other) noexcept {
-    std::swap(type_, other.type_);
-    std::swap(shape_, other.shape_);
-    std::swap(bytes_, other.bytes_);
+  // Not one operator that takes a value: in a template, Clang 14 never destroys such a parameter of `x = {...}`.
+  DenseStorage& operator=(const DenseStorage& other) { return *this = DenseStorage(other); }
+  DenseStorage& operator=(DenseStorage&& other) noexcept {
+    DenseStorage taken(std::move(other));
+    std::swap(type_, taken.type_);
+    std::swap(shape_, taken.shape_);
+    std::swap(bytes_, taken.bytes_);
     return *this;
   }
 

@@ -17,9 +17,10 @@ class Owned {
   Owned() = default;
   Owned(Handle handle, Release release) : handle_(handle), release_(release) {}
   Owned(Owned&& other) noexcept : handle_(std::exchange(other.handle_, nullptr)), release_(other.release_) {}
-  Owned& operator=(Owned other) noexcept {
-    std::swap(handle_, other.handle_);
-    std::swap(release_, other.release_);
+  Owned& operator=(Owned&& other) noexcept {
+    Owned taken(std::move(other));
+    std::swap(handle_, taken.handle_);
+    std::swap(release_, taken.release_);
     return *this;
   }
   ~Owned() {

@@ -89,10 +89,11 @@ class Owned {
     device_ = device;
   }
   Owned(Owned&&) noexcept = default;
-  Owned& operator=(Owned other) noexcept {
-    std::swap(device_, other.device_);
-    std::swap(handle_, other.handle_);
-    std::swap(destroy_, other.destroy_);
+  Owned& operator=(Owned&& other) noexcept {
+    Owned taken(std::move(other));
+    std::swap(device_, taken.device_);
+    std::swap(handle_, taken.handle_);
+    std::swap(destroy_, taken.destroy_);
     return *this;
   }
   ~Owned() {
