@@ -6,6 +6,7 @@ bin=${TENON_TEST_BIN:-$(dirname "$0")/../build/bin}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export TENON_CACHE_DIR=$work/cache
+tests='[gpu]~[large]~[fake]'
 
 case $1 in
   validation)
@@ -25,6 +26,8 @@ case $1 in
     export OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=64 OCLGRIND_LOCAL_MEM_SIZE=16384
     "$bin/tenon" devices | grep 'Oclgrind.*work-groups of 64, 16 KB' >/dev/null
     complaint='Invalid (read|write)|data race|divergence|Unaligned|Oclgrind - OpenCL runtime error|OCLGRIND FATAL'
+    # Oclgrind writes to a destroyed thread-local in any call that is made during exit, whoever makes it.
+    tests+='~[exit]'
     ;;
   *)
     echo "unknown checker '$1'" >&2
@@ -35,7 +38,7 @@ esac
 status=0
 {
   "$bin/tenon" check --device $device --tuning-seconds 0 &&
-    TENON_TEST_GPU=$device "$bin/tenon-tests" "${2:-[gpu]~[large]~[fake]}"
+    TENON_TEST_GPU=$device "$bin/tenon-tests" "${2:-$tests}"
 } >"$work/log" 2>&1 || status=$?
 if ((status != 0)) || grep -Eq "$complaint" "$work/log"; then
   head -n 60 "$work/log"

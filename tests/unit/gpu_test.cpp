@@ -222,7 +222,7 @@ TEST_CASE("a GPU works from several threads, and is made, used and destroyed on 
   CHECK(right == 15);
 }
 
-TEST_CASE("a user's globals may hold a GPU, with work in flight, until the program ends", "[.gpu]") {
+TEST_CASE("a user's globals may hold a GPU, with work in flight, until the program ends", "[.gpu][exit]") {
   static std::optional<Network> network;  // destroyed after the driver's own statics
   static std::optional<DeviceTensor<float>> unread;
   const Context context(gpu().device());

@@ -154,7 +154,8 @@ std::vector<Context> cpu_devices() {
 std::string variable(const char* name) { return detail::environment(name); }
 
 const std::optional<Context>& gpu_under_test() {
-  static const auto gpu = []() -> std::optional<Context> {
+  // Not a plain static: that would be released after the driver's thread-locals, which Oclgrind goes on writing to.
+  thread_local const auto gpu = []() -> std::optional<Context> {
     ContextOptions options{variable("TENON_TEST_GPU")};
     options.tuning_seconds = 0;
     if (options.device.empty()) return std::nullopt;
