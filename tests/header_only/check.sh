@@ -85,6 +85,7 @@ case $1 in
       done
     done
     ;;
+  c++20) "${compile[@]}" -std=c++20 -O2 -fsyntax-only run_model.cpp ;;
   implementation)
     "${compile[@]}" -O2 -DTENON_COMPILED -c -x c++ - -o "$work/tenon.o" <<<'#include <tenon/implementation.hpp>'
     build_and_run -O0 -DTENON_COMPILED "$work/tenon.o"

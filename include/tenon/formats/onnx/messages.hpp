@@ -26,7 +26,8 @@ TENON_SETUP Index integer_field(Message parent, std::uint32_t field) {
 TENON_SETUP Attribute read_attribute(Message message) {
   using Kind = Attribute::Kind;
   namespace field = attribute_field;
-  Attribute attribute{text_field(message, field::name)};
+  Attribute attribute;
+  attribute.name = text_field(message, field::name);
   const Index stated_kind = integer_field(message, field::kind);
   while (message.next()) {
     const std::uint32_t number = message.tag();

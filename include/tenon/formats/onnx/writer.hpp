@@ -101,7 +101,11 @@ TENON_LAZY class GraphWriter {
     node.add_string(node_field::inputs, from);
     node.add_string(node_field::outputs, to);
     node.add_string(node_field::type, type_code == 0 ? "Identity" : "Cast");
-    if (type_code != 0) write_attribute({node, node_field::attributes}, {"to", Attribute::Kind::integer, {type_code}});
+    if (type_code == 0) return;
+    Attribute target;
+    target.name = "to";
+    target.integers = {type_code};
+    write_attribute({node, node_field::attributes}, target);
   }
 
   static void write_port(Writer message, const TensorInfo& port, const Value& value) {

@@ -105,7 +105,7 @@ TENON_LAZY class FlexMap {
     for (std::size_t i = 0; is_sound_ && i < count; ++i) {
       const std::size_t key = follow(keys + i * key_width, key_width);
       allowance_.spend(sizeof(Attribute));
-      all.push_back({text_at(key, bytes_.find('\0', key) - key)});
+      all.emplace_back().name = text_at(key, bytes_.find('\0', key) - key);
       read_value(slot(values + i * width, width, values + count * width + i), all.back());
     }
     return all;

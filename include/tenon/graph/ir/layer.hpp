@@ -39,7 +39,7 @@ struct Attribute {
   std::string text = {};
   std::vector<std::string> texts = {};
   ValueId tensor = no_value;  ///< a constant
-  Subgraph subgraph = {};
+  Subgraph subgraph;  ///< An initializer would make Clang in C++20 instantiate its destructor before Layer is complete.
 };
 
 /// What a layer needs of an input before it can be planned.
@@ -115,8 +115,10 @@ struct Layer {
   /// In place of any of that name.
   TENON_SETUP Attribute& add(const std::string& key, Attribute::Kind kind) {
     erase(key);
-    attributes.push_back({key, kind});
-    return attributes.back();
+    Attribute& added = attributes.emplace_back();
+    added.name = key;
+    added.kind = kind;
+    return added;
   }
   TENON_SETUP void set_integer(const char* key, Index value) {
     add(key, Attribute::Kind::integer).integers.assign(1, value);
