@@ -168,7 +168,9 @@ TENON_LAZY class LstmInputs {
       return lower::concat(b_, parts, 0);
     };
     const Operand x = as_sequence(use_, stored(0)), weights = lower::permute(joined_gates(recurrent_weights), {1, 0});
-    const lower::IntegerTerms terms{{{1, scale_of(0).zero_point}}, joined_gates(biases)};
+    lower::IntegerTerms terms;
+    terms.quantization.input = {1, scale_of(0).zero_point};
+    terms.bias = joined_gates(biases);
     const Operand projected =
         lower::multiply_integers(b_, x, lower::permute(joined_gates(input_weights), {1, 0}), terms);
     const Shape last{x.shape()[1], weights.shape()[0]};
@@ -227,10 +229,9 @@ TENON_SETUP Operands bidirectional_lstm(const LayerUse& use) {
 TENON_SETUP Operand rnn_direction(const LayerUse& use, std::size_t first, bool backwards, NextStates& next) {
   const Operand projected = lower::gemm(use.b, {1, 1, false, true}, as_sequence(use, use.input()),
                                         use.input_of_rank(first, 2), use.optional(first + 2));
-  const Operands results = lower::recur(use.b, {{Cell::rnn, backwards, false, activation_of(use)},
-                                                projected,
-                                                lower::permute(use.input(first + 1), {1, 0}),
-                                                use.input(first + 3)});
+  const RecurrentOp op{Cell::rnn, backwards, false, activation_of(use)};
+  const Operand weights = lower::permute(use.input(first + 1), {1, 0});
+  const Operands results = lower::recur(use.b, {op, projected, weights, use.input(first + 3)});
   next[to_index(first + 3)] = results[1];
   return like_input(use, results[0]);
 }
