@@ -148,6 +148,14 @@ def test_the_operators_that_the_trained_models_lack(tenon, tmp_path):
     }  # its zeros
 
 
+def test_an_int32_image_in_the_last_place_is_not_taken_for_the_bias(tenon, tmp_path):
+    w, halves = Writer(), filled("QuantizationParameters", scale=[0.5], zeroPoint=[0])
+    x = w.input(np.int32([4, -8]).reshape(1, 1, 2, 1), quantization=halves)
+    weights = w.constant(np.full((1, 1, 1, 1), 6, np.int8), quantization=halves)
+    w.output("TRANSPOSE_CONV", [1, 1, 2, 1], weights, x, options="TransposeConv", strideH=1, strideW=1)
+    assert "must be int8 or uint8, not int32" in tenon("inspect", w.save(tmp_path / "wide.tflite"), status=1).stderr
+
+
 @pytest.mark.parametrize("kind", ["CONV_2D", "FULLY_CONNECTED"])
 def test_int8_weights_beside_float_activations_run_on_integers(tenon, tmp_path, kind):
     """The images have very different ranges, so each needs a scale of its own."""

@@ -100,9 +100,10 @@ TENON_LAZY class OperatorScales {
   void settle_weights(std::size_t data) {
     const TensorScales& image = inputs_[data];
     TensorScales &weights = inputs_[1], &bias = inputs_.back();
+    const bool has_bias = &bias != &image && &bias != &weights;
     if (is_floating(image.type)) {
       make_symmetric(weights);
-    } else if ((bias.type == DataType::int32 || bias.type == DataType::int64) && image.is_quantized() &&
+    } else if (has_bias && (bias.type == DataType::int32 || bias.type == DataType::int64) && image.is_quantized() &&
                weights.is_quantized()) {
       bias.scales = {};  // it is added to the sums of products, and so has their scale
       for (const Quantization& one : weights.scales.each)
