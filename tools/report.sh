@@ -31,5 +31,22 @@ for device in ${TENON_REPORT_DEVICES:-$("$here/tenon" devices | awk '$2 == "yes"
     step "$device: $(basename "$model")" "$here/tenon" bench "$model" --device "$device" --seconds 3 --profile
   done
 done
+
+# What else a processor offers: more or fewer threads, 16 bits, and cores of another kind.
+cpu=$("$here/tenon" devices | tr -d '\n')
+for model; do
+  name=$(basename "$model")
+  step "cpu: $name, by threads" "$here/tenon" bench "$model" --device cpu --seconds 3 --sweep
+  for precision in fp16 bf16; do
+    case $cpu in *"$precision on request"*)
+      step "cpu: $name in $precision" "$here/tenon" bench "$model" --device cpu --seconds 3 --precision $precision
+    esac
+  done
+  case $cpu in *"little cores"*)
+    for cores in big little all; do
+      step "cpu: $name on $cores cores" "$here/tenon" bench "$model" --device cpu --seconds 3 --cores $cores
+    done
+  esac
+done
 echo "Wrote report.txt. Steps that failed: $failures" >&2
 [ "$failures" = 0 ]

@@ -29,11 +29,13 @@ use_python() {
   PATH=$PWD/build/venv/bin:$PATH
 }
 
-# Configures build/ with these arguments. A folder that is already there keeps its generator.
+build_folder=build
+
+# Configures that folder with these arguments. A folder that is already there keeps its generator.
 configure() {
   local generator=()
-  [[ -f build/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
-  cmake -S . -B build "${generator[@]}" --log-level=WARNING "$@" >&2
+  [[ -f $build_folder/CMakeCache.txt ]] || ! command -v ninja >/dev/null || generator=(-G Ninja)
+  cmake -S . -B "$build_folder" "${generator[@]}" --log-level=WARNING "$@" >&2
 }
 
 # One compiler for each core, or for each gigabyte of memory if that is fewer.
@@ -41,5 +43,5 @@ build() {
   local jobs gigabytes
   jobs=$(getconf _NPROCESSORS_ONLN)
   gigabytes=$(awk '/^MemTotal/ { print int($2 / 1000000) }' /proc/meminfo 2>/dev/null || echo "$jobs")
-  cmake --build build --parallel $((gigabytes < 1 ? 1 : gigabytes < jobs ? gigabytes : jobs)) "$@" >&2
+  cmake --build "$build_folder" --parallel $((gigabytes < 1 ? 1 : gigabytes < jobs ? gigabytes : jobs)) "$@" >&2
 }

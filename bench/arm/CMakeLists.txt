@@ -1,4 +1,4 @@
-# The program that compare.py runs under qemu. It is static, so that an address names a function.
+# The program that networks.py runs under qemu. It is static, so that an address names a function.
 cmake_minimum_required(VERSION 3.21)
 project(tenon-probe LANGUAGES CXX)
 

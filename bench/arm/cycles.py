@@ -10,7 +10,9 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-NOT_MODELLED = re.compile(r"(b|bl|br|blr|ret|b\.\w+|cbn?z|tbn?z|svc|dmb|isb|mrs|msr|dc|hint|bti|\w*pac\w*|aut\w+)\b")
+BRANCHES = r"b|bl|br|blr|ret|b\.\w+|cbn?z|tbn?z"
+SYSTEM = r"svc|dmb|isb|mrs|msr|dc|hint|bti|\w*pac\w*|aut\w+|cas\w*|swp\w*|(ld|st)(add|clr|set|apr)\w*"
+NOT_MODELLED = re.compile(rf"({BRANCHES}|{SYSTEM})\b")
 FEATURES = "-mattr=+dotprod,+fullfp16,+fp16fml,+i8mm,+bf16,+lse,+rcpc,+rdm"
 TURNS = 50
 COVERAGE = 0.99  # of the instructions. The other blocks get the same cycles for each instruction.
@@ -37,7 +39,9 @@ def output_of(command: list[str], given: str = "") -> str:
 def read_blocks(path: Path) -> list[Block]:
     """The busiest first."""
     rows = map(str.split, path.read_text().splitlines())
-    blocks = [Block(int(count), int(address), int(length), bytes.fromhex(code)) for count, address, length, code in rows]
+    blocks = [
+        Block(int(count), int(address), int(length), bytes.fromhex(code)) for count, address, length, code in rows
+    ]
     return sorted(blocks, key=lambda block: -block.instructions)
 
 

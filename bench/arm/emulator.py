@@ -50,7 +50,9 @@ CORES = {
     # llvm-mca overcharges the loops that are scheduled by hand for in-order cores, and has no model of ARMv7's.
     "cortex-a55": Core(AARCH64, "cortex-a76", 0xD05, ARMV82),
     "cortex-a53": Core(AARCH64, "cortex-a53", 0xD03, ARMV8),
-    "cortex-a7": Core(ARMV7, "cortex-a7", 0xC07, "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32"),
+    "cortex-a7": Core(
+        ARMV7, "cortex-a7", 0xC07, "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32"
+    ),
 }
 
 

@@ -104,6 +104,11 @@ def digits():
     return ROOT / "examples/digits"
 
 
+def require_arithmetic(tenon, precision):
+    if f"{precision} on request" not in tenon("devices").stdout:
+        pytest.skip(f"this processor has no {precision} arithmetic")
+
+
 def require_named(device):
     if device != "cpu" and device not in os.environ.get("TENON_TEST_GPUS", "").split():
         pytest.skip(f"TENON_TEST_GPUS does not name {device}")

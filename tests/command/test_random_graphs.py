@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from conftest import require_arithmetic
 from onnx import TensorProto, helper, numpy_helper
 
 
@@ -138,7 +139,7 @@ class RandomGraph:
         self.add("MatMul", [x, self.normal(w, columns)], (n, c, h, columns))
 
 
-def check_random_graph(tenon, seed, *flags):
+def check_random_graph(tenon, seed, *flags, tolerance=2e-4):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
@@ -147,10 +148,17 @@ def check_random_graph(tenon, seed, *flags):
     expected = onnxruntime.InferenceSession(path, options).run(None, {"x": graph.input})
     for got, wanted in zip(tenon.run(path, {"x": graph.input}, *flags), expected, strict=True):
         assert got.shape == wanted.shape, f"seed {seed}"
-        assert np.abs(got - wanted).max() <= 2e-4 * max(np.abs(wanted).max(), 1), f"seed {seed}"
+        assert np.abs(got - wanted).max() <= tolerance * max(np.abs(wanted).max(), 1), f"seed {seed}"
 
 
 @pytest.mark.parametrize("first_seed", range(0, int(os.environ.get("TENON_TEST_GRAPHS", "400")), 100))
 def test_random_graphs_match_onnx_runtime(tenon, first_seed):
     for seed in range(first_seed, first_seed + 100):
         check_random_graph(tenon, seed)
+
+
+@pytest.mark.parametrize("first_seed", range(0, int(os.environ.get("TENON_TEST_GRAPHS", "400")), 100))
+def test_random_graphs_stay_near_onnx_runtime_in_fp16(tenon, first_seed):
+    require_arithmetic(tenon, "fp16")
+    for seed in range(first_seed, first_seed + 100):
+        check_random_graph(tenon, seed, "--precision", "fp16", tolerance=2e-2)

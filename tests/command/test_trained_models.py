@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import pytest
-from conftest import assert_close, open_the_batch_of_mnist
+from conftest import assert_close, open_the_batch_of_mnist, require_arithmetic
 from PIL import Image
 from tflite_writer import Writer, run_litert, schema
 
@@ -128,15 +128,23 @@ def test_resnet50_names_the_parrot_in_the_command_and_in_the_example(tenon, mode
     assert tenon(resnet50, photo, labels, program="classify-photo").stdout.splitlines()[0].endswith("macaw")
 
 
-def test_resnet50_in_bf16_keeps_its_top_class(tenon, models, resnet50):
-    if "bf16 on request" not in tenon("devices").stdout:
-        pytest.skip("this processor has no bf16 arithmetic")
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_resnet50_in_16_bits_keeps_its_top_class_on_the_cpu(tenon, models, resnet50, precision):
+    require_arithmetic(tenon, precision)
     for photo in sorted((models / "photos").iterdir()):
         exact, narrow = (
-            tenon.json("classify", resnet50, photo, *flags)["classes"][0] for flags in [(), ("--precision", "bf16")]
+            tenon.json("classify", resnet50, photo, *flags)["classes"][0] for flags in [(), ("--precision", precision)]
         )
         assert narrow["class"] == exact["class"], photo
-    assert "in bf16" in tenon.last.stderr
+    assert f"in {precision}" in tenon.last.stderr
+
+
+def test_a_classifier_of_raw_pixels_stays_in_range_in_16_bits_as_fp16(tenon, models):
+    """Its tensors reach the thousands, and Winograd's transforms magnify those."""
+    require_arithmetic(tenon, "fp16")
+    flags = (models / "onnx/SqueezeNet_fp16.onnx", models / "photos/parrot.jpg", "--mean", "123,117,104", "--std", "1")
+    exact, halved = (tenon.json("classify", *flags, *more)["classes"][0] for more in [(), ("--precision", "fp16")])
+    assert (halved["class"], halved["score"]) == (exact["class"], pytest.approx(exact["score"], abs=0.01))
 
 
 def test_resnet50_in_fp16_keeps_its_top_class(tenon, models, resnet50, gpu):

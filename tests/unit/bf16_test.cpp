@@ -29,9 +29,9 @@ Tensor<float> short_numbers(Random& random, const Shape& shape) {
 
 TEST_CASE("any16 is the form that the processor has, and says which") {
   const detail::Extensions best = detail::best_extensions();
-  const Precision expected = best.bf16_dots         ? Precision::bf16
-                             : best.half_arithmetic ? Precision::fp16
-                                                    : Precision::fp32;
+  const Precision expected = best.half_arithmetic ? Precision::fp16
+                             : best.bf16_dots     ? Precision::bf16
+                                                  : Precision::fp32;
   CHECK(Context(in_precision(Precision::any16)).precision() == expected);
 
   const Context plain(in_precision(Precision::any16, 1, "scalar"));
@@ -55,7 +55,8 @@ TEST_CASE("bf16 convolutions agree with the reference", "[narrow]") {
     options.groups = random.among<Index>({1, 1, 2});
     options.activation = random.one_in(2) ? Activation::relu() : Activation::hard_swish();
     options.layout = Layout::nhwc;
-    const Index inputs = 2 * random.near_tile_edge(round % 5 == 0 ? 600 : 30),
+    const Index inputs = detail::bf16_depth_unit *
+                         random.near_tile_edge((round % 5 == 0 ? 1200 : 60) / detail::bf16_depth_unit),
                 outputs = options.groups * random.near_tile_edge(70);
     const auto x = short_numbers(random, image_shape(options.layout, layer.batch, inputs * options.groups, layer.size));
     const auto weights = short_numbers(random, {outputs, inputs, layer.kernel.height, layer.kernel.width});
@@ -94,10 +95,10 @@ TEST_CASE("a bf16 network keeps its inner tensors narrow, and says what it is", 
   Model model;
   const auto weights = [&](const Shape& shape) { return random.tensor(shape, -0.2, 0.2); };
   const auto stem = model.conv2d(model.input("x", {1, 3, 15, 13}), weights({20, 3, 3, 3}), weights({20}), {1, 1});
-  const auto first = model.conv2d(stem, weights({34, 20, 1, 1}), weights({34}));
-  const auto wide = model.conv2d(first, weights({200, 34, 1, 1}), {}, {1, 0, 1, 1, Activation::hard_swish()});
-  const auto sum = model.add(model.conv2d(wide, weights({34, 200, 1, 1}), weights({34})), first);
-  model.output("y", model.conv2d(sum, weights({17, 34, 3, 3}), weights({17}), {2, 1}));
+  const auto first = model.conv2d(stem, weights({36, 20, 1, 1}), weights({36}));
+  const auto wide = model.conv2d(first, weights({200, 36, 1, 1}), {}, {1, 0, 1, 1, Activation::hard_swish()});
+  const auto sum = model.add(model.conv2d(wide, weights({36, 200, 1, 1}), weights({36})), first);
+  model.output("y", model.conv2d(sum, weights({17, 36, 3, 3}), weights({17}), {2, 1}));
 
   const Network network(Context(in_precision(Precision::bf16)), model);
   const auto x = random.tensor({1, 3, 15, 13});

@@ -36,7 +36,7 @@ TEST_CASE("the depth is cut into equal blocks") {
   CHECK(choose_blocking(float_problem(100, 520, 64, true), caches).kc == 260);
   for (Index depth = 1; depth < 3000; depth += 7) {
     detail::GemmProblem problem = float_problem(100, depth, 64, true);
-    problem.arithmetic = detail::Arithmetic::half, problem.element_bytes = 2, problem.taps = 9;
+    problem.element_bytes = 2, problem.taps = 9;
     const detail::Blocking blocking = choose_blocking(problem, caches);
     REQUIRE(blocking.kc * blocking.taps_per_block <= detail::max_half_depth);
     REQUIRE(blocking.mc >= problem.mr);

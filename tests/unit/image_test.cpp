@@ -32,10 +32,12 @@ struct GuardedPlane {
 
 TEST_CASE("preprocessing agrees with the reference, and touches only its own memory") {
   Random random(90);
-  for (int round = 0; round < 48; ++round) {
+  for (int round = 0; round < 112; ++round) {
     const auto format = static_cast<PixelFormat>(round % 8);
     const Size2 from(random.between(1, 70), random.one_in(4) ? random.between(1, 17) : random.between(16, 500));
-    const Size2 to(random.between(1, 40), random.near_tile_edge(100));
+    Size2 to(random.between(1, 40), random.near_tile_edge(100));
+    if (round >= 48)
+      to = round >= 96 ? from : Size2(to.height, from.width / 4 + to.width);  // often with two taps or one
     const Index pairs = detail::ceil_div(from.width, 2);
     const Index widths[] = {3 * from.width, 3 * from.width, 4 * from.width, 4 * from.width,
                             from.width,     from.width,     from.width,     4 * pairs};

@@ -110,10 +110,31 @@ TEST_CASE("quantised convolutions give the reference's bits", "[narrow]") {
     algorithms += check_quantized_conv(random, layer);
   }
   CHECK(contains(algorithms, "int8 indirect GEMM"));
-  if (cpu_contexts().back().first.isa() == "neon" && sizeof(void*) == 8 &&
-      detail::SystemFiles().in_order_cores().empty())
-    CHECK(contains(algorithms, "by bytes"));
+  if (cpu_contexts().back().first.isa() == "neon" && sizeof(void*) == 8) CHECK(contains(algorithms, "by bytes"));
   CHECK(contains(algorithms, "GEMM, by dot products") == has_byte_dots());
+}
+
+TEST_CASE("quantised layers of whole words and panels give the reference's bits", "[narrow]") {
+  Random random(79);
+  std::string algorithms;
+  for (int round = 0; round < 40; ++round) {
+    ConvCase layer = any_window(random, {1, 1, 2, 3});
+    layer.inputs = 8 * random.between(1, 7);
+    layer.outputs = 4 * random.between(1, 11);
+    algorithms += check_quantized_conv(random, layer);
+  }
+  CHECK(contains(algorithms, "by matrices") == detail::best_extensions().byte_matrices);
+}
+
+TEST_CASE("square quantised depthwise windows give the reference's bits", "[narrow]") {
+  Random random(77);
+  for (int round = 0; round < 48; ++round) {
+    const Index kernel = random.among<Index>({3, 5}), stride = random.between(1, 2);
+    const Index dilation = stride == 1 ? random.between(1, 3) : 1, span = (kernel - 1) * dilation + 1;
+    const ConvOptions options{stride, random_padding(random, kernel), dilation, random.among<Index>({8, 16, 19})};
+    check_quantized_conv(random,
+                         {1, 1, 1, {span + random.between(0, 2), span + random.between(0, 40)}, kernel, options});
+  }
 }
 
 TEST_CASE("quantised depthwise convolutions give the reference's bits", "[narrow]") {
@@ -133,6 +154,7 @@ TEST_CASE("large quantised layers cross the edges of blocks, slabs and threads",
   Random random(72);
   for (int round = 0; round < 2; ++round) {
     check_quantized_conv(random, {1, 250, 70, {4, 5}, 3, {1, 1}});
+    check_quantized_conv(random, {1, 2104, 16, {3, 3}, 1});
     check_quantized_conv(random, {1, 8, 20, {33, 31}, 1});
     check_quantized_conv(random, {1, 3, 8, {40, 41}, 3, {2, Padding::same()}});
     check_quantized_conv(random, {1, 1, 1, {18, 9}, 3, {1, 1, 1, 350}});
@@ -161,6 +183,25 @@ TEST_CASE("quantised first layers and Winograd tiles give the reference's bits",
   }
   CHECK(contains(algorithms, "int8 direct"));
   CHECK(contains(algorithms, "int8 Winograd"));
+}
+
+TEST_CASE("sums on either side of the bounds for short cuts give the reference's bits", "[narrow]") {
+  // One weight of 1 adds each quantised value to the bias. 2^22 bounds the sums, and 2^15 their steps.
+  Tensor<std::int8_t> x({256, 8}), weights({8, 8});
+  for (Index i = 0; i < 256; ++i) x(i, 0) = static_cast<std::int8_t>(i - 128);
+  for (Index c = 0; c < 8; ++c) weights(0, c) = 1;
+  for (const std::int32_t center : {0, 31000, 32700, 65500, (1 << 22) - 200, 1 << 22, 1 << 23, 1 << 30}) {
+    const Tensor<std::int32_t> bias({8}, {center, -center, center / 2, -center / 2, center / 3, 1, -1, 0});
+    for (const float scale : {1.0F, 2.0F, 6.0F, 0x1p16F, 0x1.8p17F}) {
+      const auto run = [&](const Context& context) {
+        return prepare_quantized_matmul<std::int8_t, std::int8_t>(context, x.shape(), weights, bias,
+                                                                  {{}, {{}}, {scale, 7}})
+            .run(x);
+      };
+      CAPTURE(center, scale);
+      for (const auto& [context, threaded] : integer_contexts()) CHECK(same_bits(run(context), run(reference())));
+    }
+  }
 }
 
 TEST_CASE("no pair of products saturates", "[narrow]") {
@@ -298,6 +339,46 @@ TEST_CASE("quantised pooling, resizing and element-wise layers give the referenc
                 activate(reference(), reals, activation), 0.501);
     check_layer(random, describe_unary({}, desc), QuantizeOp{{}, to, {}, type}, {reals}, type, to, reals, 0.501);
     for (const auto& [context, threaded] : cpu_contexts()) CHECK(same_bits(dequantize(context, x, from), reals));
+  }
+}
+
+TEST_CASE("quantised layers on channels-last images give the reference's bits, by each rule for ties", "[narrow]") {
+  using namespace detail;  // NOLINT(google-build-using-namespace)
+  Random random(75);
+  for (int round = 0; round < 40; ++round) {
+    const Shape shape{1, random.between(4, 8), random.between(4, 9), random.among<Index>({3, 16, 17, 40, 64, 70})};
+    const DataType type = any_code_type(random);
+    const AnyTensor x = random_codes(random, type, shape);
+    const Quantization scale = any_quantization(random, type, 0.02);
+    const Ties ties = random.among({Ties::to_even, Ties::up, Ties::away_from_real_zero, Ties::away_from_integer_zero});
+    const QuantizedRange range(type, scale, random.among<Activation>({{}, Activation::relu()}).function(), ties);
+    const auto check = [&](const std::vector<AnyView>& inputs, const Shape& output, const auto& describe) {
+      check_against_reference(random, inputs, type, output, 0,
+                              [&](const Context& context, const AnyMutableView& out, const std::vector<AnyView>& in) {
+                                compute_into(context, out, describe, in.front(), in.size() > 1 ? in.back() : AnyView());
+                              });
+    };
+
+    PoolOptions window{random_pair(random, {2, 3, 4}), random_pair(random, {1, 2}), random.between(0, 1)};
+    window.layout = Layout::nhwc;
+    const auto pool =
+        describe_pool(round % 2 == 0 ? Pooling::max : Pooling::average, window, dense(DataType::float32, shape));
+    check({x}, pool.result.shape, [&](const auto& given) {
+      return Call<QuantizedPoolOp>{{pool.op, {scale.zero_point, 1, range}},
+                                   {as_nchw("", given[0], Layout::nhwc)},
+                                   {type, pool.result.shape, pool.result.axes}};
+    });
+
+    // Scales of a half and a whole make every other sum a tie.
+    const AnyTensor row = random_codes(random, type, {shape[3]});
+    const bool row_is_first = random.one_in(2);
+    const Quantization halved{scale.scale / 2, scale.zero_point};
+    const QuantizedBinaryOp binary(random.among({Binary::add, Binary::subtract, Binary::multiply}),
+                                   round % 4 < 2 ? scale : halved, round % 4 < 2 ? halved : scale, scale.scale, range);
+    check(row_is_first ? std::vector<AnyView>{row, x} : std::vector<AnyView>{x, row}, shape, [&](const auto& given) {
+      return Call<QuantizedBinaryOp>{
+          binary, {broadcast_to(given[0], shape), broadcast_to(given[1], shape)}, {type, shape}};
+    });
   }
 }
 

@@ -138,7 +138,7 @@ const ContextPairs& cpu_contexts() {
 const ContextPairs& integer_contexts() {
   static const auto contexts = [] {
     ContextPairs all = cpu_contexts();
-    for (const auto& pair : is_x86 ? contexts_for({"avx-vnni", "vnni"}) : contexts_for({"dotprod"}))
+    for (const auto& pair : is_x86 ? contexts_for({"avx-vnni", "vnni"}) : contexts_for({"dotprod", "i8mm"}))
       all.push_back(pair);
     return all;
   }();

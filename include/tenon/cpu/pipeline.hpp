@@ -141,6 +141,44 @@ KernelPtr prepare_staged(const Cpu& cpu, const Op& op, const Signature& signatur
   return pipeline;
 }
 
+/// Whether the processor is to use its half arithmetic, and the tensors are halves, or a mix of those and floats.
+TENON_LAZY bool has_half_tensors(const Cpu& cpu, const Signature& signature) {
+  if (!TENON_ARMV82 || !cpu.extensions.half_arithmetic) return false;
+  bool has_half = false, has_other = false;
+  for (const TensorDesc* tensor :
+       {&signature.output, &signature.inputs[0], &signature.inputs[1], &signature.inputs[2], &signature.inputs[3]}) {
+    has_half |= is_present(*tensor) && tensor->type == DataType::float16;
+    has_other |= is_present(*tensor) && tensor->type != DataType::float16 && tensor->type != DataType::float32;
+  }
+  return has_half && !has_other;
+}
+
+/// Prepares `op` with its output, and the inputs whose bits are set in `which`, converted to `type`. What an input
+/// repeats is converted once. Null if they all have that type.
+template <class Op>
+KernelPtr prepare_as(DataType type, const Cpu& cpu, const Op& op, const Signature& signature, unsigned which = ~0U) {
+  const auto converted = [&](const TensorDesc& desc) { return dense(type, desc.shape, memory_order(desc)); };
+  auto pipeline = std::make_unique<Pipeline<>>(cpu, signature);
+  auto inputs = pipeline->inputs();
+  const bool converts_output = signature.output.type != type;
+  bool converts = converts_output;
+  for (std::size_t i = 0; i < fixed_inputs; ++i) {
+    const TensorDesc& given = signature.inputs[i];
+    if ((which >> i & 1U) == 0 || !is_present(given) || given.type == type) continue;
+    TensorDesc distinct = given;
+    for (int axis = 0; axis < given.rank(); ++axis)
+      if (given.strides[axis] == 0) distinct.shape[axis] = 1;
+    inputs[i] = pipeline->copy_of(inputs[i].viewed_as(distinct), converted(distinct));
+    inputs[i].desc = broadcast_to(inputs[i].desc, given.shape);
+    converts = true;
+  }
+  if (!converts) return nullptr;
+  const Operand output = converts_output ? pipeline->temporary(converted(signature.output)) : pipeline->output();
+  pipeline->add(op, inputs, output);
+  if (converts_output) pipeline->add(CopyOp{}, {output}, pipeline->output());
+  return pipeline;
+}
+
 /// For types without kernels of their own. Float holds half and 8-bit values exactly, so those borrow
 /// its kernels. The rest need the range of the plain loops.
 template <class Op>

@@ -12,7 +12,8 @@ struct ContextOptions {
   std::string device = "cpu";
   /// 0 means the fast cores that this process may use.
   int threads = 0;
-  /// Caps the instruction set: scalar, sse2, avx2, avx-vnni, avx512, vnni, neon or dotprod. If empty, TENON_ISA does.
+  /// Caps the instruction set: scalar, sse2, avx2, avx-vnni, avx512, vnni, neon, dotprod or i8mm. If empty,
+  /// TENON_ISA does.
   std::string isa = {};
   Precision precision = Precision::fp32;
 

@@ -39,13 +39,14 @@ TENON_SETUP std::string cap_in(const ContextOptions& options) {
 }
 
 TENON_SETUP Precision choose_precision(Precision wanted, Isa isa, const Extensions& extensions) {
-  const Precision narrow = extensions.bf16_dots         ? Precision::bf16
-                           : extensions.half_arithmetic ? Precision::fp16
-                                                        : Precision::fp32;
-  if (wanted == Precision::any16) return narrow;
-  if (wanted != Precision::fp32 && wanted != narrow)
+  // ARM has kernels for a whole network in fp16, and only for its products in bf16.
+  if (wanted == Precision::any16)
+    return extensions.half_arithmetic ? Precision::fp16 : extensions.bf16_dots ? Precision::bf16 : Precision::fp32;
+  if ((wanted == Precision::fp16 && !extensions.half_arithmetic) ||
+      (wanted == Precision::bf16 && !extensions.bf16_dots))
     fail("the CPU has no ", tenon::name_of(wanted), " arithmetic in its ", name_of(isa, extensions),
-         " kernels: that needs ", wanted == Precision::fp16 ? "an ARMv8.2 processor or a GPU" : "AVX-512 BF16",
+         " kernels: that needs ",
+         wanted == Precision::fp16 ? "an ARMv8.2 processor or a GPU" : "AVX-512 BF16 or ARMv8.6",
          ". Use any16 or fp32");
   return wanted;
 }

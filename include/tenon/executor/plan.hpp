@@ -9,7 +9,7 @@
 #include "tenon/executor/schedule.hpp"
 #include "tenon/graph/lower/lower_graph.hpp"
 #include "tenon/graph/passes/bf16_storage.hpp"
-#include "tenon/graph/passes/half_storage.hpp"
+#include "tenon/graph/passes/half_tensors.hpp"
 #include "tenon/graph/passes/optimize.hpp"
 
 namespace tenon::detail {
@@ -86,7 +86,10 @@ TENON_LAZY class Plan {
     optimize(builder);
     program_ = std::move(builder.program());
     for (const Step& step : program_.steps) has_quantized |= step.op.is<QuantizedConvOp>();
-    if (device.precision == Precision::bf16) store_in_bf16(program_);
+    if (device.precision == Precision::bf16) store_in_bf16(program_, bf16_depth_unit);
+#if TENON_ARMV82
+    if (device.kind == Device::Kind::cpu && device.precision == Precision::fp16) keep_tensors_in_halves(program_);
+#endif
     if (planner.spent) spent_ = *planner.spent;
 
     for (std::size_t i = own_constants; i < program_.storages.size(); ++i) {

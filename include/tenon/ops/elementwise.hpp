@@ -31,6 +31,11 @@ TENON_LAZY const char* name_of(Binary kind) {
   return names[static_cast<int>(kind)];
 }
 
+/// Whether a CPU with half arithmetic does it in halves.
+constexpr bool has_half_kernel(Binary kind) {
+  return kind <= Binary::multiply || kind == Binary::minimum || kind == Binary::maximum || kind == Binary::prelu;
+}
+
 constexpr bool commutes(Binary kind) { return kind == Binary::add || kind == Binary::multiply; }
 
 /// output = unary(binary(a, b)), or unary(a). The inputs have the output's shape.

@@ -19,6 +19,7 @@ struct TieBreak {
                                                      : 0),
         nudge(rule == Ties::to_even ? 0 : margin) {}
 
+  bool has_pivot() const { return nudge != 0 && pivot > -1e29F; }
   float operator()(float steps) const { return steps + (steps < pivot ? -nudge : nudge); }
 
  private:

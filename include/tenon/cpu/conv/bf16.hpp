@@ -77,15 +77,15 @@ class Bf16Conv final : public Kernel {
     const auto copy = []([[maybe_unused]] const Im2colRows<Source>& windows, const float* const*, Index, int) {
       if constexpr (std::is_same_v<Source, float>) bf16::gather_pairs(windows);
     };
-    const auto epilogue = [&](const MicrokernelArgs<float>& args, const Corner& corner, int) {
+    const auto call = [&](const MicrokernelArgs<float>& args, const Corner& corner, int) {
+      product_.blocks().kernels().multiply(args);
       if (!corner.last) return;
       if (residual_is_narrow_)
         return out_is_narrow_ ? finish<Bf16Bits, Bf16Bits>(args, corner, arguments)
                               : finish<Bf16Bits, float>(args, corner, arguments);
       out_is_narrow_ ? finish<float, Bf16Bits>(args, corner, arguments) : finish<float, float>(args, corner, arguments);
     };
-    product_.run(arguments, weights_.get(arguments), optional_input(arguments, ConvOp::bias, has_bias_), copy,
-                 epilogue);
+    product_.run(arguments, weights_.get(arguments), optional_input(arguments, ConvOp::bias, has_bias_), copy, call);
   }
 
   const Cpu& cpu_;

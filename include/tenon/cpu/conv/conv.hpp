@@ -90,6 +90,42 @@ TENON_LAZY Staging conv_staging(const Signature& signature, bool takes_any_image
   return staging;
 }
 
+/// The tensors are T, which is float or half, except for the image of a DirectConv. The weights and the bias are float.
+template <class T>
+KernelPtr prepare_conv(const Cpu& cpu, const ConvOp& op, const Signature& signature) {
+  const TensorDesc& weights = signature.inputs[ConvOp::weights];
+  const Index groups = weights.shape[group_axis], inputs = weights.shape[input_axis], lanes = lanes_of<T>(cpu.isa);
+  const bool single_inputs = groups > 1 && inputs == 1 && weights.shape[output_axis] <= lanes / 2 + 1;
+  if (single_inputs && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
+  const bool depthwise = single_inputs || DepthwiseConv<T>::suits_groups(cpu, op, weights);
+  if (depthwise && is_present(signature.inputs[ConvOp::residual]))
+    return prepare_with_separate_residual(cpu, op, signature);
+
+  const bool direct = DirectConv<T>::suits(op, signature) && signature.inputs[ConvOp::image].type == DataType::float32;
+  const bool shallow = has_shallow_taps(op.window, weights);
+  if (shallow && !direct && has_side_padding(op.window)) return prepare_on_padded_copy(cpu, op, signature);
+
+  if (const Staging staging = conv_staging(signature, direct); staging.is_needed())
+    return prepare_staged(cpu, op, signature, staging);
+  if (direct) return make_kernel<DirectConv<T>>(cpu, op, signature);
+  if (depthwise) return make_kernel<DepthwiseConv<T>>(cpu, op, signature);
+  if constexpr (std::is_same_v<T, float>) {
+    if (FewOutputsConv<>::suits(cpu, op, signature)) return make_kernel<FewOutputsConv<>>(cpu, op, signature);
+    if (SparseConv<>::suits(cpu, op, signature)) return make_kernel<SparseConv<>>(cpu, op, signature);
+  }
+  if (const auto form = shallow ? std::nullopt : best_winograd_form<T>(cpu, op, signature))
+    return make_kernel<WinogradConv<T>>(cpu, op, signature, *form);
+  if constexpr (std::is_same_v<T, float>) {
+#if TENON_BF16
+    if (suits_bf16(cpu, inputs)) return make_kernel<Bf16Conv<>>(cpu, op, signature, &activate_rows<T>);
+#endif
+#if TENON_ARMV82
+    if (cpu.extensions.half_arithmetic) return make_kernel<HalfConv<>>(cpu, op, signature, &activate_rows<T>);
+#endif
+  }
+  return make_kernel<IndirectConv<T>>(cpu, op, signature);
+}
+
 template <int>
 KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signature) {
   const TensorDesc &image = signature.inputs[ConvOp::image], &weights = signature.inputs[ConvOp::weights];
@@ -99,36 +135,21 @@ KernelPtr prepare_cpu(const Cpu& cpu, const ConvOp& op, const Signature& signatu
   if (has_bf16_tensors(signature)) {
     if (const Staging staging = conv_staging(signature, false); staging.is_needed())
       return prepare_staged(cpu, op, signature, staging);
-    if (image.type == ConvOp::bf16_bits) return make_kernel<Bf16Conv<Bf16Bits>>(cpu, op, signature, &activate_rows<>);
-    return make_kernel<Bf16Conv<>>(cpu, op, signature, &activate_rows<>);
+    if (image.type == ConvOp::bf16_bits)
+      return make_kernel<Bf16Conv<Bf16Bits>>(cpu, op, signature, &activate_rows<float>);
+    return make_kernel<Bf16Conv<>>(cpu, op, signature, &activate_rows<float>);
   }
 #endif
-
-  const Index groups = weights.shape[group_axis], inputs = weights.shape[input_axis], lanes = lanes_of<float>(cpu.isa);
-  const bool single_inputs = groups > 1 && inputs == 1 && weights.shape[output_axis] <= lanes / 2 + 1;
-  if (single_inputs && weights.shape[output_axis] > 1) return prepare_on_repeated_channels(cpu, op, signature);
-  const bool depthwise = single_inputs || DepthwiseConv<>::suits_groups(cpu, op, weights);
-  if (depthwise && is_present(signature.inputs[ConvOp::residual]))
-    return prepare_with_separate_residual(cpu, op, signature);
-
-  const bool direct = DirectConv<>::suits(op, signature);
-  const bool shallow = has_shallow_taps(op.window, weights);
-  if (shallow && !direct && has_side_padding(op.window)) return prepare_on_padded_copy(cpu, op, signature);
-
-  if (const Staging staging = conv_staging(signature, direct); staging.is_needed())
-    return prepare_staged(cpu, op, signature, staging);
-  if (direct) return make_kernel<DirectConv<>>(cpu, op, signature);
-  if (depthwise) return make_kernel<DepthwiseConv<>>(cpu, op, signature);
-  if (FewOutputsConv<>::suits(cpu, op, signature)) return make_kernel<FewOutputsConv<>>(cpu, op, signature);
-  if (SparseConv<>::suits(cpu, op, signature)) return make_kernel<SparseConv<>>(cpu, op, signature);
-  if (const auto form = shallow ? std::nullopt : best_winograd_form(cpu, op, signature))
-    return make_kernel<WinogradConv<>>(cpu, op, signature, *form);
-#if TENON_BF16
-  if (suits_bf16(cpu, inputs)) return make_kernel<Bf16Conv<>>(cpu, op, signature, &activate_rows<>);
-#elif TENON_ARMV82
-  if (cpu.extensions.half_arithmetic) return make_kernel<HalfConv<>>(cpu, op, signature, &activate_rows<>);
+#if TENON_ARMV82
+  if (has_half_tensors(cpu, signature)) {
+    // It works in the type of its output, which for a float keeps all the range.
+    const bool rounds_image_itself = image.type == DataType::float32 && DirectConv<half>::suits(op, signature);
+    const unsigned tensors = (rounds_image_itself ? 0 : 1U << ConvOp::image) | 1U << ConvOp::residual;
+    if (KernelPtr converting = prepare_as(signature.output.type, cpu, op, signature, tensors)) return converting;
+    return prepare_conv<half>(cpu, op, signature);
+  }
 #endif
-  return make_kernel<IndirectConv<>>(cpu, op, signature);
+  return prepare_conv<float>(cpu, op, signature);
 }
 
 }  // namespace tenon::detail

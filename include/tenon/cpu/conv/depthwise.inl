@@ -1,10 +1,14 @@
 // One output row of a depthwise convolution. See DepthwiseRow for the contract.
 
 /// With the window's `Width` and `Stride` known, each input vector is loaded once for all the outputs
-/// that use it. A `Width` of 0 takes any window.
-template <int Width, int Stride, bool Groups = false>
-void depthwise_row(const DepthwiseRow& given) {
-  DepthwiseRow row = given;  // a copy, which the compiler knows that no store changes
+/// that use it. A `Width` of 0 takes any window. A `Height` is for spans that have just so many rows.
+template <int Width, int Stride, bool Groups = false, int Height = 0>
+void depthwise_row(const DepthwiseRow<Real>& given) {
+  if constexpr (is_neon && TENON_NEON == 64 && Width == 3 && Height == 0) {
+    if (given.tap_rows == 3)
+      return depthwise_row<Width, Stride, Groups, 3>(given);  // its rows are too short for a loop
+  }
+  DepthwiseRow<Real> row = given;  // a copy, which the compiler knows that no store changes
   constexpr int lanes = Floats::lanes, pixels = depthwise_pixels;
   const Floats low = Floats::broadcast(row.low), high = Floats::broadcast(row.high);
   // Not const: GCC 7 crashes on those when a generic lambda captures them.
@@ -13,15 +17,20 @@ void depthwise_row(const DepthwiseRow& given) {
   bool clamps = row.low > -unbounded<float>() || row.high < unbounded<float>();
   for (Index x = 0; x < row.width; x += pixels) {
     Index left = row.width - x;
-    for_each_vector<float>(row.channels, [&](Index channel, auto access) TENON_INLINE_LAMBDA {
+    for_each_vector<Real>(row.channels, [&](Index channel, auto access) TENON_INLINE_LAMBDA {
       Floats sums[pixels];
-      const Floats bias = row.bias ? access.load(row.bias + channel) : Floats::broadcast(0);
-      unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { sums[p] = bias; });
+      if constexpr (Height > 0) {  // a load leaves the multipliers' pipelines alone, and a copy does not
+        const Real* const bias = row.bias ? row.bias + channel : no_bias<Real>;
+        unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { sums[p] = access.load(untraceable(bias)); });
+      } else {
+        const Floats bias = row.bias ? access.load(row.bias + channel) : Floats::broadcast(0);
+        unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { sums[p] = bias; });
+      }
 
-      const float* weights = row.weights + channel * row.depth;
+      const Real* weights = row.weights + channel * row.depth;
       Index offset = row.first_channel + channel;
-      for (std::ptrdiff_t tap_y = 0; tap_y < to_native(row.tap_rows); ++tap_y) {
-        const float* const* inputs = row.inputs + tap_y * row.inputs_stride + x * stride;
+      const auto add_row = [&](std::ptrdiff_t tap_y) TENON_INLINE_LAMBDA {
+        const Real* const* inputs = row.inputs + tap_y * row.inputs_stride + x * stride;
         if constexpr (Width > 0) {
           for (Index i = 0; i < (Groups ? row.group_size : 1); ++i, weights += Width * lanes) {
             Floats taps[to_size(Width)];
@@ -42,19 +51,30 @@ void depthwise_row(const DepthwiseRow& given) {
               sums[p] = fma(access.load(inputs[p * stride] + offset), Floats::load(weights), sums[p]);
             });
         }
+      };
+      if constexpr (Height > 0) {
+        unroll<Height>([&](int tap_y) TENON_INLINE_LAMBDA {
+          add_row(tap_y);
+          unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { settle(sums[p]); });
+        });
+      } else {
+        for (std::ptrdiff_t tap_y = 0; tap_y < to_native(row.tap_rows); ++tap_y) add_row(tap_y);
       }
 
-      float* out = row.out + x * out_stride + channel;
+      Real* out = row.out + x * out_stride + channel;
       if (clamps) unroll<pixels>([&](int p) TENON_INLINE_LAMBDA { sums[p] = at_most(at_least(sums[p], low), high); });
-      unroll<pixels>([&](int p) TENON_INLINE_LAMBDA {
-        if (p < left) access.store(sums[p], p == 0 ? out : out = opaque(out + out_stride));
-      });
+      const auto store = [&](Index count) TENON_INLINE_LAMBDA {
+        unroll<pixels>([&](int p) TENON_INLINE_LAMBDA {
+          if (p < count) access.store(sums[p], p == 0 ? out : out = opaque(out + out_stride));
+        });
+      };
+      Height > 0 && left >= pixels ? store(pixels) : store(left);
     });
   }
 }
 
 /// Null if there is none for groups of this size.
-TENON_LAZY DepthwiseKernel depthwise_kernel(const WindowAxis& columns, Index group_size) {
+TENON_LAZY DepthwiseKernel<Real> depthwise_kernel(const WindowAxis& columns, Index group_size) {
   const auto is = [&](Index size, Index stride) {
     return columns.size == size && columns.stride == stride && columns.dilation == 1;
   };

@@ -26,9 +26,10 @@ struct DepthwiseSpan {
 template <class T>
 class DepthwiseTiling {
  public:
-  /// Without a `filling`, the padding is zeros, and its rows are left out of the spans.
+  /// Spans have `min_width` pixels where they can, a multiple of depthwise_pixels. Without a `filling`, the padding is
+  /// zeros, and its rows are left out of the spans.
   DepthwiseTiling(const Cpu& cpu, const Window& window, const Signature& signature, ScratchLayout& scratch,
-                  std::optional<T> filling = std::nullopt)
+                  Index min_width = depthwise_pixels, std::optional<T> filling = std::nullopt)
       : cpu_(cpu),
         window_(window),
         image_(signature.inputs[ConvOp::image]),
@@ -48,9 +49,10 @@ class DepthwiseTiling {
     // Neighbouring output rows share input rows, which should stay in the level-1 cache from one to the next. ByteVec
     // count twice, for the weights beside them.
     const Index room = cpu.l1_bytes * 3 / 4 / std::max<Index>(sizeof(T), 2) / (down.span() + 1);
-    const Index narrowest = across.reach(depthwise_pixels);
+    min_width = std::min(min_width, round_up(output_.width, depthwise_pixels));
+    const Index narrowest = across.reach(min_width);
     slab_channels_ = even_part(ceil_div(output_.channels, 16), std::max<Index>(room / narrowest / 16, 4)) * 16;
-    slab_width_ = std::max<Index>(room / narrowest / slab_channels_, 1) * depthwise_pixels;
+    slab_width_ = std::max<Index>(room / narrowest / slab_channels_, 1) * min_width;
   }
 
   /// Calls `convolve(row)` for each span. `row` starts as `settings`, whose type derives from DepthwiseSpan.

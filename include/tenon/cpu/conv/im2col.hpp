@@ -39,10 +39,12 @@ class Im2colGemm {
       : indirection_(window, signature, filling),
         image_span_((span_bytes(signature.inputs[ConvOp::image]) - signature.inputs[ConvOp::image].byte_offset()) /
                     to_index(sizeof(Source))),
-        reads_in_place_(word.is_as_stored && indirection_.run() % word.values == 0 &&
+        has_whole_words_(indirection_.run() % (word.values * kernels.depth_unit) == 0),
+        reads_in_place_(word.is_as_stored && has_whole_words_ &&
                         (indirection_.taps() == 1 || indirection_.run() * to_index(sizeof(Source)) >= min_tap_bytes)),
-        depth_(ceil_div((reads_in_place_ ? 1 : indirection_.taps()) * indirection_.run(), word.values)),
-        is_one_run_(indirection_.is_one_run() && indirection_.run() % word.values == 0),
+        depth_(round_up(ceil_div((reads_in_place_ ? 1 : indirection_.taps()) * indirection_.run(), word.values),
+                        kernels.depth_unit)),
+        is_one_run_(indirection_.is_one_run() && has_whole_words_),
         product_(cpu, kernels,
                  {1, PixelGrid(signature.output).pixels(), signature.inputs[ConvOp::weights].shape[output_axis],
                   reads_in_place_ ? indirection_.taps() : 1, depth_, indirection_.groups()},
@@ -56,11 +58,10 @@ class Im2colGemm {
   const Blocks& blocks() const { return product_; }
   const char* algorithm() const { return indirection_.algorithm(); }
 
-  /// `copy(windows, rows, count, worker)` converts the windows, to which `rows` then point. `epilogue` is that of
+  /// `copy(windows, rows, count, worker)` converts the windows, to which `rows` then point. `call` is that of
   /// Macrokernel::run_narrow().
-  template <class Copy, class Epilogue>
-  void run(const Arguments& arguments, const T* weights, const T* bias, const Copy& copy,
-           const Epilogue& epilogue) const {
+  template <class Copy, class Call>
+  void run(const Arguments& arguments, const T* weights, const T* bias, const Copy& copy, const Call& call) const {
     const Source* const image = arguments.input<Source>(ConvOp::image);
     const auto start = [&](const TaskGrid::Task& task, const T** table, int worker) {
       MicrokernelArgs<T> whole;
@@ -89,7 +90,7 @@ class Im2colGemm {
       copy(windows, table, task.rows, worker);
       return whole;
     };
-    product_.run_narrow(arguments, start, epilogue);
+    product_.run_narrow(arguments, start, call);
   }
 
  private:
@@ -97,7 +98,7 @@ class Im2colGemm {
 
   IndirectionBuffer<Source> indirection_;
   Index image_span_;
-  bool reads_in_place_;
+  bool has_whole_words_, reads_in_place_;
   Index depth_;  ///< of a tap, or of a window's copy
   bool is_one_run_;
   Blocks product_;
@@ -113,3 +114,17 @@ class Im2colGemm {
 #include "tenon/cpu/simd/integers/for_each_dot.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/gemm/microkernel.inl"
 #include "tenon/cpu/simd/integers/for_each_dot.inl"
+
+#if TENON_ARMV86
+TENON_TARGET_BEGIN(TENON_ARMV86_FEATURES)
+namespace tenon::detail::armv86 {
+using namespace neon;  // NOLINT(google-build-using-namespace): it adds a few instructions to that
+// clang-format off
+#include "tenon/cpu/simd/loops.inl"
+#include "tenon/cpu/conv/im2col.inl"
+#include "tenon/cpu/gemm/microkernel.inl"
+#include "tenon/cpu/gemm/matrix_loop.inl"
+// clang-format on
+}  // namespace tenon::detail::armv86
+TENON_TARGET_END
+#endif

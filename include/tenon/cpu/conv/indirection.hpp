@@ -16,7 +16,14 @@ class IndirectionBuffer {
         output_(signature.output),
         groups_(signature.inputs[ConvOp::weights].shape[group_axis]),
         tap_columns_(rows_are_runs() ? 1 : window_.columns.size),
-        padding_(to_size(groups_ * run() + memory_alignment), filling) {}
+        padding_(to_size(groups_ * run() + memory_alignment), filling) {
+    const WindowAxis& columns = window_.columns;
+    const auto first_from = [&](Index x, Index tap) {
+      return ceil_div(std::max<Index>(x - columns.position(0, tap), 0), columns.stride);
+    };
+    for (Index tap = 0; tap < tap_columns_; ++tap)
+      inside_.emplace_back(first_from(0, tap), first_from(image_.width, tap));
+  }
 
   Index groups() const { return groups_; }
   Index taps() const { return window_.rows.size * tap_columns_; }
@@ -30,28 +37,38 @@ class IndirectionBuffer {
   /// Points each tap of `count` output pixels at its input pixel, or at padding. An `Entry` may hold several elements.
   template <class Entry>
   void fill(const T* image, Index first_pixel, Index count, const Entry** table) const {
-    const Index stride = window_.columns.stride, width = image_.width, pixel_stride = image_.pixel_stride;
-    const T* const padding = padding_.data();
-    if (reads_each_pixel_in_turn()) {
-      for (Index i = 0; i < count; ++i)
-        table[i] = reinterpret_cast<const Entry*>(image + (first_pixel + i) * pixel_stride);
-      return;
-    }
+    const Index pixel_stride = image_.pixel_stride;
+    if (reads_each_pixel_in_turn()) return fill_evenly(image + first_pixel * pixel_stride, pixel_stride, count, table);
+    const auto* const padding = reinterpret_cast<const Entry*>(padding_.data());
+    const Index step = window_.columns.stride * pixel_stride;
     ImageCursor at(first_pixel, output_.height, output_.width);
     for (Index done = 0, run = 0; done < count; done += run, at.advance(run)) {
       run = std::min(count - done, output_.width - at.x);
-      const Entry** entry = table + done;
-      for (Index tap_y = 0; tap_y < window_.rows.size; ++tap_y) {
-        const Index y = window_.rows.position(at.y, tap_y);
-        const Index row = image_.offset(at.n, y, 0), usable = image_.has_row(y) ? width : 0;
-        for (Index tap_x = 0; tap_x < tap_columns_; ++tap_x, entry += count)
-          for (Index i = 0, x = window_.columns.position(at.x, tap_x); i < run; ++i, x += stride)
-            entry[i] = reinterpret_cast<const Entry*>(x >= 0 && x < usable ? image + row + x * pixel_stride : padding);
+      for (Index tap_x = 0; tap_x < tap_columns_; ++tap_x) {
+        const Index begin = std::clamp<Index>(inside_[to_size(tap_x)].first - at.x, 0, run);
+        const Index end = std::clamp<Index>(inside_[to_size(tap_x)].second - at.x, begin, run);
+        const Index x = window_.columns.position(at.x + begin, tap_x);
+        const Entry** entry = table + done + tap_x * count;
+        for (Index tap_y = 0; tap_y < window_.rows.size; ++tap_y, entry += tap_columns_ * count) {
+          const Index y = window_.rows.position(at.y, tap_y), last = image_.has_row(y) ? end : begin;
+          for (Index i = 0; i < begin; ++i) entry[i] = padding;
+          if (begin < last) fill_evenly(image + image_.offset(at.n, y, x), step, last - begin, entry + begin);
+          for (Index i = last; i < run; ++i) entry[i] = padding;
+        }
       }
     }
   }
 
  private:
+  template <class Entry>
+  static TENON_INLINE void fill_evenly(const T* first, Index step, Index count, const Entry** entry) {
+    const auto at = [&](Index i) { return reinterpret_cast<const Entry*>(first + i * step); };
+    Index i = 0;
+    for (; i + 4 <= count; i += 4)
+      entry[i] = at(i), entry[i + 1] = at(i + 1), entry[i + 2] = at(i + 2), entry[i + 3] = at(i + 3);
+    for (; i < count; ++i) entry[i] = at(i);
+  }
+
   /// Whether each row of a window is one run of memory. It then counts as a single, deeper tap, which is
   /// what makes a first layer with three channels fast.
   bool rows_are_runs() const {
@@ -70,6 +87,7 @@ class IndirectionBuffer {
   PixelGrid image_, output_;
   Index groups_, tap_columns_;
   std::vector<T> padding_;
+  std::vector<std::pair<Index, Index>> inside_;  ///< for each tap column: the output columns where it meets the image
 };
 
 }  // namespace tenon::detail

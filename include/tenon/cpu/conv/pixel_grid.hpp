@@ -102,8 +102,36 @@ void for_each_weight(const TensorDesc& desc, const T* weights, Index channel, co
   }
 }
 
-TENON_LAZY const float* optional_input(const Arguments& arguments, std::size_t input, bool present) {
-  return present ? arguments.input<float>(input) : nullptr;
+template <class T = float>
+const T* optional_input(const Arguments& arguments, std::size_t input, bool present) {
+  return present ? arguments.input<T>(input) : nullptr;
 }
+
+/// A convolution's contiguous bias as T, which is float or half.
+template <class T>
+class Bias {
+ public:
+  Bias([[maybe_unused]] const Cpu& cpu, const Signature& signature, [[maybe_unused]] ScratchLayout& scratch)
+      : is_present_(is_present(signature.inputs[ConvOp::bias])) {
+    if constexpr (std::is_same_v<T, half>) {
+      const Index channels = signature.output.shape[channel_axis];
+      const auto round = [channels](const float* bias, Index, T* rounded, T*) { round_to(bias, channels, rounded); };
+      if (is_present_) rounded_ = {cpu, signature, ConvOp::bias, {{sizeof(T)}, 1, channels, 0, round}, scratch};
+    }
+  }
+
+  /// Null if there is none. Once for each run.
+  const T* get(const Arguments& arguments) const {
+    if constexpr (std::is_same_v<T, half>) {
+      return is_present_ ? rounded_.get(arguments) : nullptr;
+    } else {
+      return optional_input(arguments, ConvOp::bias, is_present_);
+    }
+  }
+
+ private:
+  bool is_present_;
+  std::conditional_t<std::is_same_v<T, half>, PackedInput<T, float>, bool> rounded_ = {};
+};
 
 }  // namespace tenon::detail

@@ -5,6 +5,7 @@
 // pair share the even and the odd half of each sum.
 #pragma once
 
+#include "tenon/cpu/simd/halves.hpp"
 #include "tenon/cpu/simd/math.hpp"
 
 namespace tenon::detail {
@@ -51,35 +52,52 @@ template <int Points>
 inline constexpr WinogradTables<Points> winograd_tables{};
 
 /// One tile on its way back: pixels = clamp(transformed products + bias + residuals). A line is a tile of one row.
+template <class T>
 struct WinogradOutput {
-  const float* products = nullptr;  ///< whole vectors, for each position
+  const T* products = nullptr;  ///< whole vectors, for each position
   Index products_stride = 0, channels = 0;
-  const float* bias = nullptr;  ///< optional
+  const T* bias = nullptr;  ///< optional
   float low = 0, high = 0;
   Index rows = 0, columns = 0;  ///< that lie inside the image
-  float* pixels = nullptr;
+  T* pixels = nullptr;
   Index row_stride = 0, column_stride = 0;
-  const float* residuals = nullptr;  ///< optional
+  const T* residuals = nullptr;  ///< optional
   Index residual_row_stride = 0, residual_column_stride = 0;
 };
 
 /// For a square filter, or one that is a single line.
+template <class T>
 struct WinogradKernels {
   Index outputs, taps;
   bool is_square;
   /// From a run of `length`, a multiple of the vector's, for each tap, to one for each position.
   void (*weights)(const float* taps, Index length, float* out);
   /// From a pointer to each pixel of an input tile, to whole vectors for each position.
-  void (*input)(const float* const* pixels, Index channels, float* out, Index out_stride);
-  void (*output)(const WinogradOutput&);
+  void (*input)(const T* const* pixels, Index channels, T* out, Index out_stride);
+  void (*output)(const WinogradOutput<T>&);
 
   Index points() const { return outputs + taps - 1; }
   Index positions() const { return is_square ? points() * points() : points(); }
 };
 
-using WinogradForms = std::array<WinogradKernels, 6>;
+template <class T>
+using WinogradForms = std::array<WinogradKernels<T>, 6>;
 
 }  // namespace tenon::detail
 
 #define TENON_KERNEL_FILE "tenon/cpu/conv/winograd_transforms.inl"
-#include "tenon/cpu/simd/for_each_isa.inl"
+#include "tenon/cpu/simd/for_each_real.inl"
+
+namespace tenon::detail {
+
+/// Weights are always transformed in float.
+template <class T>
+WinogradForms<T> winograd_forms(Isa isa) {
+  WinogradForms<T> forms = TENON_FOR_REAL(T, isa, winograd_forms());
+  if constexpr (!std::is_same_v<T, float>) {
+    for (std::size_t i = 0; i < forms.size(); ++i) forms[i].weights = winograd_forms<float>(isa)[i].weights;
+  }
+  return forms;
+}
+
+}  // namespace tenon::detail

@@ -84,7 +84,7 @@ TENON_INLINE void transform_tile(const Load& load, const Store& store) {
 }
 
 template <int Points, int Taps, bool Square>
-void winograd_weights(const float* taps, Index length, float* out) {
+void winograd_weights(const Real* taps, Index length, Real* out) {
   for (Index at = 0; at < length; at += Floats::lanes)
     transform_tile<WinogradWeightLine<Points, Taps>, Square>(
         [&](int i) TENON_INLINE_LAMBDA { return Floats::load(taps + i * length + at); },
@@ -92,8 +92,8 @@ void winograd_weights(const float* taps, Index length, float* out) {
 }
 
 template <int Points, bool Square>
-void winograd_input(const float* const* pixels, Index channels, float* out, Index out_stride) {
-  for_each_vector<float>(channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+void winograd_input(const Real* const* pixels, Index channels, Real* out, Index out_stride) {
+  for_each_vector<Real>(channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
     transform_tile<WinogradInputLine<Points>, Square>(
         [&](int i) TENON_INLINE_LAMBDA { return access.load(pixels[i] + at); },
         [&](int y, int x, Floats value) TENON_INLINE_LAMBDA { value.store(out + (y * Points + x) * out_stride + at); });
@@ -101,37 +101,44 @@ void winograd_input(const float* const* pixels, Index channels, float* out, Inde
 }
 
 template <int Points, int Outputs, bool Square>
-void winograd_output(const WinogradOutput& given) {
-  WinogradOutput tile = given;  // a copy, which the compiler knows that no store changes
+void winograd_output(const WinogradOutput<Real>& given) {
+  WinogradOutput<Real> tile = given;  // a copy, which the compiler knows that no store changes
   const Floats low = splat(tile.low), high = splat(tile.high);
-  for_each_vector<float>(tile.channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+  for_each_vector<Real>(tile.channels, [&](Index at, auto access) TENON_INLINE_LAMBDA {
     const Floats bias = tile.bias ? access.load(tile.bias + at) : splat(0);
-    transform_tile<WinogradOutputLine<Points, Outputs>, Square>(
-        [&](int i) TENON_INLINE_LAMBDA { return Floats::load(tile.products + i * tile.products_stride + at); },
-        [&](int y, int x, Floats value) TENON_INLINE_LAMBDA {
-          if (y >= tile.rows || x >= tile.columns) return;
-          value = value + bias;
-          if (tile.residuals)
-            value = value +
-                    access.load(tile.residuals + y * tile.residual_row_stride + x * tile.residual_column_stride + at);
-          access.store(at_most(at_least(value, low), high),
-                       tile.pixels + y * tile.row_stride + x * tile.column_stride + at);
-        });
+    const auto transform = [&](auto is_whole, auto has_residuals) TENON_INLINE_LAMBDA {
+      transform_tile<WinogradOutputLine<Points, Outputs>, Square>(
+          [&](int i) TENON_INLINE_LAMBDA { return Floats::load(tile.products + i * tile.products_stride + at); },
+          [&](int y, int x, Floats value) TENON_INLINE_LAMBDA {
+            if (!is_whole && (y >= tile.rows || x >= tile.columns)) return;
+            value = value + bias;
+            if (has_residuals)
+              value = value +
+                      access.load(tile.residuals + y * tile.residual_row_stride + x * tile.residual_column_stride + at);
+            access.store(at_most(at_least(value, low), high),
+                         tile.pixels + y * tile.row_stride + x * tile.column_stride + at);
+          });
+    };
+    // With NEON's short vectors, the tests for each pixel cost as much as its arithmetic.
+    if constexpr (is_neon && Square && Outputs == 4 && std::is_same_v<decltype(access), WholeVector<Real>>) {
+      if (tile.rows >= Outputs && tile.columns >= Outputs)
+        return tile.residuals ? transform(std::true_type(), std::true_type())
+                              : transform(std::true_type(), std::false_type());
+    }
+    transform(std::false_type(), tile.residuals != nullptr);
   });
 }
 
 template <int Outputs, int Taps, bool Square, int Points = Outputs + Taps - 1>
-WinogradKernels winograd_form() {
-  return {Outputs,
-          Taps,
-          Square,
-          winograd_weights<Points, Taps, Square>,
-          winograd_input<Points, Square>,
-          winograd_output<Points, Outputs, Square>};
+WinogradKernels<Real> winograd_form() {
+  WinogradKernels<Real> form{
+      Outputs, Taps, Square, nullptr, winograd_input<Points, Square>, winograd_output<Points, Outputs, Square>};
+  if constexpr (std::is_same_v<Real, float>) form.weights = winograd_weights<Points, Taps, Square>;
+  return form;
 }
 
 /// Larger ones lose too many digits. These have at most twice the error of F(4,3) on a square.
-TENON_LAZY WinogradForms winograd_forms() {
+TENON_LAZY WinogradForms<Real> winograd_forms() {
   return {winograd_form<2, 3, true>(),  winograd_form<4, 3, true>(),  winograd_form<2, 5, true>(),
           winograd_form<4, 3, false>(), winograd_form<4, 5, false>(), winograd_form<4, 7, false>()};
 }

@@ -14,7 +14,7 @@ struct PairKernels {
   GemmKernels<float> tiles;  ///< whose depth counts pairs
   /// Rows of whole vectors that follow each other, to rows of half as many pairs.
   void (*round)(const float* floats, Index rows, Index length, float* pairs, Index pairs_stride);
-  /// An even number of rows of a panel, to half as many with the earlier row in the lower half of each pair.
+  /// A multiple of bf16_depth_unit rows of a panel, to half as many rows of pairs.
   void (*pack)(const float* floats, Index rows, Index width, float* pairs);
 };
 
@@ -32,7 +32,13 @@ struct Bf16Epilogue {
 
 }  // namespace tenon::detail
 
-#if TENON_BF16
+#if TENON_ARMV86
+TENON_TARGET_BEGIN(TENON_ARMV86_FEATURES)
+namespace tenon::detail::armv86 {
+#include "tenon/cpu/gemm/bf16_microkernel.inl"
+}
+TENON_TARGET_END
+#elif TENON_BF16
 TENON_TARGET_BEGIN(TENON_AVX512_FEATURES)
 namespace tenon::detail::bf16 {
 // clang-format off
@@ -46,8 +52,10 @@ TENON_TARGET_END
 
 namespace tenon::detail {
 
-/// An odd depth would pair the last weight, a 0, with a neighbour that might be infinite.
-TENON_LAZY bool suits_bf16(const Cpu& cpu, Index depth) { return cpu.extensions.bf16_dots && depth % 2 == 0; }
+/// Any other depth would pair a last weight of 0 with a neighbour that might be infinite.
+TENON_LAZY bool suits_bf16(const Cpu& cpu, Index depth) {
+  return cpu.extensions.bf16_dots && depth % bf16_depth_unit == 0;
+}
 
 TENON_LAZY std::optional<PairKernels> pair_kernels([[maybe_unused]] const Cpu& cpu, [[maybe_unused]] Index depth) {
 #if TENON_BF16

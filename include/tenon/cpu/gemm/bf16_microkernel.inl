@@ -1,9 +1,14 @@
 // The kernels of bf16_microkernel.hpp.
 
+#if TENON_X86
 template <>
 struct Products<float> {
   static TENON_INLINE Floats add(Floats a, Floats b, Floats sum) { return add_pair_products(a, b, sum); }
 };
+using PairLoop = RankOneLoop;
+#else
+using PairLoop = MatrixLoop;
+#endif
 
 TENON_INLINE Floats load_as_floats(const float* from, int count) { return Floats::load(from, count); }
 TENON_INLINE void store_as(Floats x, float* to, int count) { x.store(to, count); }
@@ -15,14 +20,22 @@ TENON_LAZY void round_to_pairs(const float* floats, Index rows, Index length, fl
 }
 
 TENON_LAZY void pack_pairs(const float* floats, Index rows, Index width, float* pairs) {
-  for (Index row = 0; row < rows; row += 2, floats += 2 * width, pairs += width)
-    for (Index at = 0; at < width; at += Floats::lanes)
-      pairs_of(Floats::load(floats + at), Floats::load(floats + width + at)).store(pairs + at);
+  constexpr int unit = bf16_depth_unit;
+  for (Index row = 0; row < rows; row += unit, floats += unit * width, pairs += unit / 2 * width) {
+    for (Index at = 0; at < width; at += Floats::lanes) {
+      Floats some[unit];
+      unroll<unit>([&](int i) TENON_INLINE_LAMBDA { some[i] = Floats::load(floats + i * width + at); });
+      store_by_columns(some, pairs + at * unit / 2);
+    }
+  }
 }
 
 template <class Pair = float>
 PairKernels pair_kernels() {
-  return {{mr, nr_vectors, Floats::lanes, run_microkernel<Pair>, nullptr, nullptr}, round_to_pairs, pack_pairs};
+  GemmKernels<Pair> tiles{PairLoop::tallest, nr_vectors, Floats::lanes, run_microkernel<Pair, PairLoop>,
+                          nullptr,           nullptr};
+  tiles.depth_unit = bf16_depth_unit / 2;
+  return {tiles, round_to_pairs, pack_pairs};
 }
 
 TENON_LAZY void gather_pairs(const Im2colRows<float>& windows) {

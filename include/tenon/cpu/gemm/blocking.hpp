@@ -11,14 +11,9 @@
 
 namespace tenon::detail {
 
-struct Caches {
-  Index l1_bytes, l2_bytes;
-};
-
 enum class Arithmetic {
-  floating,  ///< float or double, read where it lies
-  words,     ///< of packed int8 or bf16 values, whose sums wait in the level-1 cache for their epilogue
-  half,      ///< likewise, and its sums must be short
+  floating,  ///< half, float or double, read and written where it lies
+  words,     ///< of narrow values, whose sums wait in the level-1 cache for their epilogue
 };
 
 struct GemmProblem {
@@ -57,7 +52,7 @@ TENON_LAZY Index max_kc(const GemmProblem& problem, const Caches& caches) {
   constexpr Index prefetch_streams = 16;  // unpacked rows of B lie far apart, and the hardware follows only so many
   constexpr Index row_bytes = 2048;       // MR such rows of A fill about half of the level-1 cache
   if (reads_b_in_place(problem, caches) && !b_fits_cache(problem, caches)) return prefetch_streams;
-  return problem.arithmetic == Arithmetic::half ? max_half_depth : row_bytes / problem.element_bytes;
+  return problem.element_bytes == 2 ? max_half_depth : row_bytes / problem.element_bytes;
 }
 
 /// With a narrow type, each pass has its rows, perhaps as an im2col copy, and their sums for one panel. Where B stays,
@@ -81,7 +76,7 @@ TENON_LAZY Blocking choose_blocking(const GemmProblem& problem, const Caches& ca
   blocking.b_stays = !problem.b_is_packed || b_fits_cache(problem, caches);
 
   // Equal blocks, each a multiple of the microkernel's unrolling.
-  const Index kc_limit = max_kc(problem, caches), unrolling = problem.arithmetic == Arithmetic::half ? 8 : 4;
+  const Index kc_limit = max_kc(problem, caches), unrolling = problem.element_bytes == 2 ? 8 : 4;
   blocking.kc = std::min(problem.depth, round_up(even_part(problem.depth, kc_limit), unrolling));
   blocking.taps_per_block = even_part(problem.taps, kc_limit / blocking.kc);
 

@@ -275,7 +275,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const CpuGemmOp<T>& op, const Signature& s
 #if TENON_BF16
     if (suits_bf16(cpu, layout.depth))
       if (KernelPtr kernel = prepare_in_16_bits<Bf16Conv<T>>(cpu, op, signature, layout)) return kernel;
-#elif TENON_ARMV82
+#endif
+#if TENON_ARMV82
     if (cpu.extensions.half_arithmetic)
       if (KernelPtr kernel = prepare_in_16_bits<HalfConv<>>(cpu, op, signature, layout)) return kernel;
 #endif
@@ -291,7 +292,7 @@ KernelPtr prepare_cpu(const Cpu& cpu, const GemmOf<T>& op, const Signature& sign
 
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const GemmOp& op, const Signature& signature) {
   if (signature.output.type == DataType::float32)
-    return prepare_cpu(cpu, CpuGemmOp<float>{{op}, activate_rows}, signature);
+    return prepare_cpu(cpu, CpuGemmOp<float>{{op}, activate_rows<float>}, signature);
   if (signature.output.type == DataType::float64) return prepare_cpu(cpu, GemmOf<double>{op}, signature);
   return prepare_other_type(cpu, op, signature);
 }

@@ -16,7 +16,7 @@ namespace tenon::detail {
 template <class T>
 using ActivationEpilogue = void (*)(Isa, const UnaryFunction&, T* c, Index stride, Index rows, Index cols);
 
-/// A narrow T is a half, or a word of several values. Its sums go through an epilogue of the caller's.
+/// If it `IsNarrow`, the sums go through an epilogue of the caller's. T is then often a word of several values.
 template <class T, bool IsNarrow = false>
 class Macrokernel {
  public:
@@ -46,9 +46,7 @@ class Macrokernel {
         panels_(kernels_.panels(problem.cols, problem.taps * problem.depth)),
         panels_in_group_(panels_.count()) {
     const Index b_elements = problem.groups * panels_.matrix_elements();
-    const Arithmetic arithmetic = !IsNarrow           ? Arithmetic::floating
-                                  : continues_sums<T> ? Arithmetic::words
-                                                      : Arithmetic::half;
+    const Arithmetic arithmetic = IsNarrow ? Arithmetic::words : Arithmetic::floating;
     blocking_ = choose_blocking({problem.rows, problem.taps, problem.depth, problem.groups, kernels_.mr, panels_.width,
                                  size, b_elements * size, arithmetic, problem.b_is_packed, problem.b_col_stride == 1},
                                 {cpu.l1_bytes, cpu.l2_bytes});
@@ -63,6 +61,7 @@ class Macrokernel {
                                  threads_);
   }
 
+  const GemmKernels<T>& kernels() const { return kernels_; }
   const Panels& panels() const { return panels_; }
   int threads() const { return threads_; }
   /// That one table points to.
@@ -81,7 +80,8 @@ class Macrokernel {
       const T** table = tables_.in(arguments.scratch, worker);
       locate(task.row, task.rows, table);
       Index waiting = 0;  // columns for the epilogue, whose rows are too short in a single panel
-      const auto epilogue = [&](const MicrokernelArgs<T>& args, const Corner& corner) {
+      const auto call = [&](const MicrokernelArgs<T>& args, const Corner& corner) {
+        kernels_.multiply(args);
         if (!corner.last || problem_.activation.only_clamps()) return;
         waiting += args.cols;
         if (waiting < epilogue_columns && !corner.ends_row) return;
@@ -90,14 +90,15 @@ class Macrokernel {
         waiting = 0;
       };
       multiply_task(whole(task.batch), task, table, b_blocks_.in(arguments.scratch, worker),
-                    {arguments.upcoming, task.row}, epilogue);
+                    {arguments.upcoming, task.row}, call);
     });
   }
 
   /// For a narrow type. `start(pass, table, worker)` fills in the table, and gives the whole, whose c is
-  /// room for the pass's rows of one panel. `epilogue(args, corner, worker)` takes the sums from there.
-  template <class Start, class Epilogue>
-  void run_narrow(const Arguments& arguments, const Start& start, const Epilogue& epilogue) const {
+  /// room for the pass's rows of one panel. `call(args, corner, worker)` calls the microkernel, and takes the sums from
+  /// there.
+  template <class Start, class Call>
+  void run_narrow(const Arguments& arguments, const Start& start, const Call& call) const {
     cpu_.pool.run(grid_.size(), threads_, [&](Index index, int worker) {
       const TaskGrid::Task task = grid_[index];
       const T** table = tables_.in(arguments.scratch, worker);
@@ -110,7 +111,7 @@ class Macrokernel {
              pass.first_panel = pass.end_panel) {
           pass.end_panel = pass.first_panel + panels_at_once;
           multiply_task(whole, pass, table, nullptr, {arguments.upcoming, task.row},
-                        [&](const MicrokernelArgs<T>& args, const Corner& corner) { epilogue(args, corner, worker); });
+                        [&](MicrokernelArgs<T>& args, const Corner& corner) { call(args, corner, worker); });
         }
       }
     });
@@ -132,9 +133,9 @@ class Macrokernel {
 
   Index rows_in_pass(Index left) const { return left < blocking_.mc + kernels_.mr ? left : blocking_.mc; }
 
-  template <class Epilogue>
+  template <class Call>
   void multiply_task(const MicrokernelArgs<T>& whole, const TaskGrid::Task& task, const T* const* table, T* b_block,
-                     PrefetchHints hints, const Epilogue& epilogue) const {
+                     PrefetchHints hints, const Call& call) const {
     MicrokernelArgs<T> args = whole;
     args.tap_stride = task.rows;
     for (Index tap = 0; tap < problem_.taps; tap += blocking_.taps_per_block) {
@@ -155,7 +156,7 @@ class Macrokernel {
           args.rows = rows_in_pass(task.rows - row);
           args.a = table + tap * task.rows + row;
           args.a_offset = whole.a_offset + k;
-          cross_panels(args, whole, task, task.row + row, block, b_block, hints, epilogue);
+          cross_panels(args, whole, task, task.row + row, block, b_block, hints, call);
         }
       }
     }
@@ -182,9 +183,9 @@ class Macrokernel {
   }
 
   /// Multiplies the call's rows, from `row` on, by one block of each of the task's panels.
-  template <class Epilogue>
+  template <class Call>
   void cross_panels(MicrokernelArgs<T>& args, const MicrokernelArgs<T>& whole, const TaskGrid::Task& task, Index row,
-                    DepthBlock block, const T* b_block, PrefetchHints hints, const Epilogue& epilogue) const {
+                    DepthBlock block, const T* b_block, PrefetchHints hints, const Call& call) const {
     const Index block_elements = (block.end - block.start) * panels_.width;
     const auto packed = [&](Index panel, Index depth) {
       return whole.b + panel * panels_.panel_elements() + depth * panels_.width;
@@ -225,8 +226,7 @@ class Macrokernel {
         next = ahead ? packed(ahead->panel, ahead->depth) : hints.upcoming ? hints.upcoming : whole.b;
       }
       args.upcoming.address = reinterpret_cast<std::uintptr_t>(next);
-      kernels_.multiply(args);
-      epilogue(args, Corner{row, col, block.start == 0, last, panel + 1 == task.end_panel});
+      call(args, Corner{row, col, block.start == 0, last, panel + 1 == task.end_panel});
       if (++in_group < panels_in_group_) continue;
       in_group = 0;
       ++group;

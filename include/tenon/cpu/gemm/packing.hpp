@@ -110,4 +110,21 @@ typename PackedInput<T>::Recipe panel_recipe(Isa isa, const TensorDesc& matrix, 
           }};
 }
 
+/// The same pieces as T, which is float or half.
+template <class T>
+typename PackedInput<T, float>::Recipe rounded_to(typename PackedInput<float>::Recipe floats) {
+  if constexpr (std::is_same_v<T, float>) {
+    return floats;
+  } else {
+    const Index length = floats.piece_elements;
+    floats.key.push_back(sizeof(T));
+    const auto pack = [length, pack_floats = floats.pack](const float* source, Index task, T* piece, T* workspace) {
+      auto* const unrounded = reinterpret_cast<float*>(workspace);
+      pack_floats(source, task, unrounded, unrounded + length);
+      round_to(unrounded, length, piece);
+    };
+    return {floats.key, floats.pieces, length, 2 * (length + floats.workspace_elements), pack};
+  }
+}
+
 }  // namespace tenon::detail

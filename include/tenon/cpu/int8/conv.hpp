@@ -10,16 +10,19 @@
 
 namespace tenon::detail {
 
-/// VNNI takes unsigned pixels. Converting an image once lets its windows be read in place, where im2col would convert
-/// each pixel for every window that it is in.
+/// VNNI takes unsigned pixels, and ARM's dot product signed ones. Converting an image once lets its windows be read in
+/// place, where im2col would convert each pixel for every window that it is in.
+constexpr DataType dot_product_pixels = TENON_X86 ? DataType::uint8 : DataType::int8;
+
 template <class Op>
-KernelPtr prepare_on_unsigned_copy(const Cpu& cpu, Op op, const Signature& signature) {
+KernelPtr prepare_on_flipped_copy(const Cpu& cpu, Op op, const Signature& signature) {
+  constexpr int shift = dot_product_pixels == DataType::uint8 ? 128 : -128;
   auto pipeline = std::make_unique<Pipeline<>>(cpu, signature);
   auto inputs = pipeline->inputs();
-  const auto image = pipeline->temporary(channels_last(DataType::uint8, inputs[ConvOp::image].desc.shape));
-  pipeline->add(QuantizeOp{{1, 0}, {1, 128}, {}, DataType::uint8}, {inputs[ConvOp::image]}, image);
+  const auto image = pipeline->temporary(channels_last(dot_product_pixels, inputs[ConvOp::image].desc.shape));
+  pipeline->add(QuantizeOp{{1, 0}, {1, shift}, {}, dot_product_pixels}, {inputs[ConvOp::image]}, image);
   inputs[ConvOp::image] = image;
-  op.image_zero += 128;
+  op.image_zero += shift;
   pipeline->add(op, inputs, pipeline->output());
   return pipeline;
 }
@@ -50,8 +53,8 @@ KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedConvOp& op, const Signature
   if (winograd) return make_kernel<QuantizedWinograd<Group>>(cpu, op, signature);
   if (first_layer) return make_kernel<QuantizedFirstLayer<Group>>(cpu, op, signature);
   const bool windows_overlap = op.window.taps() > 2 * op.window.rows.stride * op.window.columns.stride;
-  if (TENON_X86 && cpu.extensions.byte_dots && image.type == DataType::int8 && windows_overlap && !shallow)
-    return prepare_on_unsigned_copy(cpu, op, signature);
+  if (cpu.extensions.byte_dots && image.type != dot_product_pixels && windows_overlap && !shallow)
+    return prepare_on_flipped_copy(cpu, op, signature);
   return make_kernel<QuantizedGemm<Group>>(cpu, op, signature);
 }
 

@@ -22,6 +22,8 @@ struct StackKernel {
   Index lanes, rows, slots, value_bytes;
   bool signed_bytes;
   void (*convolve)(const QuantizedDepthwiseRow&);
+  Index span_pixels = depthwise_pixels;  ///< that it needs to repay the start of a span
+  bool takes_modest_sums = false;        ///< in whole ByteVec
 };
 
 }  // namespace tenon::detail
@@ -45,10 +47,11 @@ class QuantizedDepthwise final : public Kernel {
         kernel_(TENON_FOR_DOTS(cpu.isa, cpu.extensions.byte_dots && suits_bytes(), stack_kernel<Group>(op.window))),
         source_(kernel_input(signature.inputs[ConvOp::image].type, op.image_zero, kernel_.signed_bytes)),
         target_(op.result, op.range),
-        walk_(cpu, op.window, signature, scratch_, static_cast<std::uint8_t>(op.image_zero)),
+        walk_(cpu, op.window, signature, scratch_, kernel_.span_pixels, static_cast<std::uint8_t>(op.image_zero)),
         terms_(cpu, op, signature, source_.zero_point, scratch_),
         piece_groups_(ceil_div(op.window.rows.size, kernel_.rows) * tap_columns_ * kernel_.lanes * kernel_.slots *
                       kernel_.value_bytes / 4) {
+    if (kernel_.takes_modest_sums && channels_ % kernel_.lanes == 0) terms_.try_modest(op, signature, target_);
     weights_ = {
         cpu,
         signature,

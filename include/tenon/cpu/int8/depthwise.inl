@@ -9,10 +9,11 @@ TENON_INLINE void load_stack(Stack& stack, const std::uint8_t* const* const* inp
 
 /// From channel `begin` of the span to `end`, in whole ByteVec unless there is a `count`. As in depthwise.inl, a known
 /// `Width` and `Stride` let each input serve all the outputs that use it. A size of 0 takes any.
-template <int Height, int Width, int Stride, class... Count>
-void convolve_quantized(const QuantizedDepthwiseRow& given, Index begin, Index end, Count... count) {
+/// Of each depthwise_pixels, it takes `Pixels` from `First` on.
+template <int Height, int Width, int Stride, int First, int Pixels, class... Count>
+void convolve_some(const QuantizedDepthwiseRow& given, Index begin, Index end, Count... count) {
   QuantizedDepthwiseRow row = given;  // a copy, which the compiler knows that no store changes
-  constexpr int pixels = depthwise_pixels, vectors = ByteVec::vectors,
+  constexpr int pixels = Pixels, vectors = ByteVec::vectors,
                 words = ByteVec::lanes * Stack::slots * Stack::value_bytes / 4;
   std::tuple<Count...> counts(count...);  // GCC 7 crashes on a pack that a lambda captures
   const Requantizer writer(*row.target);
@@ -20,7 +21,7 @@ void convolve_quantized(const QuantizedDepthwiseRow& given, Index begin, Index e
   Index tap_columns = Width > 0 ? Width : row.columns.size, stride = Width > 0 ? Stride : row.columns.stride;
   Index tap_rows = Height > 0 ? Height : row.tap_rows,
         channel_words = ceil_div(tap_rows, Stack::rows) * tap_columns * words;
-  for (Index x = 0; x < row.width; x += pixels) {
+  for (Index x = First; x < row.width; x += depthwise_pixels) {
     for (Index at = begin; at < end; at += ByteVec::lanes) {
       Index channel = row.first_channel + at;
       Ints sums[pixels * vectors];
@@ -47,7 +48,8 @@ void convolve_quantized(const QuantizedDepthwiseRow& given, Index begin, Index e
               const int p = (column - t) / Stride;
               if (column >= t && p * Stride == column - t && p < pixels) values.add_to(sums + p * vectors, taps[t]);
             });
-            unroll<pixels * vectors>([&](int i) TENON_INLINE_LAMBDA { settle(sums[i]); });
+            if constexpr (Stack::rows == 1)
+              unroll<pixels * vectors>([&](int i) TENON_INLINE_LAMBDA { settle(sums[i]); });
           });
         } else {
           for (Index t = 0; t < tap_columns; ++t)
@@ -78,10 +80,28 @@ void convolve_quantized(const QuantizedDepthwiseRow& given, Index begin, Index e
   }
 }
 
+template <int Height, int Width, int Stride, class... Count>
+TENON_INLINE void convolve_quantized(const QuantizedDepthwiseRow& row, Index begin, Index end, Count... count) {
+  if constexpr (is_neon && TENON_NEON == 32) {  // two vectors of sums for each of seven pixels would leave no registers
+    convolve_some<Height, Width, Stride, 0, 4>(row, begin, end, count...);
+    convolve_some<Height, Width, Stride, 4, depthwise_pixels - 4>(row, begin, end, count...);
+  } else {
+    convolve_some<Height, Width, Stride, 0, depthwise_pixels>(row, begin, end, count...);
+  }
+}
+
+#include "tenon/cpu/int8/depthwise_sliding.inl"
+
+constexpr bool slides_windows = is_neon && TENON_NEON == 64;
+
 template <class Group, int Height, int Width, int Stride>
 void quantized_depthwise_row(const QuantizedDepthwiseRow& row) {
   const Index whole = row.channels / ByteVec::lanes * ByteVec::lanes;
-  convolve_quantized<Height, Width, Stride>(row, 0, whole);
+  if constexpr (slides_windows && Height > 0) {
+    slide_quantized<Height, Stride>(row, whole);
+  } else {
+    convolve_quantized<Height, Width, Stride>(row, 0, whole);
+  }
   if constexpr (ByteVec::lanes > 1) {
     if (whole < row.channels)
       convolve_quantized<0, 0, 0>(row, whole, row.channels, static_cast<int>(row.channels - whole));
@@ -94,11 +114,20 @@ StackKernel stack_kernel(const Window& window) {
                      Stack::value_bytes, Stack::signed_bytes, quantized_depthwise_row<Group, 0, 0, 0>};
   if constexpr (ByteVec::lanes > 1) {
     const auto is = [&](Index size, Index stride) {
-      return window.columns.size == size && window.columns.stride == stride && window.columns.dilation == 1;
+      const bool takes_dilation = slides_windows && window.rows.size == size && stride == 1;
+      return window.columns.size == size && window.columns.stride == stride &&
+             (window.columns.dilation == 1 || takes_dilation);
     };
     if (is(3, 1) && window.rows.size == 3) kernel.convolve = quantized_depthwise_row<Group, 3, 3, 1>;
     if (is(3, 2) && window.rows.size == 3) kernel.convolve = quantized_depthwise_row<Group, 3, 3, 2>;
-    if (is(5, 1)) kernel.convolve = quantized_depthwise_row<Group, 0, 5, 1>;
+    if constexpr (!slides_windows) {
+      if (is(5, 1)) kernel.convolve = quantized_depthwise_row<Group, 0, 5, 1>;
+    } else {
+      if (is(5, 1) && window.rows.size == 5) kernel.convolve = quantized_depthwise_row<Group, 5, 5, 1>;
+      if (is(5, 2) && window.rows.size == 5) kernel.convolve = quantized_depthwise_row<Group, 5, 5, 2>;
+      kernel.takes_modest_sums = window.rows.size == 3 && (is(3, 1) || is(3, 2));
+      kernel.span_pixels = 4 * depthwise_pixels * window.columns.dilation;
+    }
   }
   return kernel;
 }

@@ -149,12 +149,35 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const QuantizeRowsOp&, const Si
   return make_kernel<RowQuantizer<>>(cpu, signature);
 }
 
+/// Calls `run(block)`. Short rows would mostly be partial vectors, as where a photo's three means are taken off. So if
+/// one operand repeats such a row and the others have no gaps, it joins rows, with as many copies of that one.
+template <class Byte, class Run>
+void in_long_rows(const QuantizedBlock<Byte>& block, const Run& run) {
+  constexpr Index max_cols = 63, joined = 16;
+  const bool a_repeats = block.a_stride == 0;
+  if (block.cols > max_cols || block.cols % 16 == 0 || block.rows < 2 * joined || block.out_stride != block.cols ||
+      block.a_stride + block.b_stride != block.cols || block.a_stride * block.b_stride != 0)
+    return run(block);
+  Byte copies[joined * max_cols];
+  for (Index i = 0; i < joined; ++i) std::copy_n(a_repeats ? block.a : block.b, block.cols, copies + i * block.cols);
+  const auto some = [&](Index first_row, Index rows, Index rows_in_each) {
+    const Index at = first_row * block.cols, cols = rows_in_each * block.cols;
+    if (rows * cols > 0)
+      run({a_repeats ? copies : block.a + at, a_repeats ? block.b + at : copies, block.out + at, a_repeats ? 0 : cols,
+           a_repeats ? cols : 0, cols, rows, cols});
+  };
+  some(0, block.rows / joined, joined);
+  some(block.rows / joined * joined, 1, block.rows % joined);
+}
+
 template <class Byte = std::uint8_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedBinaryOp& op, const Signature& signature) {
   const BinaryRequantization pair(op, signature.inputs[0].type, signature.inputs[1].type, signature.output.type);
-  const auto combine = [=, isa = cpu.isa](const QuantizedBlock<Byte>& block) {
-    op.multiplies ? TENON_FOR_ISA(isa, combine_quantized<true>(pair, block))
-                  : TENON_FOR_ISA(isa, combine_quantized<false>(pair, block));
+  const auto combine = [=, isa = cpu.isa](const QuantizedBlock<Byte>& given) {
+    in_long_rows(given, [&](const QuantizedBlock<Byte>& block) {
+      op.multiplies ? TENON_FOR_ISA(isa, combine_quantized<true>(pair, block))
+                    : TENON_FOR_ISA(isa, combine_quantized<false>(pair, block));
+    });
   };
   return prepare_quantized_runs(cpu, op, signature, "int8 element-wise", combine);
 }

@@ -1,6 +1,7 @@
 // The epilogue of the int8 products: from a block of sums, while it is in the level-1 cache, to the result's type.
 #pragma once
 
+#include "tenon/cpu/gemm/microkernel.hpp"
 #include "tenon/cpu/int8/weights.hpp"
 
 namespace tenon::detail {
@@ -26,10 +27,34 @@ TENON_LAZY class SumWriter {
     residual_stride_ = PixelGrid(signature.inputs[ConvOp::residual]).pixel_stride;
   }
 
+  /// For a caller that sends all its sums through multiply_and_write().
+  template <class Kernels>
+  void try_modest(const Kernels& kernels, const QuantizedConvOp& op, const Signature& signature) {
+    if (is_for_tiles(kernels, signature.inputs[ConvOp::weights].shape[output_axis]))
+      terms_.try_modest(op, signature, target_);
+  }
+
   /// For each channel, what its sums must start from.
   const std::int32_t* starts(const Arguments& arguments) const { return terms_.starts(arguments); }
 
-  /// The block starts at this pixel and channel of the output.
+  /// The microkernel's last call for a block that starts at this pixel and channel of the output, and the epilogue.
+  template <class Kernels>
+  void multiply_and_write(const Kernels& kernels, MicrokernelArgs<std::int32_t>& args, Index pixel, Index channel,
+                          const Arguments& arguments) const {
+    if (is_for_tiles(kernels, args.cols)) {
+      const QuantizedTiles tiles{terms_.multipliers() + channel, &target_,
+                                 static_cast<std::uint8_t*>(arguments.output) + pixel * out_stride_ + channel,
+                                 out_stride_};
+      args.quantized = &tiles;
+      kernels.tiles.multiply(args);
+      args.quantized = nullptr;
+      return;
+    }
+    kernels.tiles.multiply(args);
+    (*this)({args.c, args.c_stride, args.rows, args.cols}, pixel, channel, arguments);
+  }
+
+  /// The epilogue alone.
   void operator()(const Sums& sums, Index pixel, Index channel, const Arguments& arguments) const {
     const SumBlock block{sums.first, sums.stride, sums.rows, sums.cols, terms_.multipliers() + channel, out_stride_};
     const Index at = pixel * out_stride_ + channel;
@@ -47,6 +72,11 @@ TENON_LAZY class SumWriter {
   }
 
  private:
+  template <class Kernels>
+  bool is_for_tiles(const Kernels& kernels, Index cols) const {
+    return TENON_NEON && kernels.requantizes && is_quantized_type(result_) && !addition_ && cols % 8 == 0;
+  }
+
   Isa isa_;
   DataType result_;
   Requantization target_;

@@ -107,8 +107,7 @@ class QuantizedFirstLayer final : public Kernel {
             args.cols = panels_.cols_in(panel);
             args.b = weights + panel * panels_.panel_elements();
             args.bias = starts + channel;
-            multiplier_.kernels.tiles.multiply(args);
-            writer_({args.c, args.c_stride, args.rows, args.cols}, first_pixel + x, channel, arguments);
+            writer_.multiply_and_write(multiplier_.kernels, args, first_pixel + x, channel, arguments);
           }
         }
       }

@@ -11,12 +11,13 @@ struct Int8GemmKernels {
   // These three are those of Int8Groups.
   Index depth;
   bool signed_bytes, splits_groups;
+  bool requantizes;  ///< whether it heeds MicrokernelArgs::quantized
   /// Flips these bits of each quantised value on the way.
   void (*gather)(const Im2colRows<std::uint8_t>&, int flip);
-  /// For words of bytes: totals[i] = the sum of the quantised values in the `depth` words at rows[i].
-  void (*sum_rows)(const std::int32_t* const* rows, Index count, Index depth, std::int32_t* totals);
-  /// Adds totals[i] * factor to row i of c.
-  void (*add_row_terms)(const MicrokernelArgs<std::int32_t>&, const std::int32_t* totals, std::int32_t factor);
+  /// For words of bytes: fills row i of `terms`, as wide as a tile, with `factor` times the sum of the quantised values
+  /// in the `depth` words at rows[i]. Those can be read for a vector past their end.
+  void (*row_terms)(const std::int32_t* const* rows, Index count, Index depth, std::int32_t factor,
+                    std::int32_t* terms);
 };
 
 }  // namespace tenon::detail
@@ -26,14 +27,44 @@ struct Int8GemmKernels {
 #define TENON_KERNEL_FILE "tenon/cpu/int8/microkernel.inl"
 #include "tenon/cpu/simd/integers/for_each_dot.inl"
 
-#if TENON_NEON == 64
-namespace tenon::detail::neon_bytes {
-#include "tenon/cpu/gemm/microkernel.inl"
+#if TENON_NEON == 64 && TENON_ARM_ASSEMBLY
+namespace tenon::detail::neon {
+#include "tenon/cpu/int8/neon_bytes.inl"
+}
+#endif
+
+#if TENON_ARMV86
+TENON_TARGET_BEGIN(TENON_ARMV86_FEATURES)
+namespace tenon::detail::armv86 {
+using armv82::Int8Groups;
 #include "tenon/cpu/int8/microkernel.inl"
-}  // namespace tenon::detail::neon_bytes
+}  // namespace tenon::detail::armv86
+TENON_TARGET_END
 #endif
 
 namespace tenon::detail {
+
+/// On pairs of 16 bits, which every instruction set has.
+template <class Pair>
+Int8GemmKernels pair_gemm_kernels(Isa isa) {
+  return TENON_FOR_ISA(isa, int8_gemm_kernels<Pair>());
+}
+
+/// On the dot product of bytes. A window has `taps` runs of `run` quantised values.
+template <class Group>
+Int8GemmKernels dot_gemm_kernels([[maybe_unused]] const Cpu& cpu, [[maybe_unused]] Index taps,
+                                 [[maybe_unused]] Index run) {
+#if TENON_ARMV86
+  // Other runs would have to be copied, and a very short one does not repay zipping the sums.
+  if (cpu.extensions.byte_matrices && run % 8 == 0 && taps * run > 16) {
+    Int8GemmKernels kernels = armv86::int8_gemm_kernels<Group>(armv86::run_microkernel<Group, armv86::MatrixLoop>);
+    kernels.tiles.mr = armv86::MatrixLoop::tallest;
+    kernels.tiles.depth_unit = 2;
+    return kernels;
+  }
+#endif
+  return TENON_FOR_DOTS(cpu.isa, true, int8_gemm_kernels<Group>());
+}
 
 /// Pairs of 16 bits take any weights, less their zero point. Bytes have no room for that, so a zero point of the
 /// weights costs them a sum of each window, and they need all channels to share it.
@@ -43,18 +74,21 @@ struct Int8Multiplier {
       : reader(op, signature.inputs[ConvOp::weights]),
         kernels(choose_kernels(cpu, op, signature)),
         weight_zero(kernels.depth == 4 ? reader.byte_zero(0) : 0),
-        source(kernel_input(signature.inputs[ConvOp::image].type, op.image_zero, kernels.signed_bytes)) {}
+        source(kernel_input(signature.inputs[ConvOp::image].type, op.image_zero, kernels.signed_bytes)) {
+    if (kernels.requantizes) kernels.tiles.vector_unit = 2;
+  }
 
   /// Whether it takes the image's bytes as they are.
   bool reads_plain_bytes() const { return kernels.depth == 4 && source.flip == 0 && weight_zero == 0; }
   const char* method() const {
+    if (kernels.tiles.depth_unit > 1) return ", by matrices";
     return kernels.depth < 4 ? "" : kernels.splits_groups ? ", by bytes" : ", by dot products";
   }
 
   /// Each `run` of a channel's weights is filled up to whole words with zeros.
   typename PackedInput<Group, std::uint8_t>::Recipe recipe(const Panels& panels, Index groups, Index run) const {
-    return {reader.key({panels.width, kernels.depth, kernels.splits_groups, run}), groups * panels.count(),
-            panels.panel_elements(), 0,
+    return {reader.key({panels.width, kernels.depth, kernels.splits_groups, kernels.tiles.depth_unit, run}),
+            groups * panels.count(), panels.panel_elements(), 0,
             [this, panels, run](const std::uint8_t* weights, Index piece, Group* panel, Group*) {
               pack(panels, run, weights, piece, panel);
             }};
@@ -73,21 +107,23 @@ struct Int8Multiplier {
   }
 
   Int8GemmKernels choose_kernels(const Cpu& cpu, const QuantizedConvOp& op, const Signature& signature) const {
-    const bool dots = cpu.extensions.byte_dots && suits_bytes(op, signature);
-#if TENON_NEON == 64
+    const Index run = signature.inputs[ConvOp::weights].shape[input_axis];
+    if (!suits_bytes(op, signature)) return pair_gemm_kernels<Group>(cpu.isa);
+    if (cpu.extensions.byte_dots) return dot_gemm_kernels<Group>(cpu, op.window.taps(), run);
+#if TENON_NEON == 64 && TENON_ARM_ASSEMBLY
     const Constant* weights = signature.constants[ConvOp::weights];
-    if (!dots && cpu.isa == Isa::neon && has_out_of_order_core() && weights && suits_bytes(op, signature)) {
-      if (!std::memchr(weights->data(), quantized_min(weights->type()), to_size(weights->bytes())))
-        return neon_bytes::int8_gemm_kernels<Group>();
-    }
+    if (cpu.isa == Isa::neon && weights &&
+        !std::memchr(weights->data(), quantized_min(weights->type()), to_size(weights->bytes())))
+      return neon::int8_gemm_kernels<Group, neon::ByteGroups>(neon::run_microkernel<Group, neon::BytesLoop>);
 #endif
-    return TENON_FOR_DOTS(cpu.isa, dots, int8_gemm_kernels<Group>());
+    return pair_gemm_kernels<Group>(cpu.isa);
   }
 
   void pack(const Panels& panels, Index run, const std::uint8_t* weights, Index piece, Group* target) const {
     const Index panel = piece % panels.count(), first = piece / panels.count() * panels.cols + panel * panels.width;
-    const Index depth = kernels.depth, lanes = kernels.tiles.lanes, shift = depth / 2,
-                row_values = panels.width * depth;
+    // Words that go together are packed like one longer word.
+    const Index depth = kernels.depth * kernels.tiles.depth_unit, lanes = kernels.tiles.lanes;
+    const Index shift = depth == 8 ? 3 : depth / 2, row_values = panels.width * depth, bytes = 4 / kernels.depth;
     const Index part = kernels.splits_groups ? depth / 2 : depth;  // the values of a word that stay together
     const Index gap = round_up(run, depth) - run;
     const int zero = weight_zero;
@@ -98,7 +134,7 @@ struct Int8Multiplier {
         const Index k = position < run ? position : position + position / run * gap, in_group = k & (depth - 1);
         put_value(target,
                   (k >> shift) * row_values + start + (in_group < part ? in_group : in_group + (lanes - 1) * part),
-                  4 >> shift, value + zero);
+                  bytes, value + zero);
       });
     }
   }

@@ -17,6 +17,20 @@ struct Requantization : QuantizedInput {
       : QuantizedInput(type, range.zero_point), low(range.low + flip), high(range.high + flip), ties(range.ties) {}
   int low, high;
   TieBreak ties;
+  float min_steps = static_cast<float>(low - zero_point), max_steps = static_cast<float>(high - zero_point);
+  /// The sums start modest_offset too large, and take ModestRequantizer's short cuts. See ChannelTerms::try_modest().
+  bool is_modest = false;
+};
+
+/// The bits of the float 1.5 * 2^23, next to which floats are whole.
+constexpr std::int32_t modest_offset = 0x4B400000;
+
+/// Where a microkernel that requantises puts its rows, with a multiplier for each column.
+struct QuantizedTiles {
+  const float* multipliers;
+  const Requantization* target;
+  std::uint8_t* out;
+  Index out_stride;
 };
 
 /// A QuantizedBinaryOp, in the kernels' terms.
@@ -30,6 +44,9 @@ struct BinaryRequantization {
   std::array<std::int32_t, 2> weights;
   float multiplier;
   Requantization target;
+
+  /// One of a sum's two weights is a power of two.
+  std::size_t heavier() const { return std::abs(weights[1]) > std::abs(weights[0]) ? 1 : 0; }
 };
 
 /// The most that a kernel may read past the end of its own sums and multipliers.
@@ -46,4 +63,6 @@ struct SumBlock {
 }  // namespace tenon::detail
 
 #define TENON_KERNEL_FILE "tenon/cpu/int8/requantize.inl"
+#include "tenon/cpu/simd/for_each_isa.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/int8/addition.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"

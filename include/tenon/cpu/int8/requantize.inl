@@ -28,12 +28,27 @@ struct Requantizer {
 
   TENON_INLINE explicit Requantizer(const Requantization& target)
       : limits(target.zero_point, target.low, target.flip),
-        max_steps(Floats::broadcast(static_cast<float>(target.high - target.zero_point))) {}
+        min_steps(Floats::broadcast(target.min_steps)),
+        max_steps(Floats::broadcast(target.max_steps)) {}
 
-  TENON_INLINE Ints whole_steps(Floats steps) const { return to_nearest(at_most(steps, max_steps)); }
+  TENON_INLINE Floats limited(Floats steps) const {
+    return at_most(Narrowed::saturates ? steps : at_least(steps, min_steps), max_steps);
+  }
+  /// As Narrowed takes them. Next to 1.5 * 2^23 floats are whole, so adding that rounds, and leaves the number in the
+  /// low bits. A conversion takes four times as long on a Cortex-A76.
+  static TENON_INLINE Ints rounded(Floats steps) {
+    if constexpr (Narrowed::saturates) return to_nearest(steps);
+    const Floats shifted = opaque(steps) + Floats::broadcast(0x1.8p23F);
+    Ints bits;
+    std::memcpy(static_cast<void*>(&bits), &shifted, sizeof bits);
+    return bits;
+  }
+  TENON_INLINE Ints whole_steps(Floats steps) const { return rounded(limited(steps)); }
   TENON_INLINE Ints whole_steps(Ints sums, Floats multipliers) const {
     return whole_steps(to_floats(sums) * multipliers);
   }
+
+  TENON_INLINE Narrowed narrowed(const Ints* steps) const { return Narrowed::of(steps, limits); }
 
   /// The first `wanted` runs of four vectors of steps, `stride` apart.
   template <class... Count>
@@ -57,10 +72,27 @@ struct Requantizer {
   }
 
   Narrowed::Limits limits;
-  Floats max_steps;
+  Floats min_steps, max_steps;
+};
+
+/// The same bits in two thirds of the time, on NEON, for sums below 2^22 whose steps fit 16 bits, and with no limits
+/// but those of the type. With modest_offset in them, the sums already are floats, and the limits are the narrowing's.
+template <class Bytes = Narrowed>
+struct ModestRequantizer {
+  TENON_INLINE explicit ModestRequantizer(const Requantization& target) : limits(target.zero_point, target.flip) {}
+
+  static TENON_INLINE Ints whole_steps(Ints sums, Floats multipliers) {
+    Floats shifted;
+    std::memcpy(static_cast<void*>(&shifted), &sums, sizeof sums);
+    return Requantizer::rounded(Bytes::apart(opaque(shifted - Floats::broadcast(0x1.8p23F)) * multipliers));
+  }
+  TENON_INLINE Bytes narrowed(const Ints* steps) const { return Bytes::saturated(steps, limits); }
+
+  typename Bytes::TypeLimits limits;
 };
 
 /// For all but convolutions, which round to even in every format, and have no time to spare.
+template <bool HasPivot>
 struct TieBreakingWriter : Requantizer {
   TENON_INLINE explicit TieBreakingWriter(const Requantization& target)
       : Requantizer(target),
@@ -70,8 +102,8 @@ struct TieBreakingWriter : Requantizer {
 
   /// The limit goes first, which keeps a compiler from fusing the nudge with a multiplication on only some processors.
   TENON_INLINE Ints whole_steps(Floats steps) const {
-    const Floats limited = at_most(steps, max_steps);
-    return to_nearest(limited + if_less(limited, pivot, down, up));
+    const Floats inside = limited(steps);
+    return rounded(inside + (HasPivot ? if_less(inside, pivot, down, up) : up));
   }
   TENON_INLINE Ints whole_steps(Ints sums, Floats multipliers) const {
     return whole_steps(to_floats(sums) * multipliers);
@@ -121,27 +153,6 @@ TENON_LAZY void requantize(const SumBlock& given, const Requantization& target, 
              });
 }
 
-/// The same, and then adds a residual to that quantised value. The output may be the residual itself.
-TENON_LAZY void requantize_and_add(const SumBlock& given, const Requantization& first, const BinaryRequantization& sum,
-                                   const std::uint8_t* residual, Index residual_stride, std::uint8_t* out) {
-  SumBlock block = given;
-  const Requantizer rounder(first);
-  const Floats min_steps = Floats::broadcast(static_cast<float>(first.low - first.zero_point));
-  const TieBreakingWriter writer(sum.target);
-  const QuantizedLoader of_residual(sum.sources[1]);
-  const Ints own_weight = Ints::broadcast(sum.weights[0]), residual_weight = Ints::broadcast(sum.weights[1]);
-  const Ints shift = Ints::broadcast(first.zero_point - sum.sources[0].zero_point);
-  const Floats multiplier = Floats::broadcast(sum.multiplier);
-  write_rows(writer, block.rows, block.cols, out, block.out_stride,
-             [&](Index row, Index col, int vector, auto... count) TENON_INLINE_LAMBDA {
-               const Ints x =
-                   plus(rounder.whole_steps(at_least(scaled_sums(block, row, col + vector * Ints::lanes), min_steps)),
-                        shift);
-               const Ints y = of_residual(ByteVec::load(residual + row * residual_stride + col, count...), vector);
-               return writer.whole_steps(plus(times(x, own_weight), times(y, residual_weight)), multiplier);
-             });
-}
-
 TENON_LAZY void dequantize_sums(const SumBlock& block, float* out) {
   for (Index row = 0; row < block.rows; ++row)
     for_each_vector<float>(block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA {
@@ -153,7 +164,7 @@ TENON_LAZY void dequantize_sums(const SumBlock& block, float* out) {
 TENON_LAZY void requantize(const std::int32_t* sums, Index rows, Index cols, float multiplier,
                            const Requantization& target, std::uint8_t* out, Index out_stride) {
   if (out_stride == cols) cols *= std::exchange(rows, 1);
-  const TieBreakingWriter writer(target);
+  const TieBreakingWriter<true> writer(target);
   const Floats multipliers = Floats::broadcast(multiplier);
   write_rows(writer, rows, cols, out, out_stride,
              [&](Index row, Index col, int vector, int /*count*/ = 0) TENON_INLINE_LAMBDA {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/conv/pixel_grid.hpp"
-#include "tenon/cpu/int8/requantize.hpp"
+#include "tenon/cpu/int8/max_pool.hpp"
 #include "tenon/cpu/pipeline.hpp"
 #include "tenon/ops/quantized_layers.hpp"
 
@@ -16,6 +16,8 @@ struct WholeTaps {
   const std::int32_t* weights;
   Index count, length;
 };
+
+enum class Merge { largest, sum, weighted_sum };
 
 /// Both may write, and read from sums, up to spare_lanes past the end.
 template <class Sum>
@@ -43,11 +45,11 @@ struct WholeFilter {
 template <class Sum = std::int32_t>
 class QuantizedFilter final : public Kernel {
  public:
-  QuantizedFilter(const Cpu& cpu, const Signature& signature, const Rescaling& rescaling, bool takes_max,
-                  WholeFilter rows, WholeFilter columns)
+  QuantizedFilter(const Cpu& cpu, const Signature& signature, const Rescaling& rescaling, Merge merge, WholeFilter rows,
+                  WholeFilter columns)
       : Kernel(signature),
         cpu_(cpu),
-        kernels_(TENON_FOR_ISA(cpu.isa, whole_filter_kernels<Sum>(takes_max))),
+        kernels_(TENON_FOR_ISA(cpu.isa, whole_filter_kernels<Sum>(merge))),
         rescaling_(rescaling),
         source_(signature.inputs[0].type, rescaling.input_zero),
         target_(signature.output.type, rescaling.range),
@@ -109,8 +111,8 @@ class QuantizedFilter final : public Kernel {
 
 /// `along(axis)` gives a WholeFilter.
 template <class Sum, class Op, class Along>
-KernelPtr prepare_whole_filter(const Cpu& cpu, const Op& op, const Signature& signature, bool takes_max,
-                               Index table_bytes, const Along& along) {
+KernelPtr prepare_whole_filter(const Cpu& cpu, const Op& op, const Signature& signature, Merge merge, Index table_bytes,
+                               const Along& along) {
   if (!is_present(signature.inputs[0])) return prepare_reference(op, signature);
   const auto restage = [](const TensorDesc& image) {
     return is_contiguous_along(image, channel_axis) ? std::nullopt
@@ -120,26 +122,30 @@ KernelPtr prepare_whole_filter(const Cpu& cpu, const Op& op, const Signature& si
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
   const Index divisors = signature.output.shape[row_axis] + signature.output.shape[column_axis];
   signature.count_table(table_bytes + divisors * to_index(sizeof(Index)));
-  return make_kernel<QuantizedFilter<Sum>>(cpu, signature, op.rescaling, takes_max, along(row_axis),
-                                           along(column_axis));
+#if TENON_X86 || TENON_NEON
+  if constexpr (std::is_same_v<Op, QuantizedPoolOp>) {
+    if (ByteMaxPool<>::suits(cpu, op, signature)) return make_kernel<ByteMaxPool<>>(cpu, op, signature);
+  }
+#endif
+  return make_kernel<QuantizedFilter<Sum>>(cpu, signature, op.rescaling, merge, along(row_axis), along(column_axis));
 }
 
 template <class Sum = std::int32_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedPoolOp& op, const Signature& signature) {
   const bool takes_max = op.pool.kind == Pooling::max;
-  return prepare_whole_filter<Sum>(cpu, op, signature, takes_max, op.pool.table_bytes(signature), [&](ImageAxis axis) {
-    AxisFilter taps = op.pool.filter(axis, signature);
-    std::fill(taps.weights.begin(), taps.weights.end(), 1);
-    std::vector<Index> divisors(taps.outputs.size(), 1);
-    for (std::size_t i = 0; i < divisors.size() && !takes_max; ++i)
-      divisors[i] = op.pool.divisor(op.pool.along(axis), to_index(i), signature.inputs[0].shape[axis]);
-    return WholeFilter{std::move(taps), std::move(divisors)};
-  });
+  return prepare_whole_filter<Sum>(
+      cpu, op, signature, takes_max ? Merge::largest : Merge::sum, op.pool.table_bytes(signature), [&](ImageAxis axis) {
+        AxisFilter taps = op.pool.filter(axis, signature);
+        std::vector<Index> divisors(taps.outputs.size(), 1);
+        for (std::size_t i = 0; i < divisors.size() && !takes_max; ++i)
+          divisors[i] = op.pool.divisor(op.pool.along(axis), to_index(i), signature.inputs[0].shape[axis]);
+        return WholeFilter{std::move(taps), std::move(divisors)};
+      });
 }
 
 template <class Sum = std::int32_t>
 KernelPtr prepare_cpu(const Cpu& cpu, const QuantizedResizeOp& op, const Signature& signature) {
-  return prepare_whole_filter<Sum>(cpu, op, signature, /*takes_max=*/false, op.resize.table_bytes(),
+  return prepare_whole_filter<Sum>(cpu, op, signature, Merge::weighted_sum, op.resize.table_bytes(),
                                    [&](ImageAxis axis) {
                                      AxisFilter taps = op.resize.taps(axis).table();
                                      for (double& weight : taps.weights)

@@ -83,6 +83,30 @@ TENON_LAZY class ChannelTerms {
     }
   }
 
+  /// Makes the target modest, and offsets the starts for that, if no image can take any sum past its bounds.
+  void try_modest(const QuantizedConvOp& op, const Signature& signature, Requantization& target) {
+    constexpr Index max_depth = 1024;  // beyond which few layers qualify, and the requantisation hardly counts
+    const TensorDesc& desc = signature.inputs[ConvOp::weights];
+    const WeightReader<> reader(op, desc);
+    if (fixed_starts_.empty() || target.low != 0 || target.high != 255 || reader.depth() > max_depth) return;
+    const auto* const weights =
+        reinterpret_cast<const std::uint8_t*>(signature.constants[ConvOp::weights]->data()) + desc.offset;
+    const Index below = op.image_zero - quantized_min(signature.inputs[ConvOp::image].type), above = 255 - below;
+    for (Index c = 0; c < channels_; ++c) {
+      Index positive = 0, negative = 0;
+      reader.for_each(weights, c,
+                      [&](Index, int value) { positive += std::max(value, 0), negative += std::max(-value, 0); });
+      const auto bias = static_cast<std::int32_t>(static_cast<std::uint32_t>(fixed_starts_[to_size(c)]) +
+                                                  image_zero_ * static_cast<std::uint32_t>(positive - negative));
+      const Index largest =
+          std::max(positive * above + negative * below + bias, positive * below + negative * above - bias);
+      if (largest >= 1 << 22 || !(static_cast<double>(largest) * multipliers_[to_size(c)] < 32000)) return;
+    }
+    target.is_modest = true;
+    for (std::int32_t& start : fixed_starts_)
+      start = static_cast<std::int32_t>(static_cast<std::uint32_t>(start) + modest_offset);
+  }
+
   const float* multipliers() const { return multipliers_.data(); }
   const std::int32_t* starts(const Arguments& arguments) const {
     return fixed_starts_.empty() ? work_out(arguments, starts_.in(arguments.scratch)) : fixed_starts_.data();

@@ -60,7 +60,7 @@ class QuantizedWinograd final : public Kernel {
         cpu_(cpu),
         window_(op.window),
         reader_(op, signature.inputs[ConvOp::weights]),
-        kernels_(TENON_FOR_ISA(cpu.isa, int8_gemm_kernels<Pair>())),
+        kernels_(pair_gemm_kernels<Pair>(cpu.isa)),
         source_(signature.inputs[ConvOp::image].type, op.image_zero),
         image_(signature.inputs[ConvOp::image]),
         output_(signature.output),

@@ -42,6 +42,20 @@ TENON_LAZY TENON_COLD std::vector<int> choose_cores(const std::string& request, 
   return chosen;
 }
 
+/// For each logical processor up to the last of `cpus`, the speed of its kind, where the fastest has 100. Empty if
+/// `cpus` are all of one kind.
+TENON_LAZY TENON_COLD std::vector<int> unequal_speeds(const std::vector<int>& cpus, const SystemFiles& system) {
+  const std::vector<std::vector<int>> kinds = system.kinds_of_core(cpus);
+  if (kinds.size() == 1) return {};
+  const std::vector<Index> speeds = system.speeds_up_to(cpus.back());
+  std::vector<int> percentages(speeds.size(), 100);
+  for (const std::vector<int>& kind : kinds)
+    for (const int cpu : kind)
+      percentages[to_size(cpu)] =
+          static_cast<int>(std::max<Index>(100 * speeds[to_size(kind[0])] / speeds[to_size(kinds[0][0])], 1));
+  return percentages;
+}
+
 #ifdef __linux__
 constexpr bool can_pin = true;
 

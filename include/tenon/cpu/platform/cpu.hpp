@@ -1,9 +1,10 @@
 // The processor as kernels see it, and the layout of their scratch memory.
 #pragma once
 
+#include "tenon/cpu/platform/caches.hpp"
+#include "tenon/cpu/platform/core_issue.hpp"
 #include "tenon/cpu/platform/extensions.hpp"
 #include "tenon/cpu/platform/thread_pool.hpp"
-#include "tenon/cpu/platform/topology.hpp"
 
 namespace tenon::detail {
 
@@ -12,14 +13,24 @@ struct Cpu {
   Cpu(Isa instruction_set, int threads, std::vector<int> cores = {}, const Extensions& used = {},
       ThreadPool::ParallelFor borrowed = {})
       : isa(instruction_set), extensions(used), pool(threads, std::move(cores), std::move(borrowed)) {
-    static std::atomic<int> measured{0};  // the guard of an initialiser could be left locked by a fork
-    if (measured == 0) measured = static_cast<int>(l2_cache_bytes());
-    l2_bytes = measured;
+    static std::atomic<int> known_l1{0}, known_l2{0};  // the guard of an initialiser could be left locked by a fork
+    if (known_l2 == 0) {
+#if TENON_NEON == 64
+      CoreIssue<>::find(SystemFiles(), allowed_cpus());
+#endif
+      const Caches usual = caches_of({});
+      known_l1 = static_cast<int>(usual.l1_bytes);
+      known_l2 = static_cast<int>(usual.l2_bytes);
+    }
+    const Caches caches = pool.cores().empty() ? Caches{known_l1, known_l2} : caches_of(pool.cores());
+    l1_bytes = caches.l1_bytes;
+    l2_bytes = caches.l2_bytes;
   }
 
   /// The same processor, for work that already has a thread of its own.
   std::shared_ptr<Cpu> with_one_thread() const {
     auto alone = std::make_shared<Cpu>(isa, 1);
+    alone->l1_bytes = l1_bytes;
     alone->l2_bytes = l2_bytes;
     alone->extensions = extensions;
     return alone;
@@ -41,12 +52,9 @@ struct Cpu {
 
   static constexpr Index pieces_per_thread = 4;
 
-  /// Nearly every core has 32 to 64 KB.
-  static constexpr Index l1_bytes = 32 << 10;
-
   Isa isa;
   Extensions extensions;  ///< those that it is to use
-  Index l2_bytes = 0;
+  Index l1_bytes = 0, l2_bytes = 0;
   ThreadPool pool;
 };
 
@@ -64,6 +72,7 @@ class ScratchLayout {
 
   template <class T>
   Place<T> add(Index count, int workers = 1) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may well be a pointer
     const Place<T> place{bytes_, round_up(count * to_index(sizeof(T)), memory_alignment)};
     bytes_ += place.worker_stride * workers;
     return place;

@@ -20,6 +20,12 @@
 #define TENON_NEON 0
 #endif
 
+#if TENON_NEON && defined(__GNUC__)
+#define TENON_ARM_ASSEMBLY 1
+#else
+#define TENON_ARM_ASSEMBLY 0
+#endif
+
 #if TENON_X86 && defined(_MSC_VER)
 #include <intrin.h>
 #endif
@@ -90,12 +96,12 @@ TENON_LAZY Isa capped_isa(const std::string& cap) {
   const Isa best = best_isa();
   if (cap.empty()) return best;
   if (cap == "scalar") return Isa::scalar;
-  // The caps avx-vnni, vnni and dotprod differ from those below them only in their Extensions.
+  // The caps avx-vnni, vnni, dotprod and i8mm differ from those below them only in their Extensions.
   const bool half_width = cap == "avx2" || cap == "avx-vnni";
   const bool for_x86 = cap == "sse2" || half_width || cap == "avx512" || cap == "vnni";
-  if (!for_x86 && cap != "neon" && cap != "dotprod")
-    fail("unknown instruction set '", cap,
-         "' in TENON_ISA or ContextOptions::isa: ", "use scalar, sse2, avx2, avx-vnni, avx512, vnni, neon or dotprod");
+  if (!for_x86 && cap != "neon" && cap != "dotprod" && cap != "i8mm")
+    fail("unknown instruction set '", cap, "' in TENON_ISA or ContextOptions::isa: ",
+         "use scalar, sse2, avx2, avx-vnni, avx512, vnni, neon, dotprod or i8mm");
   if (best != Isa::scalar && for_x86 == (best == Isa::neon))
     fail("the instruction set '", cap,
          "' in TENON_ISA or ContextOptions::isa is for another kind of processor: ", "this one has ", name_of(best));

@@ -26,7 +26,8 @@ namespace tenon::detail {
 /// The threads themselves. One caller at a time.
 TENON_LAZY class Workers {
  public:
-  TENON_COLD explicit Workers(int threads) : job_(threads) {
+  TENON_COLD explicit Workers(int threads)
+      : job_(threads), core_speeds_(unequal_speeds(allowed_cpus(), SystemFiles())) {
     workers_.reserve(to_size(threads - 1));
 #if TENON_HAS_EXCEPTIONS
     try {
@@ -44,6 +45,7 @@ TENON_LAZY class Workers {
   Workers& operator=(const Workers&) = delete;
 
   void run(const Job& job) {
+    note_speed(0);
     job_.deal(job);
     announce(open);
     job_.work(0);
@@ -65,6 +67,13 @@ TENON_LAZY class Workers {
 #elif defined(__GNUC__) && TENON_NEON
     __asm__ volatile("yield");
 #endif
+  }
+
+  /// The system places the threads, and seldom moves one that is busy.
+  void note_speed(int worker) {
+    if (core_speeds_.empty()) return;
+    if (const std::size_t cpu = static_cast<std::size_t>(current_cpu()); cpu < core_speeds_.size())
+      job_.set_speed(worker, core_speeds_[cpu]);
   }
 
   void start(int threads) {
@@ -106,11 +115,13 @@ TENON_LAZY class Workers {
       if ((gate & open) == 0) continue;
       if (worker < job_.threads()) job_.work(worker);
       gate_.fetch_sub(1, std::memory_order_release);
+      note_speed(worker);
     }
   }
 
   std::atomic<Gate> gate_{0};
   SharedJob job_;
+  std::vector<int> core_speeds_;
   std::atomic<int> sleepers_{0};
   std::mutex mutex_;
   std::condition_variable wake_;

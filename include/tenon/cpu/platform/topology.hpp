@@ -1,4 +1,4 @@
-// How many cores this process can really use, and how large their caches are.
+// How many cores this process can really use, and what kinds they are.
 #pragma once
 
 #include <algorithm>
@@ -17,6 +17,7 @@
 #include "tenon/base/error.hpp"
 #include "tenon/base/numeric.hpp"
 #include "tenon/base/windows.hpp"
+#include "tenon/cpu/platform/arm_designs.hpp"
 #include "tenon/cpu/platform/isa.hpp"
 
 namespace tenon::detail {
@@ -38,6 +39,26 @@ class SystemFiles {
       cpus = slower;
     }
     return kinds;
+  }
+
+  /// The scheduler's own estimate knows the design of a core. Older phones tell only its clock, which can be the same
+  /// for both kinds, so ARM's in-order designs count half. They also switch cores off, which then tell nothing.
+  TENON_LAZY std::vector<Index> speeds_up_to(int last_cpu) const {
+    std::vector<Index> speeds;
+    for (int cpu = 0; cpu <= last_cpu; ++cpu) speeds.push_back(number(cpu_file(cpu, "cpu_capacity")));
+    if (!speeds.empty() && *std::max_element(speeds.begin(), speeds.end()) == 0) {
+      const std::vector<const ArmDesign*> designs = designs_up_to(last_cpu);
+      for (int cpu = 0; cpu <= last_cpu; ++cpu) {
+        const ArmDesign* const design = designs[to_size(cpu)];
+        const bool is_in_order = design && design->issue != Issue::out_of_order;
+        speeds[to_size(cpu)] = number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq")) / (is_in_order ? 2 : 1);
+      }
+    }
+    for (std::size_t cpu = 1; cpu < speeds.size(); ++cpu)
+      if (speeds[cpu] == 0) speeds[cpu] = speeds[cpu - 1];
+    for (std::size_t cpu = speeds.size(); cpu-- > 1;)
+      if (speeds[cpu - 1] == 0) speeds[cpu - 1] = speeds[cpu];
+    return speeds;
   }
 
   /// Hardware threads of one core count once.
@@ -86,19 +107,18 @@ class SystemFiles {
     return cores;
   }
 
-  /// None if the kernel gives one description for all cores.
-  TENON_LAZY std::vector<Index> in_order_cores() const {
-    const std::string parts = "0xc07 0xd03 0xd04 0xd05 0xd46 0xd80 0x801 0x803 0x805";  // A7, A53 to A520, Kryo Silver
-    std::vector<Index> found;
+  /// Null for any other processor, for a core that is switched off, and if the kernel describes all cores as one.
+  TENON_LAZY TENON_COLD std::vector<const ArmDesign*> designs_up_to(int last_cpu) const {
+    std::vector<const ArmDesign*> designs(to_size(last_cpu + 1));
     Index cpu = 0, undescribed = 0;
     for (const std::string& entry : lines("/proc/cpuinfo")) {
       const std::string value = entry.substr(entry.rfind(' ') + 1);
       if (entry.rfind("processor", 0) == 0) cpu = parse(value), ++undescribed;
       if (entry.rfind("CPU part", 0) != 0) continue;
       --undescribed;
-      if (value.size() == 5 && parts.find(value) != std::string::npos) found.push_back(cpu);
+      if (cpu >= 0 && cpu <= last_cpu) designs[to_size(cpu)] = arm_design(std::strtoll(value.c_str(), nullptr, 16));
     }
-    return undescribed == 0 ? found : std::vector<Index>();
+    return undescribed == 0 ? designs : std::vector<const ArmDesign*>(designs.size());
   }
 
   /// Empty if unknown.
@@ -110,9 +130,8 @@ class SystemFiles {
     return "";
   }
 
-  /// Zero if unknown.
-  Index l2_bytes(int cpu) const { return number(cpu_file(cpu, "cache/index2/size")) * 1024; }
-
+  /// Zero if there is no such file.
+  Index number(const std::string& path) const { return parse(line(path)); }
   TENON_LAZY TENON_COLD static std::string cpu_file(int cpu, const char* name) {
     return text("/sys/devices/system/cpu/cpu", cpu, '/', name);
   }
@@ -131,25 +150,6 @@ class SystemFiles {
 
  private:
   static Index parse(const std::string& digits) { return std::strtoll(digits.c_str(), nullptr, 10); }
-  Index number(const std::string& path) const { return parse(line(path)); }
-
-  /// The scheduler's own estimate knows the design of a core. Older phones tell only its clock, which can be the same
-  /// for both kinds, so ARM's in-order designs count half. They also switch cores off, which then tell nothing.
-  TENON_LAZY std::vector<Index> speeds_up_to(int last_cpu) const {
-    std::vector<Index> speeds;
-    for (int cpu = 0; cpu <= last_cpu; ++cpu) speeds.push_back(number(cpu_file(cpu, "cpu_capacity")));
-    if (!speeds.empty() && *std::max_element(speeds.begin(), speeds.end()) == 0) {
-      for (int cpu = 0; cpu <= last_cpu; ++cpu)
-        speeds[to_size(cpu)] = number(cpu_file(cpu, "cpufreq/cpuinfo_max_freq"));
-      for (const Index cpu : in_order_cores())
-        if (cpu >= 0 && cpu <= last_cpu) speeds[to_size(cpu)] /= 2;
-    }
-    for (std::size_t cpu = 1; cpu < speeds.size(); ++cpu)
-      if (speeds[cpu] == 0) speeds[cpu] = speeds[cpu - 1];
-    for (std::size_t cpu = speeds.size(); cpu-- > 1;)
-      if (speeds[cpu - 1] == 0) speeds[cpu - 1] = speeds[cpu];
-    return speeds;
-  }
 
   std::string root_;
 };
@@ -219,21 +219,13 @@ TENON_LAZY TENON_COLD int default_thread_count(const std::vector<int>& chosen = 
   return static_cast<int>(std::min<Index>(cores, system.core_quota()));
 }
 
-TENON_LAZY bool has_out_of_order_core() {
-  static std::atomic<int> known{-1};  // the guard of an initialiser could be left locked by a fork
-  if (known < 0) known = SystemFiles().in_order_cores().size() < std::thread::hardware_concurrency() ? 1 : 0;
-  return known == 1;
-}
-
-/// The level-2 cache that one core can count on. Larger ones are shared by a cluster.
-TENON_LAZY TENON_COLD Index l2_cache_bytes() {
-  Index bytes = SystemFiles().l2_bytes(allowed_cpus().back());
-#if TENON_X86
-  if (bytes == 0) bytes = Index{query_cpuid(0x80000006).ecx >> 16} * 1024;
-#elif defined(__APPLE__)
-  bytes = system_number("hw.perflevel0.l2cachesize");
+/// The logical processor that the caller runs on, or -1.
+inline int current_cpu() {
+#ifdef __linux__
+  return sched_getcpu();
+#else
+  return -1;
 #endif
-  return bytes == 0 ? 512 << 10 : std::clamp<Index>(bytes, 128 << 10, 2 << 20);
 }
 
 }  // namespace tenon::detail

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "tenon/cpu/pointwise/row_blocks.hpp"
-#include "tenon/cpu/simd/vec.hpp"
+#include "tenon/cpu/simd/halves.hpp"
 #include "tenon/ops/copy.hpp"
 #include "tenon/ops/gather.hpp"
 #include "tenon/ops/host_loop.hpp"
@@ -48,12 +48,30 @@ void copy_one_by_one(Block<T> block) {
   }
 }
 
+/// The rows are contiguous and apart, and too short to repay a call for each. Their last piece overlaps the one before.
+template <class T>
+void copy_short_rows(const Block<T>& block) {
+  const std::size_t bytes = to_size(block.cols) * sizeof(T);
+  const auto in_pieces = [&, rows = block.rows, from_stride = block.from_row_stride,
+                          to_stride = block.to_row_stride](auto piece) {
+    for (std::size_t next = 0; next < bytes; next += piece) {
+      const std::size_t at = std::min(next, bytes - piece);
+      for (Index row = 0; row < rows; ++row)
+        std::memcpy(reinterpret_cast<char*>(block.to + row * to_stride) + at,
+                    reinterpret_cast<const char*>(block.from + row * from_stride) + at, piece);
+    }
+  };
+  if (bytes >= 16) return in_pieces(std::integral_constant<std::size_t, 16>());
+  if (bytes >= 8) return in_pieces(std::integral_constant<std::size_t, 8>());
+  in_pieces(std::integral_constant<std::size_t, sizeof(T)>());
+}
+
 }  // namespace tenon::detail
 
 #define TENON_KERNEL_FILE "tenon/cpu/pointwise/conversion.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/pointwise/copy.inl"
-#include "tenon/cpu/simd/for_each_isa.inl"
+#include "tenon/cpu/simd/for_each_real.inl"
 
 namespace tenon::detail {
 
@@ -61,9 +79,24 @@ template <class T>
 void copy_block(Isa isa, const Block<T>& block) {
   if constexpr (std::is_same_v<T, float>) {
     TENON_FOR_ISA(isa, copy_floats(block));
+#if TENON_ARMV82
+  } else if constexpr (std::is_same_v<T, half>) {  // this only moves bits, which any AArch64 can
+    isa == Isa::neon ? halves::copy_floats(block) : copy_one_by_one(block);
+#endif
   } else {
     copy_one_by_one(block);
   }
+}
+
+/// Null unless it is between float and half, and the processor is to use its half arithmetic.
+TENON_LAZY ConvertRun half_conversion([[maybe_unused]] const Cpu& cpu, [[maybe_unused]] DataType from,
+                                      [[maybe_unused]] DataType to) {
+#if TENON_ARMV82
+  if (!cpu.extensions.half_arithmetic) return nullptr;
+  if (from == DataType::float32 && to == DataType::float16) return halves::convert_run<half, float>;
+  if (from == DataType::float16 && to == DataType::float32) return halves::convert_run<float, half>;
+#endif
+  return nullptr;
 }
 
 TENON_LAZY class CpuCopy final : public Kernel {
@@ -75,7 +108,7 @@ TENON_LAZY class CpuCopy final : public Kernel {
         op_(op),
         from_type_(signature.inputs[0].type),
         to_type_(signature.output.type),
-        convert_(convert),
+        convert_(convert ? convert : half_conversion(cpu, from_type_, to_type_)),
         blocks_(plan_blocks(cpu, signature)) {}
 
   std::string algorithm() const override {

@@ -17,15 +17,15 @@ TENON_INLINE void transpose_square(Floats* rows) {
 }
 
 /// The source is contiguous down the rows, and the target along them.
-TENON_LAZY void transpose_block(const Block<float>& block) {
+TENON_LAZY void transpose_block(const Block<Real>& block) {
   constexpr int lanes = Floats::lanes;
   const Index from_stride = block.from_col_stride, to_stride = block.to_row_stride;
   for (Index row = 0; row < block.rows; row += lanes) {
     const int rows = static_cast<int>(std::min<Index>(block.rows - row, lanes));
     for (Index col = 0; col < block.cols; col += lanes) {
       const int cols = static_cast<int>(std::min<Index>(block.cols - col, lanes));
-      const float* from = block.from + row + col * from_stride;
-      float* to = block.to + row * to_stride + col;
+      const Real* from = block.from + row + col * from_stride;
+      Real* to = block.to + row * to_stride + col;
       Floats square[lanes];
       unroll<lanes>(
           [&](int i) TENON_INLINE_LAMBDA { square[i] = Floats::load(from + (i < cols ? i : 0) * from_stride, rows); });
@@ -40,27 +40,47 @@ TENON_LAZY void transpose_block(const Block<float>& block) {
 }
 
 /// Two runs become one of pairs, as in a channel shuffle.
-TENON_LAZY void interleave_pair(const Block<float>& block) {
+TENON_LAZY void interleave_pair(const Block<Real>& block) {
   constexpr int lanes = Floats::lanes;
-  for_each_vector<float>(block.rows, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-    const Floats first = access.load(block.from + at), second = access.load(block.from + block.from_col_stride + at);
-    const int count = 2 * static_cast<int>(std::min<Index>(block.rows - at, lanes));
-    zip_lo(first, second).store(block.to + 2 * at, std::min(count, lanes));
-    if (count > lanes) zip_hi(first, second).store(block.to + 2 * at + lanes, count - lanes);
+  const Real *const firsts = block.from, *const seconds = firsts + block.from_col_stride;
+  Real* const pairs = block.to;
+  for_each_vector<Real>(block.rows, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    const Floats first = access.load(firsts + at), second = access.load(seconds + at);
+    const int count = 2 * access.lanes();
+    zip_lo(first, second).store(pairs + 2 * at, std::min(count, lanes));
+    if (count > lanes) zip_hi(first, second).store(pairs + 2 * at + lanes, count - lanes);
   });
 }
 
-TENON_LAZY void copy_floats(const Block<float>& block) {
+/// The three channels of a photo's pixels become planes. Only NEON has a load for that.
+template <class V>
+void split_triples(const Block<Real>& block) {
+  const Real* const pixels = block.from;
+  Real* const planes = block.to;
+  const Index whole = block.cols / V::lanes * V::lanes, stride = block.to_row_stride;
+  for (Index at = 0; at < whole; at += V::lanes) {
+    V channels[3];
+    load_triples(pixels + 3 * at, channels);
+    unroll<3>([&](int c) TENON_INLINE_LAMBDA { channels[c].store(planes + c * stride + at); });
+  }
+  copy_one_by_one<Real>({pixels + 3 * whole, 1, 3, planes + whole, stride, 1, 3, block.cols - whole});
+}
+
+TENON_LAZY void copy_floats(const Block<Real>& block) {
   if (block.to_col_stride != 1) return copy_one_by_one(block);
   if (block.cols == 2 && block.to_row_stride == 2 && block.from_row_stride == 1) return interleave_pair(block);
+  if constexpr (is_neon && std::is_same_v<Real, float>) {
+    if (block.rows == 3 && block.from_row_stride == 1 && block.from_col_stride == 3)
+      return split_triples<Floats>(block);
+  }
   if (block.from_col_stride != 1) {
     const bool fills_squares = std::min(block.rows, block.cols) * 4 >= Floats::lanes;
     return block.from_row_stride == 1 && fills_squares ? transpose_block(block) : copy_one_by_one(block);
   }
   for (Index row = 0; row < block.rows; ++row) {
-    const float* from = block.from + row * block.from_row_stride;
-    float* to = block.to + row * block.to_row_stride;
-    for_each_vector<float>(
+    const Real* from = block.from + row * block.from_row_stride;
+    Real* to = block.to + row * block.to_row_stride;
+    for_each_vector<Real>(
         block.cols, [&](Index at, auto access) TENON_INLINE_LAMBDA { access.store(access.load(from + at), to + at); });
   }
 }

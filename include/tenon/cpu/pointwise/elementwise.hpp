@@ -39,16 +39,27 @@ void apply_one_by_one(Binary kind, const ElementRows<T>& block) {
 
 #define TENON_KERNEL_FILE "tenon/cpu/pointwise/integers.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
+#define TENON_KERNEL_FILE "tenon/cpu/pointwise/element_rows.inl"
+#include "tenon/cpu/simd/for_each_real.inl"
 #define TENON_KERNEL_FILE "tenon/cpu/pointwise/elementwise.inl"
 #include "tenon/cpu/simd/for_each_isa.inl"
+
+#if TENON_ARMV82
+TENON_TARGET_BEGIN(TENON_ARMV82_FEATURES)
+namespace tenon::detail::halves {
+#include "tenon/cpu/pointwise/halves.inl"
+}
+TENON_TARGET_END
+#endif
 
 namespace tenon::detail {
 
 /// Applies an activation to rows that a kernel has just written.
-TENON_LAZY void activate_rows(Isa isa, const UnaryFunction& function, float* first, Index stride, Index rows,
-                              Index cols) {
+template <class T>
+void activate_rows(Isa isa, const UnaryFunction& function, T* first, Index stride, Index rows, Index cols) {
   if (stride == cols) cols *= std::exchange(rows, 1);
-  TENON_FOR_ISA(isa, apply_unary(function, {{first, stride}, {}, first, stride, rows, cols}));
+  const ElementRows<T> block{{first, stride}, {}, first, stride, rows, cols};
+  TENON_FOR_REAL(T, isa, apply_unary(function, block));
 }
 
 /// One operation on one block. A binary function's results go through the unary one while they are in the cache.
@@ -58,13 +69,13 @@ void apply_elementwise(Isa isa, const ElementwiseOp& op, ElementRows<T> block) {
     if constexpr (std::is_integral_v<T>) {
       TENON_FOR_PLAIN_LOOPS(isa, combine_integers(op.binary, block));
     } else {
-      TENON_FOR_ISA(isa, apply_binary(op.binary, block));
+      TENON_FOR_REAL(T, isa, apply_binary(op.binary, block));
     }
     if (op.unary.is_identity()) return;
     block.a = {block.out, block.out_stride};
   }
-  if constexpr (std::is_same_v<T, float>) {
-    TENON_FOR_ISA(isa, apply_unary(op.unary, block));
+  if constexpr (std::is_same_v<T, float> || std::is_same_v<T, half>) {
+    TENON_FOR_REAL(T, isa, apply_unary(op.unary, block));
   } else if constexpr (std::is_integral_v<T>) {
     TENON_FOR_PLAIN_LOOPS(isa, map_integers(op.unary, block));
   } else {
@@ -85,7 +96,7 @@ class CpuElementwise final : public Kernel {
         blocks_(nest, block_elements, block_elements,
                 cpu.threads_for(signature.output.elements() / (op.unary.only_clamps() ? 4 : 2))) {}
 
-  std::string algorithm() const override { return "element-wise"; }
+  std::string algorithm() const override { return text(prefix_for<T>, "element-wise"); }
 
  private:
   static constexpr Index block_elements = 2048;  // still in the level-1 cache when the unary function follows
@@ -114,8 +125,18 @@ class CpuElementwise final : public Kernel {
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const Signature& signature) {
   const bool binary = op.binary != Binary::none;
   const TensorDesc &output = signature.output, &a = signature.inputs[0], &b = signature.inputs[binary ? 1 : 0];
+  const bool in_halves = has_half_tensors(cpu, signature);
+  if (in_halves) {
+    // A float that is no constant might not fit a half.
+    bool stays = output.type == DataType::float16 && has_half_kernel(op.binary);
+    for (std::size_t i = 0; i < fixed_inputs; ++i)
+      if (is_present(signature.inputs[i]) && signature.inputs[i].type != DataType::float16 && !signature.constants[i])
+        stays = false;
+    if (KernelPtr converting = prepare_as(stays ? DataType::float16 : DataType::float32, cpu, op, signature))
+      return converting;
+  }
   if (a.type != b.type) return prepare_reference(op, signature);
-  if (element_size(output.type) < 4) return prepare_other_type(cpu, op, signature);
+  if (element_size(output.type) < 4 && !in_halves) return prepare_other_type(cpu, op, signature);
 
   const std::size_t operands = !binary ? 1 : is_present(signature.inputs[2]) ? 3 : 2;
   const LoopNest<4> nest({&output, &a, &b, &signature.inputs[operands - 1]});
@@ -125,6 +146,9 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ElementwiseOp& op, const 
   for (std::size_t i = 0; i < operands; ++i)
     if (const Index step = nest[0].strides[i + 1]; step != 1 && !(binary && step == 0)) staging.inputs[i] = like_output;
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
+#if TENON_ARMV82
+  if (in_halves) return make_kernel<CpuElementwise<half>>(cpu, op, signature, nest);
+#endif
   if (output.type == DataType::float64) return make_kernel<CpuElementwise<double>>(cpu, op, signature, nest);
   if (output.type == DataType::int32) return make_kernel<CpuElementwise<std::int32_t>>(cpu, op, signature, nest);
   if (output.type == DataType::int64) return make_kernel<CpuElementwise<std::int64_t>>(cpu, op, signature, nest);

@@ -63,7 +63,7 @@ TENON_LAZY class CpuRecurrentMath {
 
     void multiply(const std::int16_t* x, Index rows, Index x_stride, std::int32_t* sums, Index step) const {
       if (has_tiles_)
-        return multiply_by_tiles(TENON_FOR_ISA(cpu_.isa, int8_gemm_kernels<std::int32_t>()).tiles,
+        return multiply_by_tiles(pair_gemm_kernels<std::int32_t>(cpu_.isa).tiles,
                                  reinterpret_cast<const std::int32_t*>(x), rows, x_stride / 2, sums, step);
       for (Index row = 0; row < rows; ++row, x += x_stride, sums += stride()) {
         const std::int32_t start = is_signed_ ? -128 * std::accumulate(x, x + panels_.depth, 0) : 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/cpu/pipeline.hpp"
+#include "tenon/cpu/reduce/half_mean.hpp"
 #include "tenon/ops/reduce.hpp"
 
 namespace tenon::detail {
@@ -123,7 +124,9 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ReduceOp& op, const Signa
     if (input.type == DataType::uint8) return make_kernel<CpuArgmax<std::uint8_t>>(cpu, signature);
   }
   if (op.kind >= Reduction::argmax || !is_present(input)) return prepare_reference(op, signature);
-  if (input.type != DataType::float32 && input.type != DataType::float64) return prepare_other_type(cpu, op, signature);
+  const bool in_halves = has_half_tensors(cpu, signature);
+  if (input.type != DataType::float32 && input.type != DataType::float64 && !in_halves)
+    return prepare_other_type(cpu, op, signature);
 
   const auto axes = [&](int first, int last) {
     return TensorDesc{input.type, sub_shape(input.shape, first, last), sub_shape(input.strides, first, last)};
@@ -132,6 +135,12 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ReduceOp& op, const Signa
   const LoopNest<2> kept({&kept_axes, &output});
   const LoopNest<1> reduced({&reduced_axes});
   const bool along = reduced[0].strides[0] == 1 && reduced[0].extent > 1;
+#if TENON_ARMV82
+  if (in_halves && input.type == DataType::float16 && op.kind == Reduction::mean && reduced.depth() == 1 &&
+      kept[0].strides[0] == 1)
+    return make_kernel<HalfMean<>>(cpu, signature, kept, reduced[0]);
+#endif
+  if (in_halves) return prepare_as(DataType::float32, cpu, op, signature);
   if (reduced.depth() > 1 || !(along || kept[0].strides[0] == 1))
     return prepare_staged(cpu, op, signature, {{dense(input.type, input.shape)}, {}});
   if (input.type == DataType::float64) return make_kernel<CpuReduce<double>>(cpu, op, signature, kept, reduced[0]);

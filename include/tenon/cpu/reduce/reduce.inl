@@ -43,10 +43,24 @@ void reduce_across(const T* rows, Index stride, Index count, Index length, T* ou
       access.store(reduce_step<T, Step>(access.load(out + at), access.load(second_half + at)), out + at);
     });
   }
-  for_each_vector<T>(length, [&](Index at, auto access) TENON_INLINE_LAMBDA {
-    Vec<T> total = access.load(rows + at);
-    for (Index r = 1; r < count; ++r) total = reduce_step<T, Step>(total, access.load(rows + r * stride + at));
-    access.store(total, out + at);
+  const auto reduce_vectors = [&](auto vectors, Index at, auto access) TENON_INLINE_LAMBDA {
+    Vec<T> totals[vectors];
+    const T* row = rows + at;
+    unroll<vectors>([&](int v) TENON_INLINE_LAMBDA { totals[v] = access.load(row + v * Vec<T>::lanes); });
+    for (Index left = count - 1; left > 0; --left) {
+      row += stride;
+      unroll<vectors>([&](int v) TENON_INLINE_LAMBDA {
+        totals[v] = reduce_step<T, Step>(totals[v], access.load(row + v * Vec<T>::lanes));
+      });
+    }
+    unroll<vectors>([&](int v) TENON_INLINE_LAMBDA { access.store(totals[v], out + at + v * Vec<T>::lanes); });
+  };
+  constexpr int chains = 4;  // each waits for its last step
+  Index done = 0;
+  for (; done + chains * Vec<T>::lanes <= length; done += chains * Vec<T>::lanes)
+    reduce_vectors(std::integral_constant<int, chains>(), done, WholeVector<T>());
+  for_each_vector<T>(length - done, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    reduce_vectors(std::integral_constant<int, 1>(), done + at, access);
   });
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "tenon/cpu/pointwise/copy.hpp"
+#include "tenon/cpu/resample/frame_neon.hpp"
 #include "tenon/vision/frame.hpp"
 
 namespace tenon::detail {
@@ -80,12 +81,19 @@ TENON_LAZY class CpuFrame {
     bytes_ = scratch_.add<float>(longest_ * lanes_, threads_);
     components_ = scratch_.add<float>(3 * max_pixels * lanes_, threads_);
     finished_ = scratch_.add<float>(3 * max_pixels * lanes_, threads_);
+#if TENON_NEON == 64
+    two_taps_ = neon::TwoTapFrame<>::of(cpu, op);
+    if (two_taps_) scratch_.add<std::byte>(std::max<Index>(two_taps_->scratch_bytes() - scratch_.bytes(), 0));
+#endif
   }
 
   Index scratch_bytes() const { return scratch_.bytes(); }
 
   /// Writes the part of the input that shows the frame, given as [channels, rows, columns].
   void run(const FramePlanes& planes, const TensorView<float>& output, std::byte* scratch) const {
+#if TENON_NEON == 64
+    if (two_taps_ && two_taps_->writes(output)) return two_taps_->run(planes, output, scratch);
+#endif
     cpu_.for_ranges(ceil_div(output.shape()[1], lanes_), threads_, [&](Index begin, Index end, int worker) {
       const Scratch mine{padded_.in(scratch, worker), words_.in(scratch, worker), bytes_.in(scratch, worker),
                          components_.in(scratch, worker), finished_.in(scratch, worker)};
@@ -230,6 +238,9 @@ TENON_LAZY class CpuFrame {
   ScratchLayout scratch_;
   ScratchLayout::Place<std::uint8_t> padded_;
   ScratchLayout::Place<float> words_, bytes_, components_, finished_;
+#if TENON_NEON == 64
+  std::optional<neon::TwoTapFrame<>> two_taps_;
+#endif
 };
 
 }  // namespace tenon::detail

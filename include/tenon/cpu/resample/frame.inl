@@ -1,5 +1,16 @@
 // The passes from a frame to a network's input. See frame.hpp for the contracts.
 
+/// As the rows of a gapless square. NEON has a store for just that.
+template <int Lanes, class V>
+TENON_INLINE void store_transposed(V* square, float* to) {
+  if constexpr (is_neon) {
+    store_interleaved(square, to);
+  } else {
+    transpose_square<Lanes>(square);
+    unroll<Lanes>([&](int i) TENON_INLINE_LAMBDA { square[i].store(to + i * Lanes); });
+  }
+}
+
 /// The words only pass through shuffles, so it does not matter that they are no floats.
 TENON_LAZY void transpose_words(const std::uint8_t* const* rows, Index bytes, float* words) {
   constexpr int lanes = Floats::lanes;
@@ -13,8 +24,7 @@ TENON_LAZY void transpose_words(const std::uint8_t* const* rows, Index bytes, fl
         // The processor follows fewer streams than there are rows here.
         prefetch<true>(reinterpret_cast<std::uintptr_t>(rows[i] + at) + 3 * memory_alignment);
       });
-      transpose_square<lanes>(square);
-      unroll<lanes>([&](int i) TENON_INLINE_LAMBDA { square[i].store(words + (at / 4 + i) * lanes); });
+      store_transposed<lanes>(square, words + at / 4 * lanes);
     }
   }
 }

@@ -13,12 +13,13 @@ namespace tenon::detail {
 constexpr float no_taps(bool takes_max) { return takes_max ? -unbounded<float>() : 0; }
 
 /// out[i] from taps[t * stride + i], for `count` taps and i below `length`.
+template <class T>
 struct Runs {
-  const float* taps;
+  const T* taps;
   Index stride;
-  const float* weights;
+  const T* weights;
   Index count, length;
-  float* out;
+  T* out;
   Index ahead;  ///< unless 0, what lies this much further is prefetched
 };
 
@@ -29,38 +30,41 @@ struct EvenRange {
 };
 
 /// out[i] from row[positions[...]]. Both tables hold, for each vector of outputs, `count` vectors of taps.
+template <class T>
 struct Gathers {
-  const float* row;
+  const T* row;
   const std::int32_t* positions;
-  const float* weights;
+  const T* weights;
   Index count, length;
-  float* out;
+  T* out;
   EvenRange even;
 };
 
+template <class T>
 struct SeparableKernels {
   /// For several runs, whose taps lie `step` apart, and whose results follow each other.
-  void (*runs)(Runs first, Index count, Index step);
+  void (*runs)(Runs<T> first, Index count, Index step);
   /// Runs for each of some output pixels, from a row of pixels of `length` channels.
-  void (*pixels)(Runs row, const AxisFilter::Taps* outputs, Index pixels, Index out_stride);
-  void (*gathered)(const Gathers&);
+  void (*pixels)(Runs<T> row, const AxisFilter::Taps* outputs, Index pixels, Index out_stride);
+  void (*gathered)(const Gathers<T>&);
 };
 
 }  // namespace tenon::detail
 
 #define TENON_KERNEL_FILE "tenon/cpu/resample/separable.inl"
-#include "tenon/cpu/simd/for_each_isa.inl"
+#include "tenon/cpu/simd/for_each_real.inl"
 
 namespace tenon::detail {
 
 /// Both images are planar with contiguous rows, or both have contiguous channels.
-TENON_LAZY class SeparableFilter final : public Kernel {
+template <class T>
+class SeparableFilter final : public Kernel {
  public:
   SeparableFilter(const Cpu& cpu, const Signature& signature, bool planar, bool takes_max, AxisFilter rows,
                   AxisFilter columns)
       : Kernel(signature),
         cpu_(cpu),
-        kernels_(TENON_FOR_ISA(cpu.isa, separable_kernels(takes_max))),
+        kernels_(TENON_FOR_REAL(T, cpu.isa, separable_kernels(takes_max))),
         takes_max_(takes_max),
         input_(signature.inputs[0]),
         output_(signature.output),
@@ -68,11 +72,11 @@ TENON_LAZY class SeparableFilter final : public Kernel {
         channels_(planar ? 1 : input_.shape[channel_axis]),
         rows_(std::move(rows)),
         columns_(std::move(columns)),
-        row_weights_(rows_.weights.begin(), rows_.weights.end()),
-        column_weights_(columns_.weights.begin(), columns_.weights.end()),
+        row_weights_(weights_of(rows_)),
+        column_weights_(weights_of(columns_)),
         threads_(cpu.threads_for((input_.elements() + output_.elements()) / 4)),
-        merged_row_(scratch_.add<float>(row_length() + 4, threads_)) {
-    const Index lanes = lanes_of<float>(cpu.isa);
+        merged_row_(scratch_.add<T>(row_length() + 4, threads_)) {
+    const Index lanes = lanes_of<T>(cpu.isa);
     const Index gather_bytes = round_up(output_.shape[column_axis] * channels_, lanes) * columns_.max_taps * 8;
     if (channels_ * 2 <= std::max<Index>(lanes, 2) && has_gapless_rows(output_) && row_length() < INT32_MAX &&
         gather_bytes <= affordable_table_bytes(signature)) {
@@ -84,7 +88,7 @@ TENON_LAZY class SeparableFilter final : public Kernel {
 
   Index scratch_bytes() const override { return scratch_.bytes(); }
   std::string algorithm() const override {
-    return positions_.empty() ? "separable, by channels" : "separable, by rows";
+    return text(prefix_for<T>, positions_.empty() ? "separable, by channels" : "separable, by rows");
   }
 
  private:
@@ -93,6 +97,12 @@ TENON_LAZY class SeparableFilter final : public Kernel {
     Index input_end, output_end;
     EvenRange even;
   };
+
+  static std::vector<T> weights_of(const AxisFilter& filter) {
+    std::vector<T> weights;
+    for (const double weight : filter.weights) weights.push_back(static_cast<float>(weight));
+    return weights;
+  }
 
   void plan_stretches(Index unit) {
     const Index width = output_.shape[column_axis], min_input = unit == 1 ? 2048 : 1024;
@@ -132,7 +142,7 @@ TENON_LAZY class SeparableFilter final : public Kernel {
   void plan_gathers(Index lanes) {
     const Index length = output_.shape[column_axis] * channels_, taps = columns_.max_taps;
     positions_.assign(to_size(round_up(length, lanes) * taps), static_cast<std::int32_t>(row_length()));
-    gather_weights_.assign(positions_.size(), 0);
+    gather_weights_.assign(positions_.size(), T{});
     for (Index i = 0; i < length; ++i) {
       const AxisFilter::Taps& from = columns_.outputs[to_size(i / channels_)];
       for (Index t = 0; t < from.count; ++t) {
@@ -146,22 +156,22 @@ TENON_LAZY class SeparableFilter final : public Kernel {
   void execute(const Arguments& arguments) const override {
     const Index height = output_.shape[row_axis];
     cpu_.for_ranges(output_.shape[batch_axis] * planes_ * height, threads_, [&](Index begin, Index end, int worker) {
-      float* merged = merged_row_.in(arguments.scratch, worker);
+      T* merged = merged_row_.in(arguments.scratch, worker);
       merged[row_length()] = no_taps(takes_max_);
       for (Index row = begin; row < end; ++row) {
         const Index y = row % height, plane = row / height % planes_, n = row / height / planes_;
         const auto start = [&](const TensorDesc& d) {
           return n * d.strides[batch_axis] + plane * d.strides[channel_axis];
         };
-        filter_row(arguments.input<float>(0) + start(input_), y, merged,
-                   static_cast<float*>(arguments.output) + start(output_) + y * output_.strides[row_axis]);
+        filter_row(arguments.input<T>(0) + start(input_), y, merged,
+                   static_cast<T*>(arguments.output) + start(output_) + y * output_.strides[row_axis]);
       }
     });
   }
 
   /// The passes take turns on stretches of the row. A stretch then stays in the level-1 cache, and memory has the next
   /// row's to deliver during the second pass.
-  void filter_row(const float* image, Index y, float* merged, float* out) const {
+  void filter_row(const T* image, Index y, T* merged, T* out) const {
     const AxisFilter::Taps& taps = rows_.outputs[to_size(y)];
     const Index row_stride = input_.strides[row_axis], pixel_stride = input_.strides[column_axis];
     const Index next_first = rows_.outputs[std::min(to_size(y) + 1, rows_.outputs.size() - 1)].first;
@@ -179,7 +189,7 @@ TENON_LAZY class SeparableFilter final : public Kernel {
     }
   }
 
-  void merge_columns(const float* merged, Index first, const Stretch& stretch, float* out) const {
+  void merge_columns(const T* merged, Index first, const Stretch& stretch, T* out) const {
     const Index pixels = stretch.output_end - first, entry = first * channels_ * columns_.max_taps;
     const Index out_stride = output_.strides[column_axis];
     if (positions_.empty())
@@ -191,18 +201,18 @@ TENON_LAZY class SeparableFilter final : public Kernel {
   }
 
   const Cpu& cpu_;
-  SeparableKernels kernels_;
+  SeparableKernels<T> kernels_;
   bool takes_max_;
   TensorDesc input_, output_;
   Index planes_, channels_;
   AxisFilter rows_, columns_;
-  std::vector<float> row_weights_, column_weights_, gather_weights_;
+  std::vector<T> row_weights_, column_weights_, gather_weights_;
   std::vector<std::int32_t> positions_;
   std::vector<Stretch> stretches_;
   bool prefetches_ = input_.dense_bytes() > cpu_.l2_bytes;
   int threads_;
   ScratchLayout scratch_;
-  ScratchLayout::Place<float> merged_row_;
+  ScratchLayout::Place<T> merged_row_;
 };
 
 /// Works in the input's arrangement, so that a frame is never transposed just to be shrunk. `filter_along(axis)` makes
@@ -219,12 +229,30 @@ KernelPtr prepare_separable(const Cpu& cpu, const Op& op, const Signature& signa
   const Staging staging{{restage(input)}, restage(output)};
   if (staging.is_needed()) return prepare_staged(cpu, op, signature, staging);
   signature.count_table(table_bytes);
-  return make_kernel<SeparableFilter<>>(cpu, signature, planar, takes_max, filter_along(row_axis),
-                                        filter_along(column_axis));
+#if TENON_ARMV82
+  if (output.type == DataType::float16)
+    return make_kernel<SeparableFilter<half>>(cpu, signature, planar, takes_max, filter_along(row_axis),
+                                              filter_along(column_axis));
+#endif
+  return make_kernel<SeparableFilter<float>>(cpu, signature, planar, takes_max, filter_along(row_axis),
+                                             filter_along(column_axis));
+}
+
+/// Halves are added up only where the sums are short. Their weights add up to 1, so that they cannot overflow.
+template <class Op>
+bool filters_in_halves(const Op& op, const Signature& signature, Index longest_sum) {
+  constexpr Index max_taps = 8;
+  return signature.inputs[0].type == signature.output.type && longest_sum <= max_taps &&
+         runs_from_tables(op, signature);
 }
 
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ResizeOp& op, const Signature& signature) {
-  if (signature.output.type != DataType::float32) return prepare_other_type(cpu, op, signature);
+  if (has_half_tensors(cpu, signature)) {
+    const bool blends_two = op.taps(row_axis).blends_two() && op.taps(column_axis).blends_two();
+    if (!blends_two || !filters_in_halves(op, signature, 2)) return prepare_as(DataType::float32, cpu, op, signature);
+  } else if (signature.output.type != DataType::float32) {
+    return prepare_other_type(cpu, op, signature);
+  }
   if (runs_from_tables(op, signature))
     return prepare_separable(cpu, op, signature, /*takes_max=*/false, op.table_bytes(),
                              [&](ImageAxis axis) { return op.taps(axis).table(); });
@@ -236,14 +264,19 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const ResizeOp& op, const Signa
 TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const PoolOp& op, const Signature& signature) {
   const TensorDesc &input = signature.inputs[0], &output = signature.output;
   if (!is_present(input)) return prepare_reference(op, signature);
-  if (element_size(output.type) <= 2) return prepare_other_type(cpu, op, signature);
+  if (has_half_tensors(cpu, signature)) {
+    const Index longest_sum = op.kind == Pooling::max ? 1 : std::max(op.window.rows.size, op.window.columns.size);
+    if (!filters_in_halves(op, signature, longest_sum)) return prepare_as(DataType::float32, cpu, op, signature);
+  } else if (element_size(output.type) <= 2) {
+    return prepare_other_type(cpu, op, signature);
+  }
   if (!is_floating(output.type)) {
     const auto as_double = [](const TensorDesc& desc) {
       return dense(DataType::float64, desc.shape, memory_order(desc));
     };
     return prepare_staged(cpu, op, signature, {{as_double(input)}, as_double(output)});
   }
-  if (output.type == DataType::float32 && runs_from_tables(op, signature))
+  if (output.type != DataType::float64 && runs_from_tables(op, signature))
     return prepare_separable(cpu, op, signature, op.kind == Pooling::max, op.table_bytes(signature),
                              [&](ImageAxis axis) { return op.filter(axis, signature); });
   return prepare_axis_passes(cpu, signature, !op.window.rows.is_identity(), !op.window.columns.is_identity(),

@@ -1,11 +1,20 @@
 // How kernels reach memory, and the lanes of their vectors.
 
-/// The same pointer, in a register, with its origin hidden. That keeps a compiler from rebuilding addresses in a way
-/// that needs more registers, or an index in every operand.
+/// The same pointer or integer, in a register, with its origin hidden. That keeps a compiler from rebuilding addresses
+/// in a way that needs more registers, or an index in every operand.
 template <class T>
-TENON_INLINE T* opaque(T* pointer) {
+TENON_INLINE T opaque(T value) {
 #if defined(__GNUC__)
-  __asm__("" : "+r"(pointer));
+  __asm__("" : "+r"(value));
+#endif
+  return value;
+}
+
+/// The same, and a different one at each call, so that what it points to is loaded again.
+template <class T>
+TENON_INLINE T* untraceable(T* pointer) {
+#if defined(__GNUC__)
+  __asm__ volatile("" : "+r"(pointer));
 #endif
   return pointer;
 }
@@ -25,7 +34,7 @@ TENON_INLINE void settle([[maybe_unused]] Vectors&... sums) {
 #if TENON_NEON && defined(__GNUC__) && TENON_OPTIMIZED
   const auto one = [&](auto& sum) TENON_INLINE_LAMBDA {
     if constexpr (sizeof sum == 16) {
-      typename decltype(sum.value)::register_type native = sum.value;
+      typename std::remove_reference_t<decltype(sum)>::Register native = sum.value;
       __asm__ volatile("" : "+w"(native) : : "memory");
       sum.value = native;
     }

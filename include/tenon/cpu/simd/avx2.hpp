@@ -12,7 +12,7 @@ TENON_TARGET_BEGIN(TENON_AVX2_FEATURES)
 namespace tenon::detail::avx2 {
 
 constexpr int mr = 6, nr_vectors = 2;  // 12 sums, a row of B and a broadcast: 15 of 16 registers
-constexpr bool multiplies_by_lane = false, shuffles_by_index = true;
+constexpr bool is_neon = false, shuffles_by_index = true;
 
 template <class T>
 struct Vec;
@@ -54,7 +54,8 @@ struct Vec<double> {
   }
 };
 
-using Floats = Vec<float>;
+using Real = float;
+using Floats = Vec<Real>;
 using Doubles = Vec<double>;
 
 TENON_INLINE Floats operator+(Floats a, Floats b) { return {_mm256_add_ps(a.value, b.value)}; }

@@ -11,7 +11,7 @@ TENON_TARGET_BEGIN(TENON_AVX512_FEATURES)
 namespace tenon::detail::avx512 {
 
 constexpr int mr = 6, nr_vectors = 4;  // 24 sums, a row of B and a broadcast: 29 of 32 registers
-constexpr bool multiplies_by_lane = false, shuffles_by_index = true;
+constexpr bool is_neon = false, shuffles_by_index = true;
 
 template <class T>
 struct Vec;
@@ -42,7 +42,8 @@ struct Vec<double> {
   TENON_INLINE void store(double* to, int count) const { _mm512_mask_storeu_pd(to, first(count), value); }
 };
 
-using Floats = Vec<float>;
+using Real = float;
+using Floats = Vec<Real>;
 using Doubles = Vec<double>;
 
 TENON_INLINE Floats operator+(Floats a, Floats b) { return {_mm512_add_ps(a.value, b.value)}; }

@@ -2,7 +2,7 @@
 
 /// Calls `body` with each position as an integral_constant.
 template <class Body, int... Positions>
-TENON_INLINE void for_each_constant(std::integer_sequence<int, Positions...>, const Body& body) {
+TENON_INLINE void for_each_constant(std::integer_sequence<int, Positions...>, [[maybe_unused]] const Body& body) {
   (body(std::integral_constant<int, Positions>()), ...);
 }
 

@@ -3,7 +3,7 @@
 
 #include <xsimd/xsimd.hpp>
 
-#include "tenon/cpu/platform/isa.hpp"
+#include "tenon/cpu/simd/arm_assembly.hpp"
 #include "tenon/cpu/simd/scalar.hpp"
 
 namespace tenon::detail::neon {
@@ -16,23 +16,44 @@ using Architecture = xsimd::neon64;
 constexpr int mr = 4, nr_vectors = 2;  // 14 of 16
 using Architecture = xsimd::neon;
 #endif
-constexpr bool multiplies_by_lane = true, shuffles_by_index = false;
+constexpr bool is_neon = true, shuffles_by_index = false;
 
 #include "tenon/cpu/simd/xsimd_vec.inl"
 
 // These instructions give a NaN from either side.
 TENON_INLINE Floats max(Floats a, Floats b) { return {vmaxq_f32(a.value, b.value)}; }
 TENON_INLINE Floats min(Floats a, Floats b) { return {vminq_f32(a.value, b.value)}; }
+/// Adding 2^23 leaves the biased exponent in the low bits, at a quarter of the cost of a conversion.
+TENON_INLINE Floats pow2(Floats n) {
+  const uint32x4_t biased = vreinterpretq_u32_f32(vaddq_f32(n.value, vdupq_n_f32(0x1p23F + 127)));
+  return {vreinterpretq_f32_u32(vshlq_n_u32(biased, 23))};
+}
 TENON_INLINE Floats exponent_of(Floats x) {
   const int32x4_t biased = vshrq_n_s32(vreinterpretq_s32_f32(vabsq_f32(x.value)), 23);
   return {vcvtq_f32_s32(vsubq_s32(biased, vdupq_n_s32(127)))};
 }
 
 TENON_INLINE Floats even_lanes(Floats a, Floats b) { return {vuzpq_f32(a.value, b.value).val[0]}; }
+/// Every third element, from each of the first three on.
+TENON_INLINE void load_triples(const float* from, Floats* three) {
+  const float32x4x3_t parts = vld3q_f32(from);
+  for (int i = 0; i < 3; ++i) three[i] = {parts.val[i]};
+}
+TENON_INLINE void store_interleaved(const Floats* four, float* to) {
+  const float32x4x4_t parts{{four[0].value, four[1].value, four[2].value, four[3].value}};
+  vst4q_f32(to, parts);
+}
 template <int Byte>
 TENON_INLINE Floats load_byte(const float* words) {
-  const uint32x4_t shifted = vshlq_u32(vreinterpretq_u32_f32(vld1q_f32(words)), vdupq_n_s32(-8 * Byte));
-  return {vcvtq_f32_u32(vandq_u32(shifted, vdupq_n_u32(255)))};
+  const uint32x4_t all = vreinterpretq_u32_f32(vld1q_f32(words));
+#if TENON_NEON == 64  // a look-up past the table gives 0
+  static constexpr std::uint32_t picks[] = {0xFFFFFF00U + Byte, 0xFFFFFF04U + Byte, 0xFFFFFF08U + Byte,
+                                            0xFFFFFF0CU + Byte};
+  return {vcvtq_f32_u32(
+      vreinterpretq_u32_u8(vqtbl1q_u8(vreinterpretq_u8_u32(all), vreinterpretq_u8_u32(vld1q_u32(picks)))))};
+#else
+  return {vcvtq_f32_u32(vandq_u32(vshlq_u32(all, vdupq_n_s32(-8 * Byte)), vdupq_n_u32(255)))};
+#endif
 }
 
 #if TENON_NEON == 64
@@ -42,6 +63,7 @@ using Doubles = Vec<double>;
 
 TENON_INLINE Doubles max(Doubles a, Doubles b) { return {vmaxq_f64(a.value, b.value)}; }
 TENON_INLINE Doubles min(Doubles a, Doubles b) { return {vminq_f64(a.value, b.value)}; }
+TENON_INLINE Floats floor(Floats x) { return {vrndmq_f32(x.value)}; }
 // xsimd 8 only estimates these two.
 TENON_INLINE Floats operator/(Floats a, Floats b) { return {vdivq_f32(a.value, b.value)}; }
 TENON_INLINE Floats sqrt(Floats x) { return {vsqrtq_f32(x.value)}; }
@@ -52,6 +74,13 @@ TENON_INLINE Floats fma_by_lane(Floats a, std::integral_constant<int, Lane>, Flo
   const float32x4_t x = a.value, y = b.value, z = sum.value;  // Clang's intrinsic is a macro
   return {vfmaq_laneq_f32(z, y, x, Lane)};
 }
+#if TENON_ARM_ASSEMBLY
+/// The same, at just this place in the code.
+template <int Lane>
+TENON_INLINE Floats fma_by_lane_here(Floats a, std::integral_constant<int, Lane>, Floats b, Floats sum) {
+  return {arm::fmla_by_lane<Lane>(sum.value, b.value, a.value)};
+}
+#endif
 template <int Lane>
 TENON_INLINE Doubles fma_by_lane(Doubles a, std::integral_constant<int, Lane>, Doubles b, Doubles sum) {
   const float64x2_t x = a.value, y = b.value, z = sum.value;
@@ -62,6 +91,7 @@ TENON_INLINE Doubles fma_by_lane(Doubles a, std::integral_constant<int, Lane>, D
 template <class T>
 using Vec = std::conditional_t<std::is_same_v<T, double>, one_lane::Vec<T>, BatchVec<T> >;
 
+TENON_INLINE Floats floor(Floats x) { return {xsimd::floor(x.value)}; }
 TENON_INLINE Floats operator/(Floats a, Floats b) {
   float x[4], y[4];
   a.store(x);

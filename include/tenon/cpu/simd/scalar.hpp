@@ -47,13 +47,14 @@ using one_lane::Vec;
 
 /// The microkernel of the matrix product: rows by vectors of sums.
 constexpr int mr = 4, nr_vectors = 2;
-/// Whether fma_by_lane(a, lane, b, sum) exists, and is cheaper than a broadcast from memory.
-constexpr bool multiplies_by_lane = false;
+/// NEON has fma_by_lane(a, lane, b, sum), which is cheaper than a broadcast from memory.
+constexpr bool is_neon = false;
 /// Whether shuffle(x, order) exists, which gives x[order[0]], x[order[1]] and so on.
 constexpr bool shuffles_by_index = false;
 
-// The rest is needed for float only.
-using Floats = Vec<float>;
+// The rest is needed for float only. halves.hpp has another Real, and the kernels that it shares say so.
+using Real = float;
+using Floats = Vec<Real>;
 
 inline Floats abs(Floats x) { return {std::abs(x.value)}; }
 inline Floats sqrt(Floats x) { return {std::sqrt(x.value)}; }

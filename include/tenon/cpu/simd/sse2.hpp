@@ -9,10 +9,13 @@ namespace tenon::detail::sse2 {
 
 // With no fused multiply-add, each product needs a spare register: 10 sums leave enough of the 16.
 constexpr int mr = 5, nr_vectors = 2;
-constexpr bool multiplies_by_lane = false, shuffles_by_index = false;
+constexpr bool is_neon = false, shuffles_by_index = false;
 
 using Architecture = xsimd::sse2;
 #include "tenon/cpu/simd/xsimd_vec.inl"
+
+TENON_INLINE Floats floor(Floats x) { return {xsimd::floor(x.value)}; }
+TENON_INLINE Floats pow2(Floats n) { return {xsimd::ldexp(Floats::Batch(1.0F), xsimd::to_int(n.value))}; }
 
 template <class T>
 using Vec = BatchVec<T>;

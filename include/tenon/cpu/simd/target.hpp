@@ -37,8 +37,10 @@
 #endif
 #if defined(__clang__)
 #define TENON_ARMV82_FEATURES "dotprod,fullfp16"
+#define TENON_ARMV86_FEATURES "dotprod,fullfp16,i8mm,bf16"
 #else
 #define TENON_ARMV82_FEATURES "+dotprod+fp16"
+#define TENON_ARMV86_FEATURES "+dotprod+fp16+i8mm+bf16"
 #endif
 
 /// For loops that are left to the compiler to vectorise. They wait for memory, so one wide copy serves AVX-512 too.

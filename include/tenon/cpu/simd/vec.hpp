@@ -27,11 +27,6 @@
 
 namespace tenon::detail {
 
-template <class T>
-Index lanes_of(Isa isa) {
-  return TENON_FOR_ISA(isa, Vec<T>::lanes);
-}
-
 /// Asks for a cache line in the level-2 cache or, if it is needed `Soon`, in the nearest. Any address will do.
 template <bool Soon = false>
 TENON_INLINE void prefetch([[maybe_unused]] std::uintptr_t address) {

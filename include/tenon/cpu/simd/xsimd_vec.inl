@@ -4,6 +4,7 @@
 template <class T>
 struct BatchVec {
   using Batch = xsimd::batch<T, Architecture>;
+  using Register = typename Batch::register_type;
   static constexpr int lanes = static_cast<int>(Batch::size);
   Batch value;
 
@@ -44,11 +45,10 @@ TENON_INLINE BatchVec<T> fma(BatchVec<T> a, BatchVec<T> b, BatchVec<T> c) {
   return {xsimd::fma(a.value, b.value, c.value)};
 }
 
-using Floats = BatchVec<float>;
+using Real = float;
+using Floats = BatchVec<Real>;
 
 TENON_INLINE Floats abs(Floats x) { return {xsimd::abs(x.value)}; }
-TENON_INLINE Floats floor(Floats x) { return {xsimd::floor(x.value)}; }
-TENON_INLINE Floats pow2(Floats n) { return {xsimd::ldexp(Floats::Batch(1.0F), xsimd::to_int(n.value))}; }
 TENON_INLINE Floats if_equal(Floats a, Floats b, Floats yes, Floats no) {
   return {xsimd::select(a.value == b.value, yes.value, no.value)};
 }

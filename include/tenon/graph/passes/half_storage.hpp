@@ -5,6 +5,16 @@
 
 namespace tenon::detail {
 
+/// Gives the chosen storages, of float, a type of 16 bits.
+TENON_SETUP void narrow_storages(Program& program, const std::vector<bool>& chosen, DataType type) {
+  for (std::size_t i = 0; i < chosen.size(); ++i)
+    if (chosen[i]) program.storages[i].bytes /= 2;
+  for (Step& step : program.steps)
+    for_each_operand(step, [&](Operand& x) {
+      if (chosen[x.storage]) x.desc.type = type;
+    });
+}
+
 /// Only what a convolution, product, pooling or resize touches is halved. That is nearly all the traffic, and it leaves
 /// the range and precision of float to the rest, such as the squares of a normalisation and a detector's boxes.
 template <class IsOnGpu>
@@ -21,12 +31,8 @@ void store_in_half(Program& program, const IsOnGpu& is_on_gpu) {
         refused[x.storage] = true;
     });
   }
-  for (std::size_t i = 0; i < wanted.size(); ++i)
-    if (wanted[i] && !refused[i]) program.storages[i].bytes /= 2;
-  for (Step& step : program.steps)
-    for_each_operand(step, [&](Operand& x) {
-      if (wanted[x.storage] && !refused[x.storage]) x.desc.type = DataType::float16;
-    });
+  for (std::size_t i = 0; i < wanted.size(); ++i) wanted[i] = wanted[i] && !refused[i];
+  narrow_storages(program, wanted, DataType::float16);
 }
 
 }  // namespace tenon::detail

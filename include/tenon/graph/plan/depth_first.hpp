@@ -150,9 +150,8 @@ class FusionGroup {
 
   TENON_SETUP static bool works_in_row_tiles(const Program& program, const Step& step) {
     const WindowAxis* window = sliding_rows(step.op);
-    if (!window || step.output().rank() != 4 || (step.output().type() != DataType::float32 && !is_quantized(step.op)) ||
-        !step.inputs[0])
-      return false;
+    const bool is_real = window && is_floating(step.output().type()) && step.output().type() != DataType::float64;
+    if (!window || step.output().rank() != 4 || (!is_real && !is_quantized(step.op)) || !step.inputs[0]) return false;
     if (convolves(step.op) && !program.constant_of(step.inputs[ConvOp::weights])) return false;
     const auto* pool = step.op.as<PoolOp>();
     if (pool && !runs_from_tables(*pool, program.signature_of(step))) return false;

@@ -68,6 +68,7 @@ struct ByteVec {
 };
 
 struct Narrowed {
+  static constexpr bool saturates = true;
   __m256i bytes;
 
   struct Limits {

@@ -67,6 +67,7 @@ struct ByteVec {
 };
 
 struct Narrowed {
+  static constexpr bool saturates = true;
   __m512i bytes;
 
   struct Limits {

@@ -52,6 +52,8 @@ struct ByteVec {
 
 /// Four vectors of steps, as unsigned quantised values.
 struct Narrowed {
+  /// Whether it takes steps below the lowest value. If not, only their low bytes count.
+  static constexpr bool saturates = true;
   std::array<std::uint8_t, 4> bytes;
 
   /// What is the same for many, in the form that suits the instructions.

@@ -20,6 +20,7 @@ TENON_INLINE Ints times(Ints a, Ints b) {
   return {_mm_unpacklo_epi32(_mm_shuffle_epi32(even, 8), _mm_shuffle_epi32(odd, 8))};
 }
 TENON_INLINE Ints larger(Ints a, Ints b) { return {xsimd::max(a.value, b.value)}; }
+TENON_INLINE Ints larger_bytes(Ints a, Ints b) { return {_mm_max_epu8(a.value, b.value)}; }
 TENON_INLINE Ints flipped(Ints x, Ints bits) { return {x.value ^ bits.value}; }
 TENON_INLINE Floats to_floats(Ints x) { return {_mm_cvtepi32_ps(x.value)}; }
 TENON_INLINE Ints to_nearest(Floats x) { return {_mm_cvtps_epi32(x.value)}; }
@@ -66,6 +67,7 @@ struct ByteVec {
 };
 
 struct Narrowed {
+  static constexpr bool saturates = true;
   __m128i bytes;
 
   struct Limits {

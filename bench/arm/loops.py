@@ -1,12 +1,11 @@
 #!/usr/bin/env python3
 """Count what the NEON kernels' main loops hold, and model their cycles with llvm-mca. Prints Markdown.
 
-Fails if a loop spills, or if the GEMM loop is over 15% above its multiply-adds on AArch64's out-of-order core.
+Fails if a loop spills, or if a GEMM loop copies more than two vectors or is over 15% above its multiply-adds.
 Needs g++-aarch64-linux-gnu, g++-arm-linux-gnueabihf, clang and llvm-19.
 """
 
 import argparse
-import math
 import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -15,21 +14,31 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 KERNELS = {
-    "GEMM and convolution": r"Microkernel<float, .*>::multiply\(",
+    "GEMM, float": r"neon::Microkernel<float, .*ByLaneLoop.*>::multiply\(",
+    "GEMM, int8 as 16 bits": r"neon::Microkernel<int, .*ByLaneLoop.*>::multiply\(",
     "First layer": r"direct_row<2, 2>\(",
-    "Depthwise 3x3": r"depthwise_row<3, 1, false>\(",
-    "Depthwise 5x5": r"depthwise_row<5, 1, false>\(",
+    "Depthwise 3x3": r"depthwise_row<3, 1, false, 0>\(",
+    "Depthwise 5x5": r"depthwise_row<5, 1, false, 0>\(",
     "Winograd input": r"winograd_input<6, true>\(",
     "Winograd output": r"winograd_output<6, 4, true>\(",
-    "int8 GEMM": r"neon::Microkernel<int, .*>::multiply\(",
 }
-AARCH64_KERNELS = {"int8 GEMM, by bytes": r"neon_bytes::Microkernel<int, .*>::multiply\("}
-ARMV82_KERNELS = {
-    "int8 GEMM, dot product": r"armv82::Microkernel<int, .*>::multiply\(",
-    "fp16 GEMM": r"armv82::Microkernel<unsigned short, .*>::multiply\(",
+AARCH64_KERNELS = {
+    "GEMM, int8 by bytes": r"Microkernel<int, .*BytesLoop.*>::multiply\(",
+    "GEMM, int8 by dot products": r"armv82::Microkernel<int, .*ByLaneLoop.*>::multiply\(",
+    "GEMM, int8 by matrices": r"Microkernel<int, .*MatrixLoop.*>::multiply\(",
+    "GEMM, bf16 by matrices": r"Microkernel<float, .*MatrixLoop.*>::multiply\(",
+    "GEMM, fp16": r"halves::Microkernel<.*ByLaneLoop.*>::multiply\(",
+    "int8 depthwise 3x3": r"neon::slide_quantized<3, 1, false, .*>\(",
+    "int8 depthwise 3x3, by dot products": r"armv82::slide_quantized<3, 1, false, .*>\(",
+    "In order, A53, float": r"Microkernel<float, .*A53Loop.*>::multiply\(",
+    "In order, A55, float": r"Microkernel<float, .*A55Loop.*>::multiply\(",
+    "In order, A55, int8": r"Microkernel<int, .*A55Loop.*>::multiply\(",
+    "In order, A55, fp16": r"halves::Microkernel<.*A55Loop.*>::multiply\(",
 }
-MULTIPLY_ADD = re.compile(r"(fml[as]|vml[as]|vfm[as]|smlal2?|smull|vmlal|vmull|sdot)\b")
-STACK_ACCESS = re.compile(r"(v?ld|v?st).*\[(sp|x29)\b|v?(push|pop)|v(ld|st)m")
+ARMV7_KERNELS = {"int8 depthwise 3x3": r"convolve_some<3, 3, 1, 0, 4>\("}
+MULTIPLY_ADD = re.compile(r"(fml[as]|vml[as]|vfm[as]|smlal2?|smull|vmlal|vmull|sdot|smmla|bfmmla)\b")
+VECTOR_COPY = re.compile(r"(mov\s+v\d+\.16b|vmov\s+q|vorr\s+q)")
+STACK_ACCESS = re.compile(r"(v?ld|v?st).*\[(sp\b|x29, #-)|v?(push|pop)|v(ld|st)m")
 
 
 @dataclass
@@ -37,17 +46,17 @@ class Target:
     name: str
     triple: str
     flags: list[str]
-    cores: list[str]  # the last is out of order; LLVM models no in-order core for ARMv7's NEON
+    core: str  # out of order: llvm-mca overcharges loops that are scheduled for the others
 
     def assembly(self, compiler: str) -> str:
         start = [f"{self.triple}-g++", "-Wno-psabi"] if compiler == "GCC" else ["clang++", f"--target={self.triple}"]
         options = ["-std=c++17", "-O2", "-S", "-o", "-", f"-I{ROOT}/include", "-idirafter", "/usr/include"]
-        return output_of([*start, *self.flags, *options, f"{ROOT}/bench/tools/neon_loops.cpp"])
+        return output_of([*start, *self.flags, *options, f"{ROOT}/bench/arm/loops.cpp"])
 
 
 TARGETS = [
-    Target("AArch64", "aarch64-linux-gnu", [], ["cortex-a53", "cortex-a55", "neoverse-n1"]),
-    Target("ARMv7", "arm-linux-gnueabihf", ["-mfpu=neon-vfpv4", "-mthumb"], ["cortex-a57"]),
+    Target("AArch64", "aarch64-linux-gnu", [], "neoverse-n1"),
+    Target("ARMv7", "arm-linux-gnueabihf", ["-mfpu=neon-vfpv4", "-mthumb"], "cortex-a57"),
 ]
 
 
@@ -61,7 +70,7 @@ def function_lines(assembly: str, pattern: str) -> list[str]:
     names = output_of(["c++filt"], "\n".join(symbols)).splitlines()
     (symbol,) = (s for s, name in zip(symbols, names, strict=True) if re.search(pattern, name) and "{" not in name)
     body = assembly.split(f"\n{symbol}:")[1].split("\t.size")[0]
-    lines = (re.sub(r"(//|@).*", "", line).strip() for line in body.splitlines())
+    lines = (re.sub(r"(//|@|^#(NO_)?APP).*", "", line).strip() for line in body.splitlines())
     return [line for line in lines if line and (line.endswith(":") or not line.startswith("."))]
 
 
@@ -92,31 +101,28 @@ def main() -> None:
     args = parser.parse_args()
     faults = []
     for target in TARGETS:
-        print(f"| {target.name} loop | Compiler | Instructions | Multiply-adds | Spills | ", end="")
-        print(" | ".join(target.cores) + " | Bound |\n|---|---|" + "--:|" * (len(target.cores) + 4))
+        print(f"| {target.name} loop | Compiler | Instructions | Multiply-adds | Spills | Copies | Cycles | Bound |")
+        print("|---|---|" + "--:|" * 6)
         with ThreadPoolExecutor() as pool:
             assemblies = dict(zip(("GCC", "Clang"), pool.map(target.assembly, ("GCC", "Clang")), strict=True))
-        for kernel, pattern in (
-            KERNELS | (AARCH64_KERNELS | ARMV82_KERNELS if target.name == "AArch64" else {})
-        ).items():
+        for kernel, pattern in (KERNELS | (AARCH64_KERNELS if target.name == "AArch64" else ARMV7_KERNELS)).items():
             for compiler, assembly in assemblies.items():
                 loop = main_loop(function_lines(assembly, pattern))
-                arithmetic, spills = (list(filter(kind.match, loop)) for kind in (MULTIPLY_ADD, STACK_ACCESS))
-                cycles = [
-                    math.nan
-                    if core == "cortex-a53" and kernel in ARMV82_KERNELS
-                    else modelled(args.mca, target, core, loop, "Total Cycles") / 100
-                    for core in target.cores
-                ]
-                bound = modelled(args.mca, target, target.cores[-1], arithmetic, "Block RThroughput")
-                figures = " | ".join(f"{n:.0f}" for n in (len(loop), len(arithmetic), len(spills), *cycles, bound))
-                figures = figures.replace("nan", "")
-                print(f"| {kernel} | {compiler} | {figures} |", *(loop if args.show else []), sep="\n    ")
-                if spills or (kernel.startswith("GEMM") and target.name == "AArch64" and cycles[-1] > 1.15 * bound):
+                arithmetic, spills, copies = (
+                    list(filter(kind.match, loop)) for kind in (MULTIPLY_ADD, STACK_ACCESS, VECTOR_COPY)
+                )
+                core = "neoverse-n2" if "matrices" in kernel else target.core
+                cycles = modelled(args.mca, target, core, loop, "Total Cycles") / 100
+                bound = modelled(args.mca, target, core, arithmetic, "Block RThroughput")
+                timed = f"{cycles:.1f} | {bound:.0f}" if not kernel.startswith("In order") else " | "
+                counts = " | ".join(str(len(lines)) for lines in (loop, arithmetic, spills, copies))
+                print(f"| {kernel} | {compiler} | {counts} | {timed} |", *(loop if args.show else []), sep="\n    ")
+                is_product = kernel.startswith(("GEMM", "In order"))
+                if spills or (is_product and len(copies) > 2) or (kernel.startswith("GEMM") and cycles > 1.15 * bound):
                     faults.append(f"{kernel} on {target.name} with {compiler}")
         print()
     if faults:
-        raise SystemExit("These loops spill, or miss their bound: " + "; ".join(faults))
+        raise SystemExit("These loops spill, copy, or miss their bound: " + "; ".join(faults))
 
 
 if __name__ == "__main__":

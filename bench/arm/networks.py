@@ -40,6 +40,7 @@ class Subject:
         self.model = model.resolve()
         self.folder = folder / "models" / f"{model.stem}-{hashlib.sha256(model.read_bytes()).hexdigest()[:8]}"
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.doubts: dict[str, str] = {}
         random = np.random.default_rng(0)
         if model.suffix == ".tflite":
             interpreter = Interpreter(str(model))
@@ -83,9 +84,9 @@ class Subject:
 
     def check(self, runtime: str, output: Any, precision: str) -> None:
         actual, expected = (np.asarray(x, np.float64).ravel() for x in (output, self.expected))
-        error = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
+        error = np.linalg.norm(actual - expected) / max(float(np.linalg.norm(expected)), 1e-30)
         if not error <= TOLERANCES["narrow" if self.is_quantized or precision != "fp32" else "exact"]:
-            raise SystemExit(f"{self.model.name}: the output of {runtime} is off by {error:.2g} of its length")
+            self.doubts[runtime] = f"{self.model.stem}: the output of {runtime} is off by {error:.2g} of its length."
 
 
 def measure(emulator: Emulator, subject: Subject, runtime: str, precision: str) -> list[cycles.Block] | None:
@@ -138,9 +139,9 @@ def main() -> None:
     emulator = Emulator(args.core, args.folder.resolve())
     emulator.build_tenon()
     runtimes = ["Tenon", *args.peers]
+    subjects = [Subject(model, args.folder.resolve()) for model in args.models]
 
-    def measure_all(model: Path) -> list[list[cycles.Block] | None]:
-        subject = Subject(model, args.folder.resolve())
+    def measure_all(subject: Subject) -> list[list[cycles.Block] | None]:
         return [measure(emulator, subject, runtime, args.precision) for runtime in runtimes]
 
     unit = "modelled cycles" if emulator.core.llvm_model else "instructions"
@@ -148,7 +149,7 @@ def main() -> None:
     print(f"| Model | {' | '.join(runtimes)} | Ratio |\n|---|" + "--:|" * (len(runtimes) + 1))
     ratios, profiles = [], []
     with ThreadPoolExecutor(max_workers=2) as pool:
-        for model, results in zip(args.models, pool.map(measure_all, args.models), strict=True):
+        for model, results in zip(args.models, pool.map(measure_all, subjects), strict=True):
             ours, *theirs = (millions(blocks) for blocks in results if blocks)
             ratios += [min(theirs) / ours] if theirs else []
             cells = [f"{millions(blocks):.2f}" if blocks else "" for blocks in results]
@@ -158,6 +159,8 @@ def main() -> None:
         print(f"\nThe geometric mean is {statistics.geometric_mean(ratios):.2f}, and the lowest {min(ratios):.2f}.")
     for title, blocks in profiles if args.profile or args.list else []:
         print_profile(title, blocks, emulator.probe, args.list)
+    print("", *(doubt for subject in subjects for doubt in subject.doubts.values()), sep="\n")
+    sys.exit(any("Tenon" in subject.doubts for subject in subjects))
 
 
 if __name__ == "__main__":
