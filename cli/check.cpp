@@ -158,12 +158,72 @@ void check_integer_kernels(const Context& context, Checker& checker) {
   }
 }
 
+/// Between two others, a layer has halves on both sides in fp16, which some variants need.
+tenon::Model between_convolutions() {
+  tenon::Model model;
+  auto x = model.conv2d(model.input("x", {1, 4, 25, 13}), random({24, 4, 1, 1}));
+  x = model.conv2d(x, random({72, 24, 3, 3}), random({72}), {{2, 1}, 1, 1, 1, tenon::Activation::relu()});
+  model.output("y", model.conv2d(x, random({4, 72, 1, 1})));
+  return model;
+}
+
+tenon::Model attention() {
+  tenon::Model model;
+  const auto x = model.input("x", {2, 70, 24});
+  const auto keys = model.permute(model.matmul(x, random({24, 24})), {0, 2, 1});
+  model.output("y", model.matmul(model.softmax(model.matmul(x, keys)), x));
+  return model;
+}
+
+/// Checks one subject on a device, and returns its algorithm.
+using CheckOn = std::function<std::string(const Context&)>;
+
+/// Takes each subject through the variants that apply to it, and knows which have not run yet.
+class Variants {
+ public:
+  explicit Variants(const Context& context)
+      : context_(context), all_(context.gpu_variants()), unchecked_(all_.begin(), all_.end()) {}
+
+  /// `family` is the start of their names, or "tile".
+  void check(const std::string& family, const CheckOn& check_on, bool only_unchecked = false) {
+    check_on(context_);
+    for (const std::string& variant : all_) {
+      const auto starts_with = [&](const std::string& start) { return variant.rfind(start, 0) == 0; };
+      const bool is_tile = starts_with("local") || starts_with("register") || starts_with("matrices");
+      const bool applies = starts_with("fixed") || (family == "tile" ? is_tile : starts_with(family));
+      if (family.empty() || !applies || (only_unchecked && unchecked_.count(variant) == 0)) continue;
+      if (check_on(context_.with_gpu_variant(variant)).find(variant) != std::string::npos) unchecked_.erase(variant);
+    }
+  }
+
+  void note_those_left() const {
+    for (const std::string& variant : unchecked_)
+      note("Skipped " + variant + ": this device cannot run it, so it is never used.");
+  }
+
+ private:
+  Context context_;
+  std::vector<std::string> all_;
+  std::set<std::string> unchecked_;
+};
+
+CheckOn network_check(const std::string& name, const tenon::Model& model, Checker& checker) {
+  const Tensor<float> input = random(*model.inputs()[0].shape),
+                      expected = tenon::Network(Context("reference"), model).run(input);
+  return [=, &checker](const Context& device) {
+    const tenon::Network network(device, model);
+    std::string algorithm = network.plan().steps.at(1).algorithm;
+    show_progress("checking " + name + ": " + algorithm);
+    checker.compare(name, algorithm, network.run(input), expected);
+    return algorithm;
+  };
+}
+
 void check_kernels(const Context& context, Checker& checker) {
-  if (context.gpu_name().empty()) check_integer_kernels(context, checker);
+  check_integer_kernels(context, checker);
   checker.allow(context.precision() == tenon::Precision::fp32 ? kernel_tolerance : rounding_tolerance);
   const Context reference("reference");
-  const std::vector<std::string> variants = context.gpu_variants();
-  std::set<std::string> unchecked(variants.begin(), variants.end());
+  Variants variants(context);
   for (const Probe& probe : probes()) {
     const Tensor<float> input = random(probe.input), expected = probe.prepare(reference, probe.input).run(input);
     const auto check_on = [&](const Context& device) {
@@ -172,15 +232,13 @@ void check_kernels(const Context& context, Checker& checker) {
       checker.compare(probe.name, op.algorithm(), op.run(input), expected);
       return op.algorithm();
     };
-    check_on(context);
-    for (const std::string& variant : variants) {
-      const bool is_tile = variant.rfind("local", 0) == 0 || variant.rfind("register", 0) == 0;
-      if (probe.family.empty() || !(probe.family == "tile" ? is_tile : variant.rfind(probe.family, 0) == 0)) continue;
-      if (check_on(context.with_gpu_variant(variant)).find(variant) != std::string::npos) unchecked.erase(variant);
-    }
+    variants.check(probe.family, check_on);
   }
-  for (const std::string& variant : unchecked)
-    note("Skipped " + variant + ": this device cannot run it, so it is never used.");
+  variants.check("attention", network_check("attention", attention(), checker));
+  if (context.precision() == tenon::Precision::fp16)
+    variants.check("tile", network_check("convolution of halves", between_convolutions(), checker),
+                   /*only_unchecked=*/true);
+  variants.note_those_left();
 }
 
 /// Asks for the result of each step, which leaves the fusion of layers as it is in a real run.

@@ -11,7 +11,12 @@ tests='[gpu]~[large]~[fake]'
 case $1 in
   validation)
     device=vulkan
-    export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+    export VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+    if [[ ${VK_LAYER_PATH:-} ]]; then # newer layers than Debian's
+      export VK_LAYER_VALIDATE_SYNC=1 VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC=1
+    else
+      export VK_LAYER_ENABLES=VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT
+    fi
     # The loader says nothing of a layer that it cannot find.
     VK_LOADER_DEBUG=layer "$bin/tenon" devices >"$work/loader" 2>&1
     grep -q 'Insert instance layer.*validation' "$work/loader"
@@ -38,6 +43,7 @@ esac
 status=0
 {
   "$bin/tenon" check --device $device --tuning-seconds 0 &&
+    "$bin/own-$device" "$(dirname "$0")/../examples/digits/digits.onnx" &&
     TENON_TEST_GPU=$device "$bin/tenon-tests" "${2:-$tests}"
 } >"$work/log" 2>&1 || status=$?
 if ((status != 0)) || grep -Eq "$complaint" "$work/log"; then

@@ -6,7 +6,12 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PUBLIC_HEADERS = ["-include", "tenon/quantizer.hpp", "-x", "c++", "include/tenon/tenon.hpp"]
+PUBLIC_HEADERS = [
+    *(f"--include=tenon/{name}.hpp" for name in ("quantizer", "opencl", "vulkan")),
+    "-x",
+    "c++",
+    "include/tenon/tenon.hpp",
+]
 
 
 def declared() -> set[str]:

@@ -3,15 +3,19 @@
 
 OpenCL gets the source text, and Vulkan gets SPIR-V. The host gets each kernel's parameter struct, so that the
 two sides cannot disagree about it.
+
+Cooperative matrices are newer than Debian 12's tools. Their kernel is compiled only with --newer-tools, and otherwise
+its header just has to come from the present source.
 """
 
 import argparse
+import hashlib
 import re
 import struct
 import subprocess
 import sys
 import tempfile
-import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -19,38 +23,72 @@ KERNELS = ROOT / "kernels"
 GENERATED = ROOT / "include/tenon/gpu/generated"
 INCLUDE = re.compile(r'^#include "(.+)"\n', re.MULTILINE)
 STRUCT = re.compile(r"^STRUCT\((\w+)\) \{\n(.*?)^\};", re.MULTILINE | re.DOTALL)
+SIZES = re.compile(r"^SIZES\((\w+)\)", re.MULTILINE)
+SIZE = re.compile(r"\bSIZE\(([\w.]+)\)")
+FIRST_SIZE_CONSTANT = 16
 LONGEST_LITERAL = 16000  # MSVC's limit
 
-
-def files_of(path: Path) -> list[Path]:
-    """A file after all that it includes, each once."""
-    included = [file for name in INCLUDE.findall(path.read_text()) for file in files_of(KERNELS / name)]
-    return list(dict.fromkeys([KERNELS / "common/basics.h", *included, path]))
+# The text between two includes of a file: the file, the number of its first line, and the text.
+Piece = tuple[Path, int, str]
 
 
-def code_of(path: Path) -> str:
-    lines = (re.sub(r"\s*//.*", "", line).strip() for line in INCLUDE.sub("", path.read_text()).splitlines())
+def pieces_of(kernel: Path) -> list[Piece]:
+    """A kernel with its includes in their places, each once."""
+
+    def expand(path: Path) -> Iterator[Piece]:
+        line = 1
+        for position, part in enumerate(INCLUDE.split(path.read_text())):
+            yield from expand(KERNELS / part) if position % 2 else [(path, line, part)]
+            line += 1 if position % 2 else part.count("\n")
+
+    everything = [*expand(KERNELS / "common/basics.h"), *expand(kernel)]
+    return [piece for piece in dict.fromkeys(everything) if code_of(piece[2])]
+
+
+def code_of(text: str) -> str:
+    lines = (re.sub(r"\s*//.*", "", line).strip() for line in text.splitlines())
     return "".join(re.sub(" +", " ", line) + "\n" for line in lines if line)
 
 
-def symbol_of(path: Path) -> str:
-    return f"{path.stem}_{path.suffix[1:]}"
+def uses_matrices(kernel: Path) -> bool:
+    return "GL_KHR_cooperative_matrix" in kernel.read_text()
 
 
-def spirv_of(kernel: Path) -> tuple[int, ...]:
-    files = [KERNELS / "prelude/vulkan.h", *files_of(kernel)]
+def sizes_in(kind: str, structs: dict[str, str], path: str = "size") -> Iterator[str]:
+    """A name for each int of a struct, in their order."""
+    if kind == "int":
+        yield path
+        return
+    for line in code_of(structs[kind]).splitlines():
+        member, *names = re.findall(r"\w+", line)
+        for name in names:
+            yield from sizes_in(member, structs, f"{path}_{name}")
+
+
+def glsl_of(kernel: Path) -> str:
+    prelude = KERNELS / "prelude/vulkan.h"
+    pieces = [(prelude, 1, prelude.read_text()), *pieces_of(kernel)]
     source = "#version 450\n#extension GL_GOOGLE_cpp_style_line_directive : require\n"
-    source += "".join(f'#line 1 "{file.name}"\n' + INCLUDE.sub("\n", file.read_text()) for file in files)
+    source += "".join(f'#line {line} "{path.name}"\n{text}' for path, line, text in pieces)
+    if sizes := SIZES.search(source):
+        numbered = enumerate(sizes_in(sizes[1], dict(STRUCT.findall(source))), FIRST_SIZE_CONSTANT)
+        source = source.replace(sizes[0], " ".join(f"CONSTANT({number}, {name})" for number, name in numbered))
+    return SIZE.sub(lambda use: f"SIZE_OR_CONSTANT({use[1]}, size_{use[1].replace('.', '_')})", source)
+
+
+def spirv_of(kernel: Path, tools: Path) -> tuple[int, ...]:
+    target = "vulkan1.1" if uses_matrices(kernel) else "vulkan1.0"
     with tempfile.TemporaryDirectory() as folder:
         glsl, module = Path(folder, "kernel.comp"), Path(folder, "kernel.spv")
-        glsl.write_text(source)
-        # Inlining and unrolling are left to the driver, which knows the constants.
-        shrink = ["--eliminate-dead-functions", "--ssa-rewrite", "--eliminate-dead-code-aggressive"]
-        shrink += ["--strip-debug", "--compact-ids"]
+        glsl.write_text(glsl_of(kernel))
+        # Only loops of a literal length are unrolled. The rest, and inlining, are left to the driver.
+        unroll = ["--loop-unroll", "--simplify-instructions", "--eliminate-dead-branches", "--merge-blocks"]
+        passes = ["--eliminate-dead-functions", "--ssa-rewrite", *unroll, *unroll]  # once for each level of nesting
+        passes += ["--redundancy-elimination", "--eliminate-dead-code-aggressive", "--strip-debug", "--compact-ids"]
         for command in (
-            ["glslangValidator", "--quiet", "--target-env", "vulkan1.0", "-o", module, glsl],
-            ["spirv-opt", "--target-env=vulkan1.0", *shrink, "-o", module, module],
-            ["spirv-val", "--target-env", "vulkan1.0", module],
+            [tools / "glslangValidator", "--quiet", "--target-env", target, "-o", module, glsl],
+            [tools / "spirv-opt", f"--target-env={target}", *passes, "-o", module, module],
+            [tools / "spirv-val", "--target-env", target, module],
         ):
             if subprocess.run([str(word) for word in command], check=False).returncode != 0:
                 sys.exit(f"{kernel.name} does not compile")
@@ -58,63 +96,90 @@ def spirv_of(kernel: Path) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
 
 
-def header(purpose: str, body: str) -> str:
+def packed(word: int) -> list[int]:
+    """As gpu/vulkan/modules.hpp unpacks it."""
+    high, low = divmod(word, 0x10000)
+    return [word] if word < 0x8000 else [0x8000 | high << 9 | low] if high < 63 and low < 512 else [0xFFFF, high, low]
+
+
+def header(purpose: str, body: str, includes: str = "#include <cstdint>\n") -> str:
     return (
         f"// {purpose}\n// Generated from kernels/ by tools/embed_kernels.py. Do not edit.\n// clang-format off\n"
-        f"#pragma once\n\n#include <cstdint>\n\nnamespace tenon::detail::gpu {{\n\n{body}\n"
-        "}  // namespace tenon::detail::gpu\n"
+        f"#pragma once\n\n{includes}\nnamespace tenon::detail::gpu {{\n\n{body}\n}}  // namespace tenon::detail::gpu\n"
     )
 
 
-def interface_header(kernels: list[Path], files: list[Path]) -> str:
-    structs = {name: members for file in files for name, members in STRUCT.findall(file.read_text())}
-    shared = [name for name in structs if name.endswith("Parameters")]
-    nested = [name for name in structs if any(re.search(rf"^ *{name} ", structs[s], re.MULTILINE) for s in shared)]
-    body = f"enum class Source {{ {', '.join(kernel.stem for kernel in kernels)} }};\n"
+def interface_header(kernels: list[Path]) -> str:
+    structs = dict(STRUCT.findall("".join(text for kernel in kernels for _, _, text in pieces_of(kernel))))
+
+    def with_members(name: str) -> list[str]:
+        kinds = re.findall(r"^ *(\w+) ", structs[name], re.MULTILINE)
+        return [*(inner for kind in kinds if kind in structs for inner in with_members(kind)), name]
+
+    body = "enum class Source {\n" + "".join(f"  {kernel.stem},\n" for kernel in kernels) + "};\n"
     body += "inline constexpr const char* source_names[] = {" + ", ".join(f'"{k.stem}"' for k in kernels) + "};\n"
-    body += "\nstruct Int4 {\n  std::int32_t x, y, z, w;\n};\n"
-    for name in nested + shared:
-        members = re.sub(r"\bint\b", "std::int32_t", structs[name].replace("int4 ", "Int4 "))
+    body += "\nstruct Int4 {\n  std::int32_t x, y, z, w;\n};\nstruct Float4 {\n  float x, y, z, w;\n};\n"
+    for name in dict.fromkeys(n for outer in structs if outer.endswith("Parameters") for n in with_members(outer)):
+        members = re.sub(
+            r"\bint\b", "std::int32_t", structs[name].replace("int4 ", "Int4 ").replace("float4 ", "Float4 ")
+        )
         body += f"\nstruct {name} {{\n{members}}};\nstatic_assert(sizeof({name}) % 16 == 0);\n"
     return header("The kernels, and their parameters.", body)
 
 
-def opencl_header(kernels: list[Path], files: list[Path]) -> str:
+def opencl_header(kernels: list[Path]) -> str:
     prelude = KERNELS / "prelude/opencl.h"
+    lists = [[] if uses_matrices(k) else [(prelude, 1, prelude.read_text()), *pieces_of(k)] for k in kernels]
+    symbols: dict[Piece, str] = {}
     body = ""
-    for file in [prelude, *files]:
-        if len(code_of(file)) > LONGEST_LITERAL:
-            sys.exit(f"{file.name} is too long for one string: split it")
-        body += f'inline constexpr char {symbol_of(file)}[] = R"(\n{code_of(file)})";\n\n'
-    lists = [[symbol_of(file) for file in [prelude, *files_of(kernel)]] for kernel in kernels]
+    for path, line, text in dict.fromkeys(piece for pieces in lists for piece in pieces):
+        if len(code_of(text)) > LONGEST_LITERAL:
+            sys.exit(f"{path.name} is too long for one string: split it")
+        symbol = re.sub(r"\W", "_", str(path.relative_to(KERNELS)))
+        symbols[path, line, text] = symbol + "_continued" * sum(known[0] == path for known in symbols)
+        body += f'inline constexpr char {symbols[path, line, text]}[] = R"(\n{code_of(text)})";\n\n'
     body += f"inline constexpr const char* opencl_sources[][{max(map(len, lists))}] = {{\n"
-    body += "".join(f"    {{{', '.join(symbols)}}},\n" for symbols in lists) + "};\n"
+    body += "".join(f"    {{{', '.join(symbols[piece] for piece in pieces)}}},\n" for pieces in lists) + "};\n"
     return header("The text of each kernel, in pieces, for OpenCL.", body)
 
 
+def purpose_of(kernel: Path) -> str:
+    source = hashlib.sha256(code_of(glsl_of(kernel)).encode()).hexdigest()[:16]
+    return f"{kernel.name} as packed SPIR-V, from the source whose hash is {source}."
+
+
+def module_header(kernel: Path, tools: Path) -> str:
+    """A string, which takes a compiler far less time and memory than a list of numbers."""
+    units = [f"\\x{unit:x}" for word in spirv_of(kernel, tools) for unit in packed(word)]
+    lines = "".join(f'\nu"{"".join(units[start : start + 64])}"' for start in range(0, len(units), 64))
+    return header(purpose_of(kernel), f"inline constexpr char16_t {kernel.stem}_spirv[] ={lines};\n", "")
+
+
 def spirv_header(kernels: list[Path]) -> str:
-    body, table = "", ""
-    for kernel in kernels:
-        words = textwrap.fill(", ".join(map(str, spirv_of(kernel))), 240).replace(" ", "")
-        body += f"inline constexpr std::uint32_t {kernel.stem}_spirv[] = {{\n{words}}};\n\n"
-        table += f"    {{{kernel.stem}_spirv, sizeof {kernel.stem}_spirv}},\n"
-    body += "struct SpirvModule {\n  const std::uint32_t* words;\n  std::uint32_t bytes;\n};\n"
-    body += f"inline constexpr SpirvModule spirv_modules[] = {{\n{table}}};\n"
-    return header("Each kernel as SPIR-V, for Vulkan.", body)
+    includes = "".join(f'#include "tenon/gpu/generated/spirv/{kernel.stem}.hpp"\n' for kernel in kernels)
+    body = "inline constexpr std::u16string_view packed_modules[] = {\n"
+    body += "".join(f"    {{{k.stem}_spirv, sizeof {k.stem}_spirv / 2 - 1}},\n" for k in kernels) + "};\n"
+    return header("Each kernel as SPIR-V, for Vulkan.", body, "#include <string_view>\n\n" + includes)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if a header is stale")
+    parser.add_argument("--newer-tools", type=Path, metavar="FOLDER", help="with glslang 16 and SPIRV-Tools 2026")
     args = parser.parse_args()
     kernels = sorted(KERNELS.glob("*.kernel"))
-    files = list(dict.fromkeys(file for kernel in kernels for file in files_of(kernel)))
-    for name, text in {
-        "interface.hpp": interface_header(kernels, files),
-        "opencl.hpp": opencl_header(kernels, files),
-        "spirv.hpp": spirv_header(kernels),
-    }.items():
-        path = GENERATED / name
+    headers = {
+        GENERATED / "interface.hpp": interface_header(kernels),
+        GENERATED / "opencl.hpp": opencl_header(kernels),
+        GENERATED / "spirv.hpp": spirv_header(kernels),
+    }
+    for kernel in kernels:
+        path = GENERATED / f"spirv/{kernel.stem}.hpp"
+        if not uses_matrices(kernel) or args.newer_tools:
+            headers[path] = module_header(kernel, args.newer_tools if uses_matrices(kernel) else Path())
+        elif not path.exists() or purpose_of(kernel) not in path.read_text():
+            sys.exit(f"{path.relative_to(ROOT)} is stale: run tools/embed_kernels.py --newer-tools FOLDER")
+    for path, text in headers.items():
         if path.exists() and path.read_text() == text:
             continue
         if args.check:

@@ -1,5 +1,8 @@
 // Transcendental functions. They are our own because Vulkan promises only a few digits of its own.
 // The series and fits are those of cpu/simd/math.inl.
+//
+// Compilers may regroup sums and products. Where the order matters, a min() or max() that changes no value stands between
+// the steps. GLSL's `precise` would say so more plainly, but on Apple's GPUs it makes a call of each operation.
 
 // Many GPUs flush denormals in all their arithmetic. Numbers that may meet one are therefore scaled up by 2^149 in
 // integers, which makes the least denormal 1.
@@ -20,21 +23,19 @@ FUNCTION float nearest_power(float x) { return floor(x * 1.44269504f + 0.5f); }
 
 // e^x / 2^power - 1
 FUNCTION float exp_excess(float x, float power) {
-  EXACT float r = (x - power * 0.693359375f) + power * 2.12194440e-4f;
+  const float r = min(x - power * 0.693359375f, 1.0f) + power * 2.12194440e-4f;
   return r * (1.0f + r * (0.5f + r * (1.0f / 6.0f + r * (1.0f / 24.0f + r * (1.0f / 120.0f + r * (1.0f / 720.0f))))));
 }
 
 FUNCTION float exponential(float given) {
   const float x = clamp(given, -105.0f, 90.0f), power = nearest_power(x), first = floor(power * 0.5f);
-  EXACT float result = (exp_excess(x, power) + 1.0f) * power_of_two(first) * power_of_two(power - first);
-  return result;
+  return max((exp_excess(x, power) + 1.0f) * power_of_two(first), 0.0f) * power_of_two(power - first);
 }
 
 // For x up to 80.
 FUNCTION float exp_minus_one(float given) {
   const float x = clamp(given, -80.0f, 80.0f), power = nearest_power(x), scale = power_of_two(power);
-  EXACT float result = exp_excess(x, power) * scale + (scale - 1.0f);
-  return result;
+  return exp_excess(x, power) * scale + max(scale - 1.0f, -1.0f);
 }
 
 // log((1 + s) / (1 - s)), for s up to a third.
@@ -76,7 +77,9 @@ FUNCTION float floored_remainder(float a, float b) {
   return rest != 0.0f && (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
 }
 
-FUNCTION float times_sigmoid(float factor, float x) { return x < -80.0f ? 0.0f : factor / (1.0f + exponential(-x)); }
+// This follows most layers of some networks, so it takes the GPU's own exponential: one instruction in place of twenty.
+// Its error grows with |x|, which is where the sigmoid no longer depends on it.
+FUNCTION float times_sigmoid(float factor, float x) { return x < -80.0f ? 0.0f : factor / (1.0f + exp2(x * -1.44269504f)); }
 
 FUNCTION float erfc_of_magnitude(float x) {
   const float z = min(fabs(x), 12.0f), t = 1.0f / (z * 0.4f + 1.0f);
@@ -125,7 +128,17 @@ FUNCTION float sine(float x, bool as_cosine) {
   const bool is_far = fabs(x) > 8192.0f;
   const float4 far_turns = is_far ? far_half_turns(x) * (x < 0.0f ? -1.0f : 1.0f) : SPLAT(0.0f);
   const float whole = floor((is_far ? far_turns.x : x * 0.318309886f) + (as_cosine ? 1.0f : 0.5f)), turns = as_cosine ? whole - 0.5f : whole;
-  EXACT float r = is_far ? ((far_turns.x - turns) + far_turns.y) * 3.14159265f : ((x - turns * 3.140625f) - turns * 9.67502594e-4f) - turns * 1.50995799e-7f;
+  const float near = min(min(x - turns * 3.140625f, 16.0f) - turns * 9.67502594e-4f, 2.0f) - turns * 1.50995799e-7f;
+  const float r = is_far ? (min(far_turns.x - turns, 1.0f) + far_turns.y) * 3.14159265f : near;
   const float z = r * r, tail = 1.0f / 362880.0f - z * (1.0f / 39916800.0f);
   return (whole == 2.0f * floor(whole * 0.5f) ? r : -r) * (1.0f - z * (1.0f / 6.0f - z * (1.0f / 120.0f - z * (1.0f / 5040.0f - z * tail))));
+}
+
+// Taylor's series, around the nearest of 0, 1 and infinity.
+FUNCTION float arctangent(float x) {
+  const float a = min(fabs(x), 1e30f), eighths = a > 2.41421356f ? 2.0f : a > 0.414213562f ? 1.0f : 0.0f;
+  const float t = eighths == 2.0f ? -1.0f / a : eighths == 1.0f ? (a - 1.0f) / (a + 1.0f) : a, z = t * t;
+  const float tail = 1.0f / 9.0f - z * (1.0f / 11.0f - z * (1.0f / 13.0f - z * (1.0f / 15.0f)));
+  const float angle = eighths * 0.785398163f + t * (1.0f - z * (1.0f / 3.0f - z * (0.2f - z * (1.0f / 7.0f - z * tail))));
+  return BITS_OF(x) < 0 ? -angle : angle;
 }

@@ -17,6 +17,12 @@ CONSTANT(15, GROUP_SIZE)
 CONSTANT(14, ON_SOFTWARE)
 #define p parameters[ON_SOFTWARE * (first_group >> 31)]
 layout(push_constant) uniform Slice { int first_group; };
+#define PICK(target, array, index, count) target = array[index]
+
+// tools/embed_kernels.py turns SIZES into a constant for each int, from number 16 on, and each use of SIZE into this.
+CONSTANT(10, HAS_FIXED_SIZES)
+const bool has_fixed_sizes = HAS_FIXED_SIZES != 0;
+#define SIZE_OR_CONSTANT(member, constant) mix(p.sizes.member, constant, has_fixed_sizes)
 
 // Each buffer is declared once for each width and type of access.
 #define BUFFER(number, access, name)                                                   \
@@ -27,7 +33,7 @@ layout(push_constant) uniform Slice { int first_group; };
   layout(std430, binding = number) access buffer name##_e { uvec2 name##_h4[]; };
 
 // Vulkan 1.0 has no 16-bit storage, so halves travel in pairs, as words.
-CONSTANT(7, HALVES)
+CONSTANT(8, HALVES)
 vec4 widened(uvec2 halves) { return vec4(unpackHalf2x16(halves.x), unpackHalf2x16(halves.y)); }
 #define INPUT(number, name)                                                                \
   BUFFER(number, readonly, name)                                                           \
@@ -35,9 +41,9 @@ vec4 widened(uvec2 halves) { return vec4(unpackHalf2x16(halves.x), unpackHalf2x1
     if ((HALVES >> number & 1) == 0) return name##_f[at];                                  \
     return unpackHalf2x16(uint(name##_i[at >> 1]) >> (at & 1) * 16).x;                     \
   }                                                                                        \
-  vec4 name##_load4(int at) {                                                              \
-    if ((HALVES >> number & 1) == 0) return name##_f4[at >> 2];                            \
-    return widened(name##_h4[at >> 2]);                                                    \
+  vec4 name##_quad(int quad) {                                                              \
+    if ((HALVES >> number & 1) == 0) return name##_f4[quad];                               \
+    return widened(name##_h4[quad]);                                                       \
   }
 INPUT(0, in0)
 INPUT(1, in1)
@@ -60,12 +66,19 @@ float nearest_half(float x) {
 }
 uint packed_halves(float low, float high) { return packHalf2x16(vec2(nearest_half(low), nearest_half(high))); }
 
+// Other threads may be writing the rest of the word.
+void store_part(int word, int shift, uint mask, uint value) {
+  atomicAnd(out0_pairs[word], ~(mask << shift));
+  atomicOr(out0_pairs[word], (value & mask) << shift);
+}
+#define STORE_BYTE(at, value) store_part((at) >> 2, ((at) & 3) * 8, 0xFFu, uint(value))
+#define STORE_SHORT(at, value) store_part((at) >> 1, ((at) & 1) * 16, 0xFFFFu, uint(value))
+
 void store(int at, float value) {
   if ((HALVES & 8) == 0) {
     out0_f[at] = value;
-  } else {  // another thread may be writing the other half of the word
-    atomicAnd(out0_pairs[at >> 1], 0xFFFF0000u >> (at & 1) * 16);
-    atomicOr(out0_pairs[at >> 1], packed_halves(value, 0.0f) << (at & 1) * 16);
+  } else {
+    STORE_SHORT(at, packed_halves(value, 0.0f));
   }
 }
 void store4(int at, vec4 value) {
@@ -91,7 +104,9 @@ void store4(int at, vec4 value) {
 #define UNROLL [[unroll]]
 
 #define LOAD(from, at) from##_load(at)
-#define LOAD4(from, at) from##_load4(at)
+#define LOAD4(from, at) from##_quad((at) >> 2)
+#define LOAD_QUAD(from, quad) from##_quad(quad)
+#define LOAD_INT_QUAD(from, quad) from##_i4[quad]
 #define LOAD_RESULT(at) load_result(at)
 #define LOAD_INT(from, at) from##_i[at]
 #define LOAD_INT4(from, at) from##_i4[(at) >> 2]
@@ -101,11 +116,20 @@ void store4(int at, vec4 value) {
 #define STORE_INT4(at, value) out0_i4[(at) >> 2] = (value)
 
 #define FLOAT4(x, y, z, w) vec4(x, y, z, w)
+#define INT4(x, y, z, w) ivec4(x, y, z, w)
 #define SPLAT(x) vec4(x)
 #define SPLAT_INT(x) ivec4(x)
 #define TO_FLOAT(x) float(x)
 #define TO_INT(x) int(x)
+#define TO_UINT(x) uint(x)
+#define TO_FLOAT4(x) vec4(x)
 #define ROUND_TO_EVEN(x) roundEven(x)
 #define BITS_OF(x) floatBitsToInt(x)
+#define BITS_OF4(x) floatBitsToInt(x)
 #define FROM_BITS(x) intBitsToFloat(x)
-#define EXACT precise
+#define FROM_BITS4(x) intBitsToFloat(x)
+uint HIGH_WORD(uint a, uint b) {
+  uint high, low;
+  umulExtended(a, b, high, low);
+  return high;
+}

@@ -29,7 +29,8 @@ GIVEN_ON = {
     "tensors": "extern std::uint8_t* pixels;",
     "models": "extern char *bytes, *cfg, *weights; extern std::size_t size, cfg_size, weights_size;",
     "quantization": "extern tenon::Tensor<std::int8_t> x, weights, a, b; extern tenon::Tensor<int> bias;",
-    "gpu": "void vkGetInstanceProcAddr(); extern std::string caches_folder;",
+    "gpu": "void vkGetInstanceProcAddr(); extern std::string caches_folder; extern tenon::Frame frame;"
+    "extern tenon::Network detector, encoder, classifier; std::vector<tenon::Rectangle> faces_in(tenon::AnyTensor);",
     "cpu": "extern struct Pool { void run_all(int, const std::function<void(int)>&); } pool;",
 }
 

@@ -25,7 +25,18 @@ def test_devices_gives_the_kind_and_limits(tenon, gpu):
 
 def test_check_covers_the_kernel_variants(tenon, gpu):
     algorithms = " ".join(check["algorithm"] for check in tenon.json("check", "--device", gpu)["checks"])
-    for variant in ["local 32x32", "register 4x8", "split 4", "Winograd F(2,3)", "Winograd F(4,3)", "depthwise by 2"]:
+    for variant in [
+        "local 32x32",
+        "register 4x8",
+        "split 4",
+        "Winograd F(2,3)",
+        "Winograd F(4,3)",
+        "depthwise by 2",
+        "attention in one pass",
+        "fixed sizes",
+        "int8 implicit GEMM",
+        *(["through images"] if gpu == "opencl" else []),
+    ]:
         assert variant in algorithms
 
 
@@ -59,7 +70,7 @@ def test_a_fallback_is_refused_or_reported(tenon, gpu, tmp_path):
     model = save_model(tmp_path, "g (double[2] x) => (double[2] y) { y = Neg(x) }")
     np.save(tmp_path / "x.npy", np.float64([1, 2]))
     run = ("run", model, "--input", tmp_path / "x.npy", "--output-dir", tmp_path, "--device", gpu)
-    assert "layer 'y' (Neg): a GPU computes only on float32" in tenon(*run, status=1).stderr
+    assert "layer 'y' (Neg): a GPU does not compute on float64" in tenon(*run, status=1).stderr
     assert "Layer 'y' (Neg) runs on the cpu" in tenon(*run, "--allow-cpu-fallback").stderr
     assert np.load(tmp_path / "output_0.npy").tolist() == [-1, -2]
 
@@ -71,3 +82,9 @@ def test_random_graphs_match_onnx_runtime(tenon, gpu):
 
 def test_the_two_layer_example_runs_on_each_device(tenon, gpu):
     assert tenon(program="two-layers").stdout.count(f"{gpu}:0") == 2
+
+
+def test_an_application_shares_its_own_device(tenon, digits, gpu):
+    said = tenon(digits / "digits.onnx", program=f"own-{gpu}").stdout
+    assert said.startswith("Read 1 on")
+    assert said.endswith("with 0 transfers\n")

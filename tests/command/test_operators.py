@@ -156,5 +156,5 @@ def test_onnx_operators_run_where_the_page_says(tenon, tmp_path, gpu):
     onnx.save(onnx.helper.make_model(whole), tmp_path / "all.onnx")
     outputs, fallbacks = run_anywhere(tenon, tmp_path / "all.onnx", feed, gpu)
     assert_close(outputs, wanted, names=[port.name for port in whole.output])
-    # Quantised outputs are made on the CPU, and the masks of the other two are constants here.
-    assert fallbacks - {"QuantizeLinear"} == cpu_only("ONNX") - {"Compress", "NonZero"}
+    # The masks of these two are constants here.
+    assert fallbacks == cpu_only("ONNX") - {"Compress", "NonZero"}

@@ -99,7 +99,7 @@ def test_what_onnx_runtime_has_quantised(tenon, network, form, codes, by_channel
     assert (
         decibels(tenon.run(path, inputs, "--device", device, "--tuning-seconds", 0), run_as_written(path, inputs)) > 45
     )
-    assert ("100% of its MACs" if device == "cpu" else "runs it in float") in tenon.last.stderr
+    assert "100% of its MACs" in tenon.last.stderr
 
 
 def test_a_convolution_may_go_on_in_float(tenon, tmp_path):

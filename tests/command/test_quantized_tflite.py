@@ -79,12 +79,12 @@ def test_every_instruction_set_and_the_reference_give_the_same_bits(tenon, model
         assert np.array_equal(tenon.run(path, inputs, *logits, "--threads", threads)[0], expected)
 
 
-def test_a_gpu_runs_it_in_float_and_says_so(tenon, models, gpu):
-    path = models / f"tflite/{CLASSIFIERS[1]}.tflite"
-    _, inputs, expected = run_on_photo(path, models / "photos/parrot.jpg")
-    flags = ("--device", gpu, "--tuning-seconds", 0)
-    assert tenon.run(path, inputs, *flags)[0].argmax() == expected.argmax()
-    assert "runs it in float" in tenon("bench", path, "--profile", "--seconds", 0.05, *flags).stdout
+def test_a_gpu_gives_the_same_bits(tenon, models, gpu):
+    path = models / f"tflite/{CLASSIFIERS[0]}.tflite"
+    _, inputs, _ = run_on_photo(path, models / "photos/parrot.jpg")
+    logits, flags = ("--output", "MobilenetV1/Logits/SpatialSqueeze"), ("--device", gpu, "--tuning-seconds", 0)
+    assert np.array_equal(tenon.run(path, inputs, *logits, *flags)[0], tenon.run(path, inputs, *logits)[0])
+    assert "100% of its MACs are on 8-bit" in tenon("bench", path, "--profile", "--seconds", 0.05, *flags).stdout
 
 
 def test_classify_takes_and_gives_codes(tenon, models):

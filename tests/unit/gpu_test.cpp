@@ -1,115 +1,12 @@
-// What is particular to a GPU. These run on the one that TENON_TEST_GPU names, and only when asked for by tag.
-#include <dlfcn.h>
-
-#include <filesystem>
+// A GPU's driver, its memory, its cache, and the choice between it and the CPU.
 #include <fstream>
 #include <tenon/gpu/presence.hpp>
 #include <thread>
 
-#include "onnx_writer.hpp"
-#include "support.hpp"
+#include "gpu_support.hpp"
 
 namespace test {
 namespace {
-
-const Context& gpu() {
-  REQUIRE(gpu_under_test());
-  return *gpu_under_test();
-}
-
-bool is_vulkan() { return contains(gpu().device(), "vulkan"); }
-
-ContextOptions options_with_cache(const std::string& folder, double tuning_seconds = 0) {
-  ContextOptions options{gpu().device(), 1};
-  options.cache_dir = folder;
-  options.tuning_seconds = tuning_seconds;
-  return options;
-}
-
-/// Sets an environment variable while it lives.
-class Setting {
- public:
-  Setting(const char* name, const std::string& value) : name_(name) {
-    setenv(name, value.c_str(), 1);  // NOLINT(concurrency-mt-unsafe)
-  }
-  ~Setting() { unsetenv(name_); }  // NOLINT(concurrency-mt-unsafe)
-  Setting(const Setting&) = delete;
-  Setting& operator=(const Setting&) = delete;
-
- private:
-  const char* name_;
-};
-
-/// While it lives, new contexts go through tests/fake_driver.
-class FakeDriver {
- public:
-  FakeDriver() : library_(is_vulkan() ? "TENON_VULKAN_LIBRARY" : "TENON_OPENCL_LIBRARY", path()) {}
-  ~FakeDriver() { set_fault(""); }
-  FakeDriver(const FakeDriver&) = delete;
-  FakeDriver& operator=(const FakeDriver&) = delete;
-
-  static std::string path() {
-    return std::filesystem::read_symlink("/proc/self/exe").parent_path() / "libfake-driver.so";
-  }
-  static void* symbol(const char* name) { return dlsym(dlopen(path().c_str(), RTLD_NOW), name); }
-  void set_fault(const char* kind) const { set_fault_(kind); }
-
- private:
-  Setting library_;
-  void (*set_fault_)(const char*) = reinterpret_cast<void (*)(const char*)>(symbol("set_fault"));
-};
-
-Model small_network(const Shape& image) {
-  Random random(90);
-  Model model;
-  auto x = model.conv2d(model.input("image", image), random.tensor({8, 3, 3, 3}), random.tensor({8}), {1, 1});
-  x = model.add(x, model.relu(model.max_pool(model.relu(x), {3, 1, 1})));
-  model.output("scores", model.dense(model.flatten(model.global_average_pool(x)), random.tensor({8, 4})));
-  return model;
-}
-
-bool multiplies_rightly(const Context& context) {
-  const auto a = Random(91).tensor({12, 12});
-  return relative_error(matmul(context, a, a), matmul(reference(), a, a)) < 1e-5;
-}
-
-TEST_CASE("a chain of operations pays for one upload and one download", "[.gpu]") {
-  Random random(92);
-  const Matrix<float> pixels = random.tensor({5, 20}), first = random.tensor({20, 9}), second = random.tensor({9, 3});
-  const Matrix<float> expected = softmax(relu(pixels * first) * second);
-  for (const Context& context : {gpu(), Context("cpu")}) {
-    const auto w1 = first.to(context), w2 = second.to(context);
-    const GpuActivity before = context.gpu_activity();
-    const Matrix<float> scores = softmax(relu(pixels.to(context) * w1) * w2).to_host();
-    CHECK(relative_error(scores, expected) < 1e-5);
-    const Index transfers = context.device() == "cpu" ? 0 : 1;
-    CHECK(context.gpu_activity().uploads - before.uploads == transfers);
-    CHECK(context.gpu_activity().downloads - before.downloads == transfers);
-  }
-}
-
-TEST_CASE("device tensors have views, and mix with host tensors and scalars", "[.gpu]") {
-  Random random(93);
-  const auto x = random.tensor({1, 4, 6, 6}), weights = random.tensor({8, 4, 3, 3}), bias = random.tensor({8});
-  const auto there = x.to(gpu());
-  CHECK(same_bits(there.slice(2, 1, 5, 2).transpose().to_host(), x.slice(2, 1, 5, 2).transpose()));
-  CHECK(same_bits(there.transpose().reshape({4, -1}).to_host(), Tensor<float>(x.transpose()).reshape({4, -1})));
-  CHECK(relative_error((2 * there - x / 4).to_host(), 1.75 * x) < 1e-6);
-  CHECK(same_bits(argmax(there, 1).to_host(), argmax(x, 1)));
-  CHECK(same_bits(Tensor<float>({0, 3}).to(gpu()).to_host(), Tensor<float>({0, 3})));
-
-  const Tensor<float> expected = max_pool(reference(), conv2d(reference(), x, weights, bias));
-  CHECK(relative_error(max_pool(conv2d(there, weights.to(gpu()), bias)).to_host(), expected) < 1e-5);
-  CHECK(relative_error(max_pool(gpu(), prepare_conv2d(gpu(), x.shape(), weights, bias).run(there)).to_host(),
-                       expected) < 1e-5);
-  Tensor<float> into(x.shape());
-  negate_into(gpu(), into, there);
-  CHECK(into == -x);
-
-  CHECK_ERROR(relu(Context("cpu"), there), "move it with to_host()");
-  CHECK_ERROR(there + x.to(Context("cpu")), "another context");
-  CHECK_ERROR(matmul(gpu(), Matrix<double>(2, 2), Matrix<double>(2, 2)), "only on float32 and float16, not float64");
-}
 
 TEST_CASE("a network is recorded once, and each run is one upload, submission and download", "[.gpu]") {
   const Model model = small_network({1, 3, -1, -1});
@@ -129,17 +26,19 @@ TEST_CASE("a network is recorded once, and each run is one upload, submission an
 
 TEST_CASE("a layer that the GPU lacks runs on the CPU only when that is allowed", "[.gpu]") {
   using namespace onnx;  // NOLINT(google-build-using-namespace)
-  const std::string bytes =
-      file(input("x", {4}) + input("i", {2}, int64) + node("Neg", {"x"}, "a") + node("Gather", {"a", "i"}, "b") +
-           node("Abs", {"b"}, "c") + node("Concat", {"b", "c"}, "d", attribute("axis", {0})) +
-           node("Add", {"d", "x"}, "y") + output("y"));
+  const std::string bytes = file(input("x", {4}) + input("i", {2, 1}, int64) +
+                                 weights("u", Tensor<float>({2}, {10, 20})) + node("Neg", {"x"}, "a") +
+                                 node("ScatterND", {"a", "i", "u"}, "b") + node("Add", {"b", "x"}, "y") + output("y"));
   const Model model = load_model(bytes.data(), bytes.size());
-  CHECK_ERROR(Network(gpu(), model), "layer 'b' (Gather): a GPU takes only constant indices");
+  CHECK_ERROR(Network(gpu(), model), "layer 'b' (ScatterND): a GPU scatters only by constant indices");
   ContextOptions options{gpu().device()};
   options.allow_cpu_fallback = true;
   const Network network(Context(options), model);
-  const auto y = network.run({Tensor<float>({4}, {1, 2, 3, 4}), Tensor<Index>({2}, {3, 0})})[0].as<float>();
-  CHECK(values_of(y) == Floats{-3, 1, 7, 5});
+  const Tensor<float> x({4}, {1, 2, 3, 4});
+  const Tensor<Index> i({2, 1}, {3, 0});
+  CHECK(values_of(network.run({x, i})[0].as<float>()) == Floats{21, 0, 0, 14});
+  CHECK(values_of(network.run({x.to(network.context()), i.to(network.context())})[0].as<float>().to_host()) ==
+        Floats{21, 0, 0, 14});
   for (const PlanSummary::Step& step : network.plan().steps)
     CHECK(step.device == (step.name == "b" ? "cpu" : gpu().device()));
 }
@@ -245,6 +144,105 @@ TEST_CASE("a failing driver gives errors, and a new context then works", "[.gpu]
   }
 }
 
+/// Two branches of two layers each, with an input and an output of their own.
+Model two_branches() {
+  Random random(104);
+  Model model;
+  for (const std::string name : {"left", "right"}) {
+    const auto x = model.dense(model.input(name, {4, 8}), random.tensor({8, 8}));
+    model.output(name + " out", model.dense(x, random.tensor({8, 8})));
+  }
+  return model;
+}
+
+TEST_CASE("on memory of its own, a run is one submission, with barriers only between dependent kernels",
+          "[.gpu][fake]") {
+  if (!is_vulkan()) return;
+  const FakeDriver driver;
+  driver.set_fault("pose");
+  const Network network(Context(options_with_cache("")), two_branches());
+  const auto x = Random(105).tensor({4, 8}), y = Random(106).tensor({4, 8});
+  const Index barriers = FakeDriver::calls_of("barrier between kernels");
+  for (int run = 0; run < 2; ++run) network.run({x, y});  // while the staging memory grows
+  CHECK(FakeDriver::calls_of("barrier between kernels") - barriers == 1);
+  const Index submissions = FakeDriver::calls_of("vkQueueSubmit");
+  const Outputs actual = network.run({y, x}), expected = Network(two_branches()).run({y, x});
+  CHECK(FakeDriver::calls_of("vkQueueSubmit") - submissions == 1);
+  for (const int port : {0, 1}) CHECK(relative_error(actual[port], expected[port]) < 1e-5);
+
+  const auto there = x.to(network.context());
+  CHECK(there.to_host() == x);
+  const Index before_small_operations = FakeDriver::calls_of("vkQueueSubmit");
+  CHECK(relative_error((relu(there + there) * there).to_host(), relu(x + x) * x) < 1e-6);
+  CHECK(FakeDriver::calls_of("vkQueueSubmit") - before_small_operations == 1);
+}
+
+TEST_CASE("memory that is not coherent, not cached or nearly full still gives the results", "[.gpu][fake]") {
+  if (!is_vulkan()) return;
+  const FakeDriver driver;
+  const Model model = small_network({1, 3, 9, 9});
+  for (const std::string layout : {"incoherent", "uncached", "full"}) {
+    CAPTURE(layout);
+    driver.set_fault(layout.c_str());
+    const Network network(Context(options_with_cache("")), model);
+    const Index copies = FakeDriver::calls_of("vkCmdCopyBuffer");
+    for (const unsigned seed : {107U, 108U}) {
+      const auto image = Random(seed).tensor({1, 3, 9, 9});
+      CHECK(relative_error(network.run(image), Network(model).run(image)) < 1e-5);
+    }
+    if (layout != "full") CHECK(FakeDriver::calls_of("vkCmdCopyBuffer") - copies == (layout == "uncached" ? 2 : 0));
+    driver.set_fault("");
+  }
+}
+
+TEST_CASE("Mali's OpenCL queue is flushed every 24 kernels, and 'gpu' takes OpenCL on Adreno", "[.gpu][fake]") {
+  if (is_vulkan()) return;
+  const FakeDriver driver;
+  driver.set_fault("Mali");
+  Model model;
+  auto x = model.input("x", {2, 4});
+  for (int layer = 0; layer < 50; ++layer) x = model.softmax(x);
+  model.output("y", x);
+  const Network network(Context(options_with_cache("")), model);
+  const Index flushes = FakeDriver::calls_of("clFlush");
+  network.run(Tensor<float>({2, 4}));
+  CHECK(FakeDriver::calls_of("clFlush") - flushes == 2);
+
+  const Setting both("TENON_VULKAN_LIBRARY", FakeDriver::path());
+  CHECK(Context("gpu").device() == "vulkan:0");
+  driver.set_fault("Adreno");
+  CHECK(Context("gpu").device() == "opencl:0");
+}
+
+TEST_CASE("a new input size compiles and tunes nothing", "[.gpu][large]") {
+  Random random(109);
+  Model model;
+  auto x =
+      model.conv2d(model.input("image", {1, 3, -1, -1}), random.tensor({16, 3, 3, 3}), random.tensor({16}), {2, 1});
+  x = model.add(x, model.conv2d(model.relu(x), random.tensor({16, 16, 3, 3}, -0.1, 0.1), {}, {1, 1}));
+  x = model.max_pool(model.conv2d(x, random.tensor({16, 1, 3, 3}), {}, {1, 1, 1, 16}));
+  const auto features = model.reshape(x, {16, -1}), tokens = model.permute(features, {1, 0});
+  model.output("mixed", model.matmul(model.softmax(model.matmul(tokens, features)), tokens));
+  model.output("pooled", model.global_average_pool(x));
+
+  const TemporaryFolder folder;
+  const Context context(options_with_cache(folder.path(), 60));
+  const Network network(context, model);
+  const auto kernels_and_layers = [&] {
+    const GpuActivity activity = context.gpu_activity();
+    return Shape{activity.kernels_compiled + activity.kernels_from_cache, activity.layers_tuned};
+  };
+  network.run({random.tensor({1, 3, 16, 16})});
+  const Shape after_first = kernels_and_layers();
+  for (const Size2 size : {Size2(13, 19), Size2(96, 100), Size2(12, 33)}) {
+    CAPTURE(size.height, size.width);
+    const auto image = random.tensor({1, 3, size.height, size.width}, -0.2, 0.2);
+    const Outputs actual = network.run({image}), expected = Network(model).run({image});
+    CHECK(kernels_and_layers() == after_first);
+    for (const int port : {0, 1}) CHECK(relative_error(actual[port], expected[port]) < 2e-4);
+  }
+}
+
 TEST_CASE("MoltenVK before 1.3 is refused", "[.gpu][fake]") {
   if (!is_vulkan()) return;
   const FakeDriver driver;
@@ -289,6 +287,9 @@ TEST_CASE("'gpu' takes hardware, which has its own defaults and staged transfers
   CHECK(contains(context.gpu_name(), "discrete"));
   CHECK(contains(prepare_matmul(context, {2048, 2048}, {2048, 2048}).algorithm(), "local"));
   const Model model = small_network({1, 3, 20, 20});
+  CHECK(contains(Network(context, model).plan().steps.at(0).algorithm, "fixed sizes"));
+  CHECK(!contains(Network(context, small_network({1, 3, -1, -1})).plan({{1, 3, 20, 20}}).steps.at(0).algorithm,
+                  "fixed sizes"));
   const auto image = Random(99).tensor({1, 3, 20, 20});
   CHECK(relative_error(Network(context, model).run(image), Network(model).run(image)) < 1e-4);
   const auto larger_than_staging = Random(99).tensor({5'000'001});

@@ -98,16 +98,23 @@ bool has_byte_dots() { return true; }
 bool has_byte_dots() { return integer_contexts().size() > cpu_contexts().size(); }
 #endif
 
-TEST_CASE("quantised convolutions give the reference's bits", "[narrow]") {
+TEST_CASE("quantised convolutions give the reference's bits", "[narrow][kernels]") {
   Random random(70);
   std::string algorithms;
-  for (int round = 0; round < 80; ++round) {
+  // PoCL takes seconds to compile each variant.
+  const bool is_brief = gpu_under_test() && variable("TENON_TEST_EVERY_VARIANT").empty();
+  for (int round = 0; round < (is_brief ? 20 : 80); ++round) {
     ConvCase layer = any_window(random, {1, 1, 2, 3, 3});
     if (round % 4 == 0) layer = {1, 1, 1, {random.between(1, 9), random.between(1, 9)}};
     layer.options.groups = random.among<Index>({1, 1, 1, 2, 3});
     layer.inputs = random.one_in(3) ? random.between(1, 4) : random.near_tile_edge(layer.kernel.width == 1 ? 70 : 18);
     layer.outputs = random.near_tile_edge(layer.options.groups == 1 ? 70 : 18);
     algorithms += check_quantized_conv(random, layer);
+  }
+  if (gpu_under_test()) {
+    for (const char* form : {"int8 implicit GEMM", "int8 GEMM", "local", "register", "int8 direct"})
+      CHECK(contains(algorithms, form));
+    return;
   }
   CHECK(contains(algorithms, "int8 indirect GEMM"));
   if (cpu_contexts().back().first.isa() == "neon" && sizeof(void*) == 8) CHECK(contains(algorithms, "by bytes"));
@@ -126,7 +133,7 @@ TEST_CASE("quantised layers of whole words and panels give the reference's bits"
   CHECK(contains(algorithms, "by matrices") == detail::best_extensions().byte_matrices);
 }
 
-TEST_CASE("square quantised depthwise windows give the reference's bits", "[narrow]") {
+TEST_CASE("square quantised depthwise windows give the reference's bits", "[narrow][kernels]") {
   Random random(77);
   for (int round = 0; round < 48; ++round) {
     const Index kernel = random.among<Index>({3, 5}), stride = random.between(1, 2);
@@ -137,7 +144,7 @@ TEST_CASE("square quantised depthwise windows give the reference's bits", "[narr
   }
 }
 
-TEST_CASE("quantised depthwise convolutions give the reference's bits", "[narrow]") {
+TEST_CASE("quantised depthwise convolutions give the reference's bits", "[narrow][kernels]") {
   Random random(71);
   std::string algorithms;
   for (int round = 0; round < 80; ++round) {
@@ -147,7 +154,7 @@ TEST_CASE("quantised depthwise convolutions give the reference's bits", "[narrow
     algorithms += check_quantized_conv(random, layer);
   }
   CHECK(contains(algorithms, "int8 depthwise"));
-  CHECK(contains(algorithms, "depthwise, by dot products") == has_byte_dots());
+  if (!gpu_under_test()) CHECK(contains(algorithms, "depthwise, by dot products") == has_byte_dots());
 }
 
 TEST_CASE("large quantised layers cross the edges of blocks, slabs and threads", "[narrow]") {
@@ -292,7 +299,7 @@ void check_layer(Random& random, const detail::Call<FloatOp>& call, const Op& op
   CHECK(distance_from_reals(codes, quantization, reals) <= max_steps);
 }
 
-TEST_CASE("quantised pooling, resizing and element-wise layers give the reference's bits", "[narrow]") {
+TEST_CASE("quantised pooling, resizing and element-wise layers give the reference's bits", "[narrow][kernels]") {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   Random random(74);
   for (int round = 0; round < 40; ++round) {
@@ -338,11 +345,12 @@ TEST_CASE("quantised pooling, resizing and element-wise layers give the referenc
     check_layer(random, describe_unary({}, desc), QuantizeOp{from, to, activation.function(), type}, {x}, type, to,
                 activate(reference(), reals, activation), 0.501);
     check_layer(random, describe_unary({}, desc), QuantizeOp{{}, to, {}, type}, {reals}, type, to, reals, 0.501);
-    for (const auto& [context, threaded] : cpu_contexts()) CHECK(same_bits(dequantize(context, x, from), reals));
+    for (const Context& context : devices_under_test()) CHECK(same_bits(dequantize(context, x, from), reals));
   }
 }
 
-TEST_CASE("quantised layers on channels-last images give the reference's bits, by each rule for ties", "[narrow]") {
+TEST_CASE("quantised layers on channels-last images give the reference's bits, by each rule for ties",
+          "[narrow][kernels]") {
   using namespace detail;  // NOLINT(google-build-using-namespace)
   Random random(75);
   for (int round = 0; round < 40; ++round) {

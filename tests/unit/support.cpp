@@ -43,9 +43,9 @@ std::vector<std::string> next_variants(const Context& gpu) {
 
 void check_on_gpu(const Context& gpu, const std::vector<AnyView>& inputs, const Guarded& output,
                   const AnyTensor& expected, double tolerance, const Operation& operation) {
-  const auto is_real = [](DataType type) { return type == DataType::float32 || type == DataType::float16; };
-  if (!is_real(inputs[0].type()) || (!is_real(expected.type()) && expected.type() != DataType::int64)) {
-    CHECK_ERROR(operation(gpu, output.view(), inputs), "use a cpu context");
+  const bool has_doubles = inputs[0].type() == DataType::float64 || expected.type() == DataType::float64;
+  if (has_doubles) {
+    CHECK_ERROR(operation(gpu, output.view(), inputs), "does not compute on float64");
     return;
   }
   // Both APIs allow a few units in the last place for each division, and sums run in longer chains.
@@ -56,7 +56,6 @@ void check_on_gpu(const Context& gpu, const std::vector<AnyView>& inputs, const 
     CAPTURE(gpu.device(), variant);
     output.poison();
     const std::string error = error_from([&] { operation(gpu.with_gpu_variant(variant), output.view(), inputs); });
-    if (contains(error, "to int64")) return;
     REQUIRE(error == "(no error)");
     REQUIRE(relative_error(output.view(), expected) <= tolerance);
     REQUIRE(output.gaps_are_untouched());

@@ -2,13 +2,18 @@
 #pragma once
 
 #include "tenon/api/device_tensor.hpp"
+#include "tenon/ops/copy.hpp"
 
 namespace tenon::detail {
 
 TENON_LAZY void submit_once(Accelerator& accelerator, const DeviceKernelPtr& kernel, const PerInput<Region>& inputs,
                             const DeviceStorage& result) {
   const MemoryPtr scratch = kernel->scratch_bytes > 0 ? accelerator.allocate(kernel->scratch_bytes) : nullptr;
-  accelerator.submit(accelerator.record({{kernel, inputs, all_of(result.memory), all_of(scratch)}}));
+  const RecordingPtr recording = accelerator.record({{kernel, inputs, all_of(result.memory), all_of(scratch)}});
+  accelerator.submit(recording);
+  // Short ones wait for company, since a submission takes longer than they do.
+  constexpr Index work_of_a_submission = Index{1} << 24;
+  if (recording->work >= work_of_a_submission) accelerator.flush();
 }
 
 /// Inputs that are on the host are uploaded for this one call.
@@ -60,13 +65,17 @@ DeviceStorage run_on_device(const Context& context, const Call<Op>& call, const 
   return result;
 }
 
+/// A dense copy, converted to `type`, on the same device.
+TENON_LAZY DeviceStorage dense_copy(const DeviceStorage& source, DataType type) {
+  const FloatMode mode;
+  return run_on_device(source.context, describe_cast(source.desc, type), {AnyInput(source)});
+}
+
 }  // namespace tenon::detail
 
 template <class T>
 tenon::DeviceTensor<T> tenon::DeviceTensor<T>::reshape(const Shape& target) const {
   const Shape resolved = detail::resolve_reshape(shape(), target);
   if (const auto view = detail::reshaped(storage_.desc, resolved)) return described_by(*view);
-  const detail::FloatMode mode;
-  return DeviceTensor(run_on_device(context(), describe_cast(storage_.desc, storage_.desc.type), {*this}))
-      .reshape(resolved);
+  return DeviceTensor(detail::dense_copy(storage_, storage_.desc.type)).reshape(resolved);
 }

@@ -4,6 +4,7 @@
 #include "tenon/api/context.hpp"
 #include "tenon/tensor/any_tensor.hpp"
 #include "tenon/tensor/matrix.hpp"
+#include "tenon/tensor/print.hpp"
 
 namespace tenon {
 namespace detail {
@@ -19,6 +20,10 @@ struct DeviceStorage {
     }
   }
 
+  /// Over memory that is on a GPU already.
+  DeviceStorage(const Context& owner, MemoryPtr given, const TensorDesc& place)
+      : context(owner), memory(std::move(given)), desc(place) {}
+
   TENON_LAZY static DeviceStorage copy_of(const Context& context, const RawView& view) {
     DeviceStorage copy(context, dense(view.desc.type, view.desc.shape));
     if (copy.host) {
@@ -32,12 +37,14 @@ struct DeviceStorage {
 
   Accelerator* accelerator() const { return context.backend().accelerator.get(); }
   RawView raw() const { return {host ? host->data() : nullptr, desc}; }
+  /// Of a gapless tensor on a GPU.
+  Region region() const { return {memory, desc.byte_offset(), desc.dense_bytes()}; }
 
   TENON_LAZY DenseStorage to_host() const {
     if (host || !is_present(desc)) return DenseStorage(raw());
     const Index span = span_bytes(desc) - desc.byte_offset();
     DenseStorage fetched(desc.type, is_dense(desc) ? desc.shape : Shape{span / element_size(desc.type)});
-    accelerator()->download({memory, desc.byte_offset(), span}, fetched.data());
+    accelerator()->download({{{memory, desc.byte_offset(), span}, fetched.data()}});
     if (is_dense(desc)) return fetched;
     return DenseStorage(RawView{fetched.data(), {desc.type, desc.shape, desc.strides}});
   }
@@ -80,6 +87,26 @@ class DeviceTensor {
   /// Waits for the elements, and downloads them.
   Tensor<T> to_host() const { return Tensor<T>(storage_.to_host()); }
 
+  /// The same for a tensor with one element, such as a sum.
+  T item() const {
+    if (size() != 1) detail::fail("item() needs a single element, but this tensor is ", shape());
+    return to_host().item();
+  }
+  /// The same for one element, with one index per axis.
+  template <class... Indices, detail::IfIntegers<Indices...> = 0>
+  T at(Indices... indices) const {
+    if (static_cast<int>(sizeof...(indices)) != rank())
+      detail::fail("an element of ", shape(), " needs ", rank(), " indices, not ", sizeof...(indices));
+    DeviceTensor element = *this;
+    ((element = element.select(0, static_cast<Index>(indices))), ...);
+    return element.item();
+  }
+
+  // These are views, as those of a Tensor are.
+  DeviceTensor select(Index axis, Index position) const {
+    const detail::TensorDesc one = detail::sliced(storage_.desc, axis, position, position + 1, 1);
+    return described_by(detail::without_axis(one, detail::resolve_axis(axis, rank())));
+  }
   DeviceTensor slice(Index axis, Index begin, Index end, Index step = 1) const {
     return described_by(detail::sliced(storage_.desc, axis, begin, end, step));
   }
@@ -110,7 +137,47 @@ class DeviceMatrix : public DeviceTensor<T> {
   Index cols() const { return this->shape()[1]; }
   Matrix<T> to_host() const { return DeviceTensor<T>::to_host(); }
   DeviceMatrix transpose() const { return DeviceTensor<T>::transpose(); }
+  DeviceMatrix block(Index row, Index col, Index rows, Index cols) const {
+    return this->slice(0, row, row + rows).slice(1, col, col + cols);
+  }
+  DeviceMatrix row(Index position) const { return block(position, 0, 1, cols()); }
+  DeviceMatrix col(Index position) const { return block(0, position, rows(), 1); }
 };
+
+/// A device tensor whose element type is known only at run time, as a network's results are.
+class AnyDeviceTensor {
+ public:
+  template <class T>
+  AnyDeviceTensor(const DeviceTensor<T>& tensor) : storage_(tensor.storage()) {}
+  /// For the library's own use.
+  explicit AnyDeviceTensor(const detail::DeviceStorage& storage) : storage_(storage) {}
+  const detail::DeviceStorage& storage() const { return storage_; }
+  // No move operations, so that none is ever empty.
+  AnyDeviceTensor(const AnyDeviceTensor&) = default;
+  AnyDeviceTensor& operator=(const AnyDeviceTensor&) & = default;
+
+  DataType type() const { return storage_.desc.type; }
+  const Shape& shape() const { return storage_.desc.shape; }
+  TENON_LAZY AnyTensor to_host() const { return AnyTensor(storage_.to_host()); }
+
+  /// It shares the elements. T must be their type.
+  template <class T>
+  DeviceTensor<T> as() const {
+    if (detail::data_type_of<T>() != type())
+      detail::fail("this tensor holds ", type(), ", not ", detail::data_type_of<T>(),
+                   ": ask for that type, and then use tenon::cast");
+    return DeviceTensor<T>(storage_);
+  }
+
+ private:
+  detail::DeviceStorage storage_;
+};
+
+/// Waits for the elements, and downloads them.
+template <class T>
+std::ostream& operator<<(std::ostream& out, const DeviceTensor<T>& tensor) {
+  return out << tensor.to_host();
+}
 
 namespace detail {
 
@@ -134,7 +201,7 @@ class AnyInput {
   template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
   AnyInput(X&& tensor) : on_host_(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
   template <class T>
-  AnyInput(const DeviceTensor<T>& tensor) : on_device_(tensor.storage().raw()), storage_(&tensor.storage()) {}
+  AnyInput(const DeviceTensor<T>& tensor) : AnyInput(tensor.storage()) {}
   template <class T>
   AnyInput(const DeviceTensor<T>&& temporary)
       : on_device_(temporary.storage().raw()),
@@ -144,6 +211,7 @@ class AnyInput {
   AnyInput& operator=(const AnyInput&) = default;
 
   /// For the library's own use. On a GPU there is no data().
+  explicit AnyInput(const detail::DeviceStorage& storage) : on_device_(storage.raw()), storage_(&storage) {}
   const detail::RawView& raw() const { return storage_ ? on_device_ : on_host_.raw(); }
   const void* data() const { return raw().base; }
   const detail::DeviceStorage* storage() const { return storage_; }

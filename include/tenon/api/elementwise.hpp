@@ -190,6 +190,15 @@ template <class T>
 Tensor<T> cast(const AnyView& x) {
   return cast<T>(Context(), x);
 }
+template <class T, class X, std::enable_if_t<detail::is_on_device<X>, int> = 0>
+auto cast(const Context& context, const X& x) {
+  using Result = detail::Owning<T, detail::is_matrix<X>, X>;
+  return detail::compute<Result>(context, detail::cast_to(detail::data_type_of<T>()), detail::input_of(x));
+}
+template <class T, class X, std::enable_if_t<detail::is_on_device<X>, int> = 0>
+auto cast(const X& x) {
+  return cast<T>(x.context(), x);
+}
 
 /// Fills a tensor or view from `x`, which is broadcast, and converted as by cast().
 template <class X>

@@ -4,6 +4,7 @@
 #include <future>
 
 #include "tenon/api/context.hpp"
+#include "tenon/api/device_ports.hpp"
 #include "tenon/api/model.hpp"
 #include "tenon/executor/plan_summary.hpp"
 #include "tenon/executor/run_ports.hpp"
@@ -55,6 +56,18 @@ class Network {
     return run(inputs.data(), inputs.size(), control(token));
   }
 
+  /// Device tensors give device tensors. If the network runs wholly on the GPU, nothing is transferred, and the work
+  /// may still be running when this returns. Layers that run on the CPU get their data by transfers, as in any other
+  /// run.
+  template <class T = float, class U>
+  DeviceTensor<T> run(const DeviceTensor<U>& input) const {
+    return DeviceTensor<T>(run_single(DeviceInput(input), detail::data_type_of<T>(), {}));
+  }
+  TENON_LAZY DeviceOutputs run(const std::vector<DeviceInput>& inputs,
+                               const std::optional<CancelToken>& token = {}) const {
+    return run_on_device(inputs, control(token));
+  }
+
   /// Runs on a thread of its own. Named tensors, and the memory of views, must last until the result is there.
   TENON_LAZY std::future<Outputs> run_async(std::vector<Input> inputs,
                                             const std::optional<CancelToken>& token = {}) const {
@@ -90,6 +103,10 @@ class Network {
 
   TENON_API std::vector<detail::DenseStorage> initial_state() const;
   TENON_API detail::DenseStorage run_single(const Input& input, DataType type, const detail::RunControl& control) const;
+  TENON_API detail::DeviceStorage run_single(const DeviceInput& input, DataType type,
+                                             const detail::RunControl& control) const;
+  TENON_API DeviceOutputs run_on_device(const std::vector<DeviceInput>& inputs,
+                                        const detail::RunControl& control) const;
   TENON_API Outputs run(const Input* inputs, std::size_t count, const detail::RunControl& control) const;
   TENON_API void run_into(const AnyMutableView* outputs, std::size_t output_count, const Input* inputs,
                           std::size_t input_count, const detail::RunControl& control) const;

@@ -2,10 +2,24 @@
 #pragma once
 
 #include "tenon/api/call.hpp"
+#include "tenon/api/device_run.hpp"
 #include "tenon/api/network.hpp"
 #include "tenon/executor/outline.hpp"
 
 namespace tenon {
+namespace detail {
+
+TENON_LAZY void expect_one_output(const std::vector<TensorInfo>& outputs) {
+  if (outputs.size() != 1)
+    fail("the model has ", outputs.size(), " outputs: call run({input}), which returns them all");
+}
+
+TENON_LAZY void expect_output_type(const TensorInfo& port, DataType given, DataType wanted) {
+  if (given != wanted && working_type(given) != wanted)
+    fail("output '", port.name, "' is ", given, ", not ", wanted, ": name its type, as in run<T>(input)");
+}
+
+}  // namespace detail
 
 TENON_DEFINE Network::Network(const Context& context, Model model)
     : context_(context),
@@ -20,18 +34,37 @@ TENON_DEFINE Outputs Network::run(const Input* inputs, std::size_t count, const 
 
 TENON_DEFINE detail::DenseStorage Network::run_single(const Input& input, DataType type,
                                                       const detail::RunControl& control) const {
-  if (outputs().size() != 1)
-    detail::fail("the model has ", outputs().size(), " outputs: call run({input}), which returns them all");
+  detail::expect_one_output(outputs());
   detail::Engine<>::Run run(*engine_, &input, 1, control);
   detail::DenseStorage output = run.allocate_output(0);
-  if (output.type() != type && detail::working_type(output.type()) != type)
-    detail::fail("output '", outputs()[0].name, "' is ", output.type(), ", not ", type,
-                 ": name its type, as in run<T>(input)");
+  detail::expect_output_type(outputs()[0], output.type(), type);
   run.execute();
   if (output.type() == type) return output;
   detail::DenseStorage widened(type, output.shape());
   convert_elements(output.raw().desc, output.data(), widened.raw().desc, widened.data());
   return widened;
+}
+
+TENON_DEFINE DeviceOutputs Network::run_on_device(const std::vector<DeviceInput>& given,
+                                                  const detail::RunControl& control) const {
+  for (const DeviceInput& input : given) input.tensor.storage().expect_on(context_);
+  DeviceOutputs results;
+  results.ports_ = outputs();
+  auto direct = detail::run_without_transfers(context_, *engine_, given, control);
+  results.tensors_ = direct ? std::move(*direct) : detail::run_through_host(context_, *engine_, given, control);
+  return results;
+}
+
+TENON_DEFINE detail::DeviceStorage Network::run_single(const DeviceInput& input, DataType type,
+                                                       const detail::RunControl& control) const {
+  detail::expect_one_output(outputs());
+  // A session takes the new state only once all has succeeded.
+  std::vector<detail::DenseStorage> state = control.state ? *control.state : std::vector<detail::DenseStorage>();
+  const AnyDeviceTensor output = run_on_device({input}, {control.token, control.state ? &state : nullptr})[0];
+  detail::expect_output_type(outputs()[0], output.type(), type);
+  detail::DeviceStorage result = output.type() == type ? output.storage() : detail::dense_copy(output.storage(), type);
+  if (control.state) control.state->swap(state);
+  return result;
 }
 
 TENON_DEFINE void Network::run_into(const AnyMutableView* targets, std::size_t output_count, const Input* inputs,

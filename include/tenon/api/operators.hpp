@@ -15,6 +15,17 @@ template <class Target, class B>
 using Updated = std::enable_if_t<
     std::is_constructible_v<AnyMutableView, Target> && sizeof(PairElement<std::decay_t<Target>, B>) != 0, Target>;
 
+/// The same for a named device tensor.
+template <class Target, class B>
+using Replaced = std::enable_if_t<is_on_device<Target> && sizeof(PairElement<Target, B>) != 0, Target&>;
+
+template <class Target, class Result>
+Target& replace(Target& target, const Result& result) {
+  check_output({data_type_of<Element<Result>>(), result.shape()},
+               dense(data_type_of<Element<Target>>(), target.shape()));
+  return target = result;
+}
+
 }  // namespace detail
 
 template <class A, class B>
@@ -68,6 +79,25 @@ detail::Updated<A, B> operator*=(A&& a, const B& b) {
     multiply_into(Context(), a, a, b);
   }
   return a;
+}
+
+// The elements of a device tensor never change, so these give it new ones. Its earlier copies and views keep the old.
+
+template <class A, class B>
+detail::Replaced<A, B> operator+=(A& a, const B& b) {
+  return detail::replace(a, a + b);
+}
+template <class A, class B>
+detail::Replaced<A, B> operator-=(A& a, const B& b) {
+  return detail::replace(a, a - b);
+}
+template <class A, class B>
+detail::Replaced<A, B> operator/=(A& a, const B& b) {
+  return detail::replace(a, a / b);
+}
+template <class A, class B>
+detail::Replaced<A, B> operator*=(A& a, const B& b) {
+  return detail::replace(a, a * b);
 }
 
 }  // namespace tenon

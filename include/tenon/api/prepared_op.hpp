@@ -139,6 +139,7 @@ TENON_LAZY class PreparedCall {
 
   Signature with_constants(Signature signature) const {
     for (std::size_t i = 0; i < fixed_inputs; ++i) signature.constants[i] = constants_[i].get();
+    signature.sizes = Sizes::fixed;
     return signature;
   }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tenon/api/call.hpp"
-#include "tenon/vision/frame.hpp"
+#include "tenon/api/device_frame.hpp"
 
 namespace tenon {
 namespace detail {
@@ -11,7 +11,7 @@ class FrameRunner;
 }
 
 /// preprocess(), made ready for frames of one size and format. It is a cheap, shared handle, and run_into allocates
-/// nothing. The work is the CPU's, also for a GPU context.
+/// nothing. The work on a Frame is the CPU's, also for a GPU context, and that on a DeviceFrame its device's.
 class Preprocessor {
  public:
   TENON_API Preprocessor(const Context& context, Size2 frame_size, PixelFormat format, Size2 input_size,
@@ -31,6 +31,7 @@ class Preprocessor {
     run_into(output, frame);
     return output;
   }
+  TENON_API DeviceTensor<float> run(const DeviceFrame& frame) const;
 
  private:
   std::shared_ptr<const detail::FrameRunner<0>> runner_;
@@ -43,6 +44,12 @@ TENON_LAZY Tensor<float> preprocess(const Context& context, const Frame& frame, 
 }
 TENON_LAZY Tensor<float> preprocess(const Frame& frame, Size2 input_size, const PreprocessOptions& options = {}) {
   return preprocess(Context(), frame, input_size, options);
+}
+
+/// The same where the frame is. The result stays there, ready for Network::run.
+TENON_LAZY DeviceTensor<float> preprocess(const DeviceFrame& frame, Size2 input_size,
+                                          const PreprocessOptions& options = {}) {
+  return Preprocessor(frame.bytes.context(), frame.size, frame.format, input_size, options).run(frame);
 }
 
 /// The input's size is that of `output`.

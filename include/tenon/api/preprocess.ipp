@@ -18,7 +18,8 @@ TENON_LAZY class FrameRunner {
   void run(const RawView& output, const Frame& frame) const {
     const FloatMode mode;
     check_output({DataType::float32, op_.shape}, output.desc);
-    const FramePlanes planes = op_.planes_of(frame);
+    op_.expect_frames_of(frame.size, frame.format);
+    const FramePlanes planes = planes_of(frame);
     const TensorDesc desc = without_axis(as_nchw("the input", output.desc, op_.options.layout), batch_axis);
     const TensorView<float> image(static_cast<float*>(output.base), desc.shape, desc.strides);
     const auto [top, left, height, width] = op_.place.target;
@@ -29,6 +30,23 @@ TENON_LAZY class FrameRunner {
     if (!kernel_) return reference(op_, planes, shown);
     const SpareScratch::Borrowed scratch(spare_, kernel_->scratch_bytes());
     kernel_->run(planes, shown, scratch.data());
+  }
+
+  DeviceStorage run(const DeviceFrame& frame) const {
+    const FloatMode mode;
+    const DeviceStorage& bytes = frame.bytes.storage();
+    bytes.expect_on(context_);
+    op_.expect_frames_of(frame.size, frame.format);
+    const std::array<Index, 2> row_bytes = checked_row_bytes(frame);
+    DeviceStorage result(context_, dense(DataType::float32, op_.shape));
+    if (Accelerator* const accelerator = result.accelerator()) {
+      Signature signature{{bytes.desc}, as_nchw("the input", result.desc, op_.options.layout)};
+      signature.runs_once = true;
+      submit_once(*accelerator, accelerator->prepare_frame(op_, row_bytes, signature), {all_of(bytes.memory)}, result);
+    } else {
+      run(result.raw(), {bytes.host->data() + bytes.desc.offset, frame.size, frame.format, frame.row_bytes});
+    }
+    return result;
   }
 
  private:
@@ -69,6 +87,9 @@ TENON_DEFINE const Shape& Preprocessor::output_shape() const { return runner_->o
 TENON_DEFINE const Placement& Preprocessor::placement() const { return runner_->op().place; }
 TENON_DEFINE void Preprocessor::run_into(const AnyMutableView& output, const Frame& frame) const {
   runner_->run(output.raw(), frame);
+}
+TENON_DEFINE DeviceTensor<float> Preprocessor::run(const DeviceFrame& frame) const {
+  return DeviceTensor<float>(runner_->run(frame));
 }
 
 }  // namespace tenon

@@ -1,4 +1,4 @@
-// Operations on 8-bit quantised values. They run on the CPU and the reference, and give the same bits on both.
+// Operations on 8-bit quantised values. They give the same bits on every device.
 #pragma once
 
 #include "tenon/api/operands.hpp"
@@ -30,10 +30,18 @@ Tensor<Int8> quantize(const Context& context, const AnyView& floats, const Quant
   };
   return detail::compute<Tensor<Int8>>(context, describe, floats);
 }
-template <class X>
-Tensor<float> dequantize(const Context& context, const X& quantized, const Quantization& quantization) {
+template <class Int8>
+DeviceTensor<Int8> quantize(const Context& context, const DeviceTensor<float>& floats,
+                            const Quantization& quantization) {
+  const auto describe = [&](const auto& in) {
+    return describe_quantize(in[0], detail::data_type_of<Int8>(), quantization);
+  };
+  return detail::compute<DeviceTensor<Int8>>(context, describe, AnyInput(floats));
+}
+template <class X, class Result = detail::Owning<float, false, X>>
+Result dequantize(const Context& context, const X& quantized, const Quantization& quantization) {
   const auto describe = [&](const auto& in) { return describe_dequantize(in[0], quantization); };
-  return detail::compute<Tensor<float>>(context, describe, AnyView(quantized));
+  return detail::compute<Result>(context, describe, detail::input_of(quantized));
 }
 
 // The products take int8 or uint8 on either side, and an int32 bias or `{}`. The result is quantised values, the exact

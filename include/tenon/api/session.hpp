@@ -33,6 +33,13 @@ class Session {
   TENON_LAZY Outputs run(const std::vector<Input>& inputs, const std::optional<CancelToken>& token = {}) {
     return network_.run(inputs.data(), inputs.size(), Network::control(token, &state_));
   }
+  template <class T = float, class U>
+  DeviceTensor<T> run(const DeviceTensor<U>& input) {
+    return DeviceTensor<T>(network_.run_single(DeviceInput(input), detail::data_type_of<T>(), {nullptr, &state_}));
+  }
+  TENON_LAZY DeviceOutputs run(const std::vector<DeviceInput>& inputs, const std::optional<CancelToken>& token = {}) {
+    return network_.run_on_device(inputs, Network::control(token, &state_));
+  }
   TENON_LAZY void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs,
                            const std::optional<CancelToken>& token = {}) {
     network_.run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size(), Network::control(token, &state_));

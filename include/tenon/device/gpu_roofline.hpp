@@ -28,7 +28,7 @@ TENON_LAZY class SquareTrial {
   void round_trip(bool computes = true) {
     accelerator_.upload(values_.data(), bound_.inputs[0]);
     if (computes) accelerator_.submit(recording_);
-    accelerator_.download(computes ? bound_.output : bound_.inputs[0], values_.data());
+    accelerator_.download({{computes ? bound_.output : bound_.inputs[0], values_.data()}});
   }
   void compute() const {
     accelerator_.submit(recording_);

@@ -55,7 +55,8 @@ TENON_API std::vector<DeviceInfo> list_devices();
 
 namespace detail {
 TENON_API std::shared_ptr<const Device> open_device(const ContextOptions& options);
-/// The same for "cpu" alone, which keeps the other back ends out of a program that names none.
+TENON_API std::shared_ptr<const Device> open_lent(const LentDevice& lent, const ContextOptions& options);
+/// For "cpu" alone, which keeps the other back ends out of a program that names none.
 TENON_API std::shared_ptr<const Device> open_cpu(const ContextOptions& options);
 }  // namespace detail
 }  // namespace tenon

@@ -35,8 +35,9 @@ TENON_SETUP void list_gpus(std::vector<DeviceInfo>& devices) {
   for (const char* api : {"opencl", "vulkan"}) devices.push_back({api, false, "", missing_back_end(api)});
 }
 
-TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
-  fail("the device '", options.device, "' is not available: ", missing_back_end(options.device.substr(0, 6)));
+TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options, const LentDevice* lent = nullptr) {
+  const std::string name = lent ? lent->api : options.device;
+  fail("the device '", name, "' is not available: ", missing_back_end(name.substr(0, 6)));
 }
 
 TENON_SETUP std::shared_ptr<const Device> open_auto(const ContextOptions& options) { return open_cpu(options); }
@@ -66,6 +67,12 @@ TENON_DEFINE std::shared_ptr<const detail::Device> detail::open_device(const Con
   const std::string api = name.substr(0, name.find(':'));
   if (api == "opencl" || api == "vulkan" || name == "gpu") return open_gpu(options);
   fail("unknown device '", name, "': use cpu, reference, opencl, vulkan, gpu or auto");
+}
+
+TENON_DEFINE std::shared_ptr<const detail::Device> detail::open_lent(const LentDevice& lent,
+                                                                     const ContextOptions& options) {
+  const FloatMode mode;
+  return open_gpu(options, &lent);
 }
 
 TENON_DEFINE std::vector<DeviceInfo> list_devices() {

@@ -29,7 +29,7 @@ TENON_SETUP gpu::Enumeration enumerate_api(const std::string& api, [[maybe_unuse
 TENON_SETUP std::string describe_gpu(const gpu::Hardware& hardware, const std::string& library) {
   return text(hardware.name, "; ", hardware.driver, ", through ", library, "; work-groups of ", hardware.max_group_size,
               ", ", hardware.local_bytes >> 10, " KB of local memory, buffers of ", hardware.max_buffer_bytes >> 20,
-              " MB", hardware.unified_memory ? ", unified memory" : "");
+              " MB", hardware.unified_memory ? ", unified memory" : "", describe(hardware.extras));
 }
 
 TENON_SETUP void list_gpus(std::vector<DeviceInfo>& devices) {
@@ -43,12 +43,20 @@ TENON_SETUP void list_gpus(std::vector<DeviceInfo>& devices) {
   }
 }
 
+/// Lower is better. Between equals Vulkan wins, as it replays its commands. On Adreno OpenCL does, whose kernels can
+/// read through the texture cache: most of those GPUs have no first-level cache for buffers.
+TENON_SETUP int rank_of(const std::string& api, const gpu::Hardware& hardware) {
+  const bool is_preferred = (api == "opencl") == (hardware.family == gpu::Family::adreno);
+  return 2 * static_cast<int>(hardware.kind) + (is_preferred ? 0 : 1);
+}
+
 /// For "gpu", or an API with an optional index. Returns the full name of the device too.
 TENON_SETUP std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptions& options) {
   const std::string& request = options.device;
   std::optional<std::pair<std::string, gpu::Candidate>> best;
+  int best_rank = INT32_MAX;
   std::vector<std::string> others, problems;
-  for (const std::string api : {"vulkan", "opencl"}) {  // between equals Vulkan wins, as it replays its commands
+  for (const std::string api : {"vulkan", "opencl"}) {
     if (request != "gpu" && request.rfind(api, 0) != 0) continue;
     const gpu::Enumeration found = enumerate_api(api, options);
     if (found.devices.empty()) problems.push_back(request == "gpu" ? api + ": " + found.problem : found.problem);
@@ -57,7 +65,9 @@ TENON_SETUP std::pair<std::string, gpu::Candidate> choose_gpu(const ContextOptio
       const gpu::Hardware& hardware = found.devices[i].hardware;
       const bool is_meant = request == "gpu" ? hardware.kind != gpu::Kind::software : request == api || request == name;
       if (!is_meant) others.push_back(text(name, " (", hardware.name, ", ", name_of(hardware.kind), ')'));
-      if (is_meant && (!best || hardware.kind < best->second.hardware.kind)) best.emplace(name, found.devices[i]);
+      if (!is_meant || rank_of(api, hardware) >= best_rank) continue;
+      best.emplace(name, found.devices[i]);
+      best_rank = rank_of(api, hardware);
     }
   }
   if (best) return *best;
@@ -72,19 +82,32 @@ TENON_SETUP std::string cache_folder(const ContextOptions& options) {
   return options.cache_dir.empty() ? gpu::default_cache_folder() : options.cache_dir;
 }
 
-TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options) {
+TENON_SETUP std::pair<std::string, gpu::Candidate> lent_gpu(const LentDevice& lent) {
+  const std::string api = lent.api;
+#if TENON_HAS_OPENCL
+  if (api == "opencl") return {api, gpu::opencl::candidate_for(lent)};
+#endif
+#if TENON_HAS_VULKAN
+  if (api == "vulkan") return {api, gpu::vulkan::candidate_for(lent)};
+#endif
+  fail("the device '", api, "' is not available: ", missing_back_end(api));
+}
+
+/// The one that the options name, unless the application lends its own.
+TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options, const LentDevice* lent = nullptr) {
   if (!(options.tuning_seconds >= 0))
     fail("the time for tuning cannot be ", options.tuning_seconds, " seconds: give 0 or more");
   if (options.precision == Precision::bf16) fail("the GPU kernels have no bf16 form: use any16, fp16 or fp32");
   ContextOptions for_helper = options;
   if (!capped_extensions(cap_in(options)).half_arithmetic) for_helper.precision = Precision::fp32;
   const std::shared_ptr<const Device> cpu = open_cpu(for_helper);
-  auto [name, candidate] = choose_gpu(options);
-  // For drivers whose mapped memory is faulty or slow.
+  auto [name, candidate] = lent ? lent_gpu(*lent) : choose_gpu(options);
+  // For drivers whose mapped memory, or whose extras, are faulty or slow.
   if (environment("TENON_GPU_MAPPING") == "off") candidate.hardware.unified_memory = false;
+  if (environment("TENON_GPU_EXTRAS") == "off") candidate.hardware.extras = {};
   const gpu::Hardware& hardware = candidate.hardware;
   const gpu::Settings settings{cache_folder(options), options.tuning_seconds, options.on_progress,
-                               options.precision != Precision::fp32};
+                               options.precision != Precision::fp32, lent ? lent->api : ""};
   const auto accelerator =
       std::make_shared<gpu::GpuAccelerator<>>(std::make_shared<gpu::Gpu>(hardware, candidate.open(hardware), settings));
   gpu::ExitWatch::add(accelerator, hardware.driver);

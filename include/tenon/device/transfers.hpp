@@ -41,9 +41,8 @@ TENON_LAZY class KernelWithTransfers final : public Kernel {
     for (std::size_t i = 0; i < fixed_inputs; ++i)
       if (inputs_[i]) accelerator_.upload(inputs_[i]->pack(arguments.inputs[i], arguments.scratch), bound_.inputs[i]);
     accelerator_.submit(recording_);
-    if (output_.is_in_place()) return accelerator_.download(bound_.output, arguments.output);
-    accelerator_.download(bound_.output, arguments.scratch);
-    copy_elements(output_.packed, arguments.scratch, output_.distinct, arguments.output);
+    accelerator_.download({{bound_.output, output_.is_in_place() ? arguments.output : arguments.scratch}});
+    if (!output_.is_in_place()) copy_elements(output_.packed, arguments.scratch, output_.distinct, arguments.output);
   }
 
   Accelerator& accelerator_;

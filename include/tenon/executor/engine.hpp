@@ -14,13 +14,12 @@ TENON_LAZY void check_input(const TensorInfo& port, const TensorDesc& given) {
        port.accepts(given.shape) ? ": convert it to that type" : "");
 }
 
-/// Puts the caller's inputs into the order of the ports.
-TENON_LAZY void bind_inputs(const std::vector<TensorInfo>& ports, const Input* inputs, std::size_t count,
-                            std::vector<RawView>& bound) {
+/// Checks the caller's inputs, and calls `bind(port, position)` for each.
+template <class Bind>
+void bind_inputs(const std::vector<TensorInfo>& ports, const Input* inputs, std::size_t count, const Bind& bind) {
   const auto is_named = [&](std::size_t port, std::size_t among) {
     return std::any_of(inputs, inputs + among, [&](const Input& input) { return input.name == ports[port].name; });
   };
-  bound.resize(ports.size());
   std::size_t unnamed = 0;
   const auto next_unnamed = [&] {
     while (unnamed < ports.size() && !ports[unnamed].name.empty() && is_named(unnamed, count)) ++unnamed;
@@ -31,8 +30,8 @@ TENON_LAZY void bind_inputs(const std::vector<TensorInfo>& ports, const Input* i
     const std::size_t port = name.empty() ? next_unnamed() : find_port("input", ports, name);
     if (port >= ports.size()) fail("the model takes ", counted(ports.size(), "input"), ", but was given ", count);
     if (!name.empty() && is_named(port, i)) fail("input '", name, "' was given twice");
-    bound[port] = inputs[i].view.raw();
-    check_input(ports[port], bound[port].desc);
+    check_input(ports[port], inputs[i].view.raw().desc);
+    bind(port, i);
   }
   if (const std::size_t port = next_unnamed(); port < ports.size())
     fail("input '", ports[port].name, "' (", ports[port].type_and_shape(), ") was not given");
@@ -48,7 +47,9 @@ TENON_LAZY class Engine {
         Index spare_extent = 0)
         : engine_(engine), control_(control), lease_(*engine.caches_[engine.last_part().number]) {
       std::vector<RawView>& bound = request().inputs;
-      bind_inputs(engine.graph_.inputs, inputs, count, bound);
+      bound.resize(engine.graph_.inputs.size());
+      bind_inputs(engine.graph_.inputs, inputs, count,
+                  [&](std::size_t port, std::size_t i) { bound[port] = inputs[i].view.raw(); });
       for (const DenseStorage& variable : control.state ? *control.state : engine.initial_state_)
         bound.push_back(variable.raw());
       if (describes) given_ = bound;
@@ -64,6 +65,7 @@ TENON_LAZY class Engine {
 
     const TensorDesc& output_desc(std::size_t port) const { return plan_->outputs()[port]; }
     Request& request() { return lease_.request(); }
+    bool is_all_on_gpu() const { return !interpreter_ && plan_->schedule().is_all_on_gpu(); }
 
     DenseStorage allocate_output(std::size_t port) {
       DenseStorage output(output_desc(port).type, output_desc(port).shape);
@@ -126,8 +128,7 @@ TENON_LAZY class Engine {
       : device_(std::move(device)), graph_(std::move(graph)), planner_{*device_, graph_} {
     if (graph_.outputs.empty()) fail("the model has no outputs: name one with Model::output");
     const FloatMode mode;
-    Segmenter<> segmenter(graph_,
-                          /*fixes_indices=*/device_->kind == Device::Kind::gpu && !device_->allows_cpu_fallback);
+    Segmenter<> segmenter(graph_);
     compute_initial_state(segmenter.routine_of(graph_.state.initial));
     main_ = segmenter.main_routine();
     add_plan_caches(planner_, main_, caches_);
@@ -202,13 +203,14 @@ TENON_LAZY class Engine {
       const DataType type = type_inside(graph_, graph_.input_values[i], graph_.inputs[i].type);
       known[graph_.input_values[i]] = {nullptr, dense(type, shapes.back())};
     }
+    const Part& first = main_.parts[0];
+    if (first.kind != Part::Kind::segment || has_fixed_input(first.segment)) return;
+    caches_[first.number]->expect_fixed_sizes();
     if (is_static()) {
       keep_to_one_plan_if_that_pays();
       graph_.outputs = summary_for(shapes).outputs;
       return;
     }
-    const Part& first = main_.parts[0];
-    if (first.kind != Part::Kind::segment || has_fixed_input(first.segment)) return;
     for (std::size_t i = 0; i < initial_state_.size(); ++i) known[graph_.state.before[i]] = initial_state_[i].raw();
     std::vector<RawView> inputs;
     for (const Segment::Input& input : first.segment.inputs) inputs.push_back(known[input.value]);

@@ -50,8 +50,7 @@ TENON_SETUP std::string result_name(const Graph& graph, const Layer& layer) {
 
 TENON_SETUP Builder::Target target_of(const Device& device) {
   if (device.kind == Device::Kind::gpu) return Builder::Target::gpu;
-  if (device.kind == Device::Kind::reference) return Builder::Target::reference;
-  return device.accelerator ? Builder::Target::gpu_or_cpu : Builder::Target::cpu;
+  return device.kind == Device::Kind::reference ? Builder::Target::reference : Builder::Target::cpu;
 }
 
 /// What all the plans of a network share.
@@ -61,6 +60,7 @@ TENON_LAZY struct Planner {
   LongMutex one_at_a_time = {};
   FoldedConstants<> folded = {};
   std::optional<SpentWeights<>> spent = {};  ///< only if the next plan is the only one
+  Sizes sizes = Sizes::unknown;              ///< of the next plan
 };
 
 /// Immutable, so that any number of requests can run it at once.
@@ -113,7 +113,7 @@ TENON_LAZY class Plan {
       allowance.check_bytes(static_cast<double>(bytes));
       budget.check(bytes);
     });
-    schedule_.emplace(device, program_, budget, *account_, spent_, partition,
+    schedule_.emplace(device, program_, budget, *account_, spent_, partition, planner.sizes,
                       [this](const Step& step) { return subject(step); });
     check_memory(builder.allowance());
     if (has_quantized) precision_ = say_how_quantized(device);
@@ -223,10 +223,7 @@ TENON_LAZY class Plan {
   std::string say_how_quantized(const Device& device) const {
     if (device.kind == Device::Kind::reference) return "The model is quantised.";
     const auto is_int8 = [&](std::size_t step) { return is_quantized(program_.steps[step].op); };
-    return device.accelerator
-               ? text("The model is quantised, but ", device.name,
-                      " runs it in float, rounding each tensor as its quantised values would.")
-               : text("The model is quantised, and ", percent_of_macs(is_int8), "% of its MACs are on 8-bit integers.");
+    return text("The model is quantised, and ", percent_of_macs(is_int8), "% of its MACs are on 8-bit integers.");
   }
   std::string say_how_halved(const Device& device) const {
     if (device.lacks_16_bits) return text("This ", device.name, " has no 16-bit arithmetic, so it multiplies in fp32.");

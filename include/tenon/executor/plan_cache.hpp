@@ -18,6 +18,8 @@ TENON_LAZY class PlanCache {
       request_.splice(request_.begin(), cache_.idle_, cache_.idle_.begin());
     }
     ~Lease() {
+      request().device_inputs.clear();
+      request().device_outputs.clear();
       const BriefLock lock(&cache_);
       cache_.idle_.splice(cache_.idle_.begin(), request_);
     }
@@ -40,11 +42,15 @@ TENON_LAZY class PlanCache {
 
   PlanCache(Planner<>& planner, const Segment& segment) : planner_(planner), segment_(segment) {}
 
+  /// Before the first plan.
+  void expect_fixed_sizes() { sizes_ = Sizes::fixed; }
+
   std::shared_ptr<const Plan<>> plan_for(const std::vector<RawView>& inputs) {
     if (auto plan = known_plan(inputs)) return plan;
     const auto one_planner = planner_.one_at_a_time.lock();  // runs of known plans go on meanwhile
     if (auto plan = known_plan(inputs)) return plan;
     planner_.folded.forget_unused();
+    planner_.sizes = sizes_;
     std::shared_ptr<const Plan<>> plan =
         planner_.device.kind == Device::Kind::automatic
             ? PlanChooser<>(planner_, segment_, inputs).choose()
@@ -52,6 +58,7 @@ TENON_LAZY class PlanCache {
     std::list<std::shared_ptr<const Plan<>>> evicted;  // destroyed after the lock, since that can call a driver
     const BriefLock lock(this);
     plans_.push_front(plan);
+    if (sizes_ == Sizes::open) sizes_ = Sizes::changed;
     bytes_ += plan->own_bytes();
     while (plans_.size() > min_plans && (bytes_ > spare_bytes || planner_.device.accelerator)) {
       bytes_ -= plans_.back()->own_bytes();
@@ -79,6 +86,7 @@ TENON_LAZY class PlanCache {
   const Segment& segment_;
   std::list<std::shared_ptr<const Plan<>>> plans_;  ///< the most recently used first
   Index bytes_ = 0;
+  Sizes sizes_ = Sizes::open;
   std::list<Request> idle_;
 };
 

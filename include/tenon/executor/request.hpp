@@ -23,6 +23,12 @@ struct Request {
   std::vector<RecordingPtr> recordings;  ///< for each stage of the schedule that `recorded_for` stands for
   std::shared_ptr<const void> recorded_for;
   std::shared_ptr<Stream> stream;  ///< its own, so that its transfers overlap the work of other requests
+  /// For each port, in a run of device tensors. Such a run goes on the accelerator's own stream, in order with the
+  /// operations that made its inputs and that take its results. A port with no memory here is on the host.
+  std::vector<Region> device_inputs, device_outputs;
+  bool may_be_running = false;  ///< after such a run, which does not wait
+  std::vector<Download> downloads;
+  Buffer reports;
 
   /// Has an input arranged as the gapless `wanted`, through a copy unless it is already.
   TENON_LAZY void gather_input(std::size_t i, const TensorDesc& wanted) {

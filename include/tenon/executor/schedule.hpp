@@ -1,7 +1,7 @@
 // A Program placed on a device: the kernel of each step, the transfers between them, and the place of every tensor.
 //
-// Neighbouring steps on a GPU become one recording, so a network that runs wholly there is one upload for each
-// input, one submission, and one download for each output.
+// Neighbouring steps on a GPU become one recording, so a network that runs wholly there is one submission, of an upload
+// for each input, the recording, and a download for each output.
 #pragma once
 
 #include <functional>
@@ -25,7 +25,8 @@ TENON_LAZY class Schedule {
  public:
   /// `subject` names a step in errors.
   Schedule(const Device& device, const Program& program, const MemoryBudget<>& budget, MemoryAccount& account,
-           SpentWeights<>& spent, const Partition& partition, std::function<std::string(const Step&)> subject)
+           SpentWeights<>& spent, const Partition& partition, Sizes sizes,
+           std::function<std::string(const Step&)> subject)
       : device_(device),
         accelerator_(device.accelerator.get()),
         program_(program),
@@ -34,14 +35,13 @@ TENON_LAZY class Schedule {
         on_gpu_(program.steps.size()) {
     for (std::size_t position = 0; position < steps(); ++position)
       with_error_context([&] { return subject_(program.steps[position]); },
-                         [&] { place(position, partition, account); });
+                         [&] { place(position, partition, sizes, account); });
     if (!accelerator_) on_host_.form_groups();
     for (Side& side : sides_) side.ranges.resize(program.storages.size() + program.steps.size());
     for (std::size_t storage = 0; storage < program.storages.size(); ++storage) host_range_.push_back(storage);
     add_stages();
     sides_[host].bytes = place_in_arena(sides_[host].ranges);
-    if (accelerator_)
-      sides_[gpu].bytes = place_in_arena(sides_[gpu].ranges, region_alignment, accelerator_->max_buffer_bytes());
+    if (accelerator_) place_on_gpu();
     budget.check(on_host_.packed_bytes() + account.table_bytes() + sides_[host].bytes);
   }
 
@@ -52,6 +52,7 @@ TENON_LAZY class Schedule {
   Index packed_bytes() const { return on_host_.packed_bytes(); }
   Index working_bytes() const { return sides_[host].bytes + sides_[gpu].bytes; }
   bool is_on_gpu(std::size_t step) const { return on_gpu_[step] != nullptr; }
+  bool is_all_on_gpu() const { return accelerator_ && std::count(on_gpu_.begin(), on_gpu_.end(), nullptr) == 0; }
   const std::string& device_of(std::size_t step) const { return on_gpu_[step] ? device_.name : device_.host().name; }
   std::string algorithm_of(std::size_t step) const {
     return on_gpu_[step] ? on_gpu_[step]->algorithm : on_host_.algorithm_of(step);
@@ -67,12 +68,15 @@ TENON_LAZY class Schedule {
     const Pinned pinned(cpu ? cpu->pool.cores() : device_.cores);
     request.arena.reserve(sides_[host].bytes);
     if (accelerator_ && request.recorded_for != token_) record(request);
+    const bool takes_device_tensors = !request.device_outputs.empty();
+    if (std::exchange(request.may_be_running, takes_device_tensors) && !takes_device_tensors) accelerator_->wait();
     if (events) return run_timed(request, *events);
     for (std::size_t position = 0; position < stages_.size(); ++position) {
       // A GPU may still be reading the caller's inputs, until its results are back.
       if (!accelerator_ || position == 0) stop_if_cancelled(token);
       run_stage(position, request, nullptr);
     }
+    if (takes_device_tensors) accelerator_->flush();
   }
 
  private:
@@ -80,29 +84,41 @@ TENON_LAZY class Schedule {
 
   struct Stage {
     enum Kind { host_steps, gpu_steps, upload, download } kind;
-    std::size_t first, end;  ///< steps or, for a transfer, the storage
+    std::size_t first = 0, end = 0;          ///< of steps
+    std::vector<std::size_t> storages = {};  ///< that it transfers
+    std::vector<std::size_t> reports = {};   ///< the steps whose reports it downloads and checks
   };
   struct Side {
     std::vector<LiveRange> ranges;  ///< for each storage, and then for each step's scratch
     Index bytes = 0;
   };
 
-  void place(std::size_t position, const Partition& partition, MemoryAccount& account) {
+  void place(std::size_t position, const Partition& partition, Sizes sizes, MemoryAccount& account) {
     const Step& step = program_.steps[position];
     if (accelerator_ && partition.wants_gpu(position)) {
       Signature signature = program_.signature_of(step);
       signature.account = &account;
+      signature.sizes = sizes;
       const std::string reason = accelerator_->why_not(step.op, signature);
       if (reason.empty()) {
         on_gpu_[position] = accelerator_->prepare(step.op, signature);
         return;
       }
-      // A step of no layer only converts an input or an output, which is part of the transfer. So do the ends of
-      // a quantised model.
-      const bool converts = step.layers.empty() || step.is<QuantizeOp>();
+      // A step of no layer only converts an input or an output, which is part of the transfer.
+      const bool converts = step.layers.empty();
       if (!converts && !partition.steers[position] && !is_custom(step.op)) expect_cpu_fallback(device_, reason);
     }
     on_host_.add(position);
+  }
+
+  /// A step that reuses memory must wait for those that used it before. Small tensors rest a while first, so that the
+  /// steps of neighbouring branches, which are too small to fill a GPU, can run side by side.
+  void place_on_gpu() {
+    constexpr Index small_bytes = 1 << 20;
+    constexpr std::size_t steps_of_rest = 8;
+    for (LiveRange& range : sides_[gpu].ranges)
+      if (range.bytes <= small_bytes) range.last_step += steps_of_rest;
+    sides_[gpu].bytes = place_in_arena(sides_[gpu].ranges, region_alignment, accelerator_->max_buffer_bytes());
   }
 
   void use(std::size_t side, std::size_t range_number, Index bytes) {
@@ -124,9 +140,19 @@ TENON_LAZY class Schedule {
     const std::vector<Storage>& storages = program_.storages;
     std::vector<std::array<bool, 2>> is_current(storages.size());
     for (std::size_t i = 0; i < storages.size(); ++i) is_current[i][host] = storages[i].kind == Storage::Kind::input;
+    std::vector<std::size_t> unchecked;  // the steps whose reports are still on the GPU
+    const auto transfer = [&](typename Stage::Kind kind) -> Stage& {
+      if (stages_.empty() || stages_.back().kind != kind) stages_.push_back({kind});
+      if (kind == Stage::upload) return stages_.back();
+      for (const std::size_t step : std::exchange(unchecked, {})) {
+        stages_.back().reports.push_back(step);
+        use(gpu, storages.size() + step, on_gpu_[step]->scratch_bytes);
+      }
+      return stages_.back();
+    };
     const auto bring = [&](std::size_t side, std::size_t storage) {
       if (is_current[storage][side] || !is_current[storage][1 - side]) return;
-      stages_.push_back({side == gpu ? Stage::upload : Stage::download, storage, storage});
+      transfer(side == gpu ? Stage::upload : Stage::download).storages.push_back(storage);
       for (const std::size_t both : {host, gpu}) use_storage(both, storage);
       is_current[storage][side] = true;
     };
@@ -157,6 +183,7 @@ TENON_LAZY class Schedule {
       if (side == host || stages_.empty() || stages_.back().kind != Stage::gpu_steps)
         stages_.push_back({side == gpu ? Stage::gpu_steps : Stage::host_steps, first, first});
       stages_.back().end = end;
+      if (side == gpu && on_gpu_[first]->report_bytes > 0) unchecked.push_back(first);
     }
     for (std::size_t i = 0; i < storages.size(); ++i)
       if (storages[i].kind == Storage::Kind::output) bring(host, i);
@@ -188,13 +215,66 @@ TENON_LAZY class Schedule {
                        [&] { on_host_.run(first, memory, request.arguments, scratch, step_seconds); });
   }
 
+  /// Null unless the storage is a port whose tensor is on the device.
+  const Region* device_tensor_of(std::size_t number, const Request& request) const {
+    const Storage& storage = program_.storages[number];
+    const std::vector<Region>& ports =
+        storage.kind == Storage::Kind::input ? request.device_inputs : request.device_outputs;
+    const bool is_port = storage.kind == Storage::Kind::input || storage.kind == Storage::Kind::output;
+    return is_port && storage.port < ports.size() && ports[storage.port].memory ? &ports[storage.port] : nullptr;
+  }
+
+  Stream& stream_of(const Request& request) const {
+    return request.device_outputs.empty() ? *request.stream : *accelerator_;
+  }
+
+  void upload(const Stage& stage, Request& request) const {
+    for (const std::size_t storage : stage.storages) {
+      if (const Region* tensor = device_tensor_of(storage, request)) {
+        stream_of(request).copy(*tensor, region_of(storage, request));
+      } else {
+        stream_of(request).upload(memory_of(storage, request), region_of(storage, request));
+      }
+    }
+  }
+
+  void download(const Stage& stage, Request& request) const {
+    request.downloads.clear();
+    for (const std::size_t storage : stage.storages) {
+      if (const Region* tensor = device_tensor_of(storage, request)) {
+        stream_of(request).copy(region_of(storage, request), *tensor);
+      } else {
+        request.downloads.push_back({region_of(storage, request), memory_of(storage, request)});
+      }
+    }
+    Index report_bytes = 0;
+    for (const std::size_t step : stage.reports) report_bytes += on_gpu_[step]->report_bytes;
+    request.reports.reserve(report_bytes);
+    std::byte* report = request.reports.data();
+    for (const std::size_t step : stage.reports) {
+      const Region scratch = region_of(program_.storages.size() + step, request);
+      request.downloads.push_back(
+          {{scratch.memory, scratch.offset, on_gpu_[step]->report_bytes}, report, /*is_tensor=*/false});
+      report += on_gpu_[step]->report_bytes;
+    }
+    if (!request.downloads.empty()) stream_of(request).download(request.downloads);
+
+    report = request.reports.data();
+    for (const std::size_t step : stage.reports) {
+      with_error_context([&] { return subject_(program_.steps[step]); }, [&] { on_gpu_[step]->check_report(report); });
+      report += on_gpu_[step]->report_bytes;
+    }
+  }
+
   void run_stage(std::size_t position, Request& request, double* step_seconds) const {
-    const std::size_t first = stages_[position].first;
-    switch (stages_[position].kind) {
-      case Stage::host_steps: return run_on_host(first, request, step_seconds);
-      case Stage::gpu_steps: return request.stream->submit(request.recordings[position]);
-      case Stage::upload: return request.stream->upload(memory_of(first, request), region_of(first, request));
-      case Stage::download: return request.stream->download(region_of(first, request), memory_of(first, request));
+    const Stage& stage = stages_[position];
+    switch (stage.kind) {
+      case Stage::host_steps:
+        if (accelerator_) request.stream->flush();  // so that both sides work meanwhile
+        return run_on_host(stage.first, request, step_seconds);
+      case Stage::gpu_steps: return stream_of(request).submit(request.recordings[position]);
+      case Stage::upload: return upload(stage, request);
+      case Stage::download: return download(stage, request);
     }
   }
 
@@ -211,9 +291,10 @@ TENON_LAZY class Schedule {
           run_stage(position, request, seconds.data());
           if (stage.kind != Stage::host_steps) request.stream->wait();
         });
+        Index bytes = 0;
+        for (const std::size_t storage : stage.storages) bytes += program_.storages[storage].bytes;
         if (stage.kind != Stage::host_steps)
-          events.push_back({stage.kind == Stage::upload ? EventKind::upload : EventKind::download, 0,
-                            program_.storages[stage.first].bytes, whole});
+          events.push_back({stage.kind == Stage::upload ? EventKind::upload : EventKind::download, 0, bytes, whole});
         // A group's steps were timed on one thread, and without what lies between their tiles. They share the whole.
         double measured = 0;
         for (std::size_t step = stage.first; step < stage.end; ++step) measured += seconds[step] + 1e-12;
@@ -235,6 +316,7 @@ TENON_LAZY class Schedule {
                        region_of(program_.storages.size() + number, request)});
       for (std::size_t i = 0; i < fixed_inputs; ++i)
         bound.back().inputs[i] = region_of(step.inputs[i].storage, request);
+      if (step.outputs.size() > 1) bound.back().second_output = region_of(step.outputs[1].storage, request);
     }
     return bound;
   }

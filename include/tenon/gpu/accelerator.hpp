@@ -15,9 +15,12 @@ struct GpuActivity {
   Index kernels_compiled = 0, kernels_from_cache = 0, layers_tuned = 0;
   Index uploads = 0, downloads = 0;  ///< of tensors, not counting weights
   Index recordings = 0, submissions = 0;
+  Index dispatches = 0;  ///< the launches of kernels in all submissions
 };
 
 namespace detail {
+
+struct FrameOp;
 
 /// Things that only their own back end can look into.
 struct DeviceObject {
@@ -46,6 +49,10 @@ struct DeviceKernel : DeviceObject {
   Index scratch_bytes = 0;
   std::string algorithm;
   bool uses_half = false;  ///< for some of its tensors
+  /// A GPU cannot raise an error. A kernel that may meet a bad index leaves a report at the start of its scratch, and
+  /// this raises the error, if there is one, from a copy of that.
+  std::function<void(const std::byte* report)> check_report;
+  Index report_bytes = 0;
 };
 using DeviceKernelPtr = std::shared_ptr<const DeviceKernel>;
 
@@ -54,19 +61,50 @@ struct BoundKernel {
   DeviceKernelPtr kernel;
   PerInput<Region> inputs;
   Region output, scratch;
+  Region second_output = {};
 };
 
 /// It keeps all that it refers to alive.
-using RecordingPtr = std::shared_ptr<DeviceObject>;
+struct Recording : DeviceObject {
+  Index dispatch_count = 0;
+  Index work = 0;  ///< in multiply-adds, or their like
+};
+using RecordingPtr = std::shared_ptr<Recording>;
 
-/// Work runs in the order of the calls.
+struct Download {
+  Region from;
+  void* to;
+  bool is_tensor = true;
+};
+
+/// Work runs in the order of the calls. A driver takes microseconds for each submission, so a stream may hold work back
+/// until a flush, a download or a wait, and then submit all of it at once.
 class Stream : public DeviceObject {
  public:
+  /// `from` is free again when this returns.
   virtual void upload(const void* from, const Region& to) = 0;
-  virtual void download(const Region& from, void* to) = 0;
-  /// May return before the work is done.
+  virtual void copy(const Region& from, const Region& to) = 0;
   virtual void submit(const RecordingPtr& recording) = 0;
+  virtual void flush() = 0;
+  /// Both return when all work is done.
+  virtual void download(const std::vector<Download>& all) = 0;
   virtual void wait() = 0;
+};
+
+/// The application's own device. For OpenCL, the queue says it all.
+struct LentDevice {
+  const char* api;
+  void* queue;
+  void *instance = nullptr, *physical_device = nullptr, *device = nullptr;
+  std::uint32_t queue_family = 0;
+  void (*entry)() = nullptr;
+  bool half_arithmetic = false, dot_products = false, cooperative_matrices = false;  ///< whether it has enabled them
+};
+
+/// A VkBuffer or a cl_mem.
+struct NativeBuffer {
+  const char* api;
+  std::uint64_t handle;
 };
 
 /// Any threads may call it, and they share its own stream.
@@ -79,6 +117,9 @@ class Accelerator : public Stream {
 
   /// With any contents.
   virtual MemoryPtr allocate(Index bytes) = 0;
+  /// These two are only for a device that the application lent, and raise an error on any other.
+  virtual MemoryPtr borrow(const NativeBuffer& buffer, Index bytes) = 0;
+  virtual std::uint64_t handle_of(const char* api, const MemoryPtr& memory) = 0;
   /// For one thread at a time. Its work overlaps that of other streams, so memory passes between them only after a
   /// wait.
   virtual std::shared_ptr<Stream> make_stream() = 0;
@@ -86,6 +127,9 @@ class Accelerator : public Stream {
   /// Why it cannot run this, or nothing if it can.
   virtual std::string why_not(const AnyOp& op, const Signature& signature) const = 0;
   virtual DeviceKernelPtr prepare(const AnyOp& op, const Signature& signature) = 0;
+  /// The one input is the frame's planes, one after the other, and the output has the axes of ImageAxis.
+  virtual DeviceKernelPtr prepare_frame(const FrameOp& op, const std::array<Index, 2>& row_bytes,
+                                        const Signature& signature) = 0;
   virtual RecordingPtr record(const std::vector<BoundKernel>& kernels) = 0;
   /// Runs them, as a stream of their own, and gives the seconds that each took by the device's clock.
   virtual std::vector<double> time(const std::vector<BoundKernel>& kernels) = 0;

@@ -1,10 +1,13 @@
 // The GPU back end, as the runtime sees it.
 #pragma once
 
+#include "tenon/gpu/limits.hpp"
+#include "tenon/gpu/lower/attention.hpp"
 #include "tenon/gpu/lower/conv.hpp"
-#include "tenon/gpu/lower/filter.hpp"
-#include "tenon/gpu/lower/gemm.hpp"
-#include "tenon/gpu/lower/reduce.hpp"
+#include "tenon/gpu/lower/frame.hpp"
+#include "tenon/gpu/lower/int8_conv.hpp"
+#include "tenon/gpu/lower/int8_layers.hpp"
+#include "tenon/gpu/lower/normalize.hpp"
 #include "tenon/gpu/stream.hpp"
 
 namespace tenon::detail::gpu {
@@ -25,9 +28,23 @@ TENON_LAZY class GpuAccelerator final : public Accelerator {
     const Lock lock(gpu_->mutex);
     return gpu_->allocate(bytes);
   }
+  MemoryPtr borrow(const NativeBuffer& buffer, Index bytes) override {
+    expect_lent_by(buffer.api);
+    if (bytes > max_buffer_bytes())
+      fail("this tensor ends ", bytes, " bytes into its buffer, but the GPU reaches only ", max_buffer_bytes());
+    const Lock lock(gpu_->mutex);
+    return gpu_->driver->borrow(buffer.handle, bytes);
+  }
+  std::uint64_t handle_of(const char* api, const MemoryPtr& memory) override {
+    expect_lent_by(api);
+    return gpu_->driver->handle_of(memory);
+  }
+
   void upload(const void* from, const Region& to) override { shared_.upload(from, to); }
-  void download(const Region& from, void* to) override { shared_.download(from, to); }
+  void copy(const Region& from, const Region& to) override { shared_.copy(from, to); }
   void submit(const RecordingPtr& recording) override { shared_.submit(recording); }
+  void flush() override { shared_.flush(); }
+  void download(const std::vector<Download>& all) override { shared_.download(all); }
   void wait() override { shared_.wait(); }
 
   std::shared_ptr<Stream> make_stream() override {
@@ -36,72 +53,59 @@ TENON_LAZY class GpuAccelerator final : public Accelerator {
   }
 
   std::string why_not(const AnyOp& op, const Signature& signature) const override {
-    if (op.is<TopKOp>()) return "a GPU has no kernel for top-k";
-    if (const auto* loop = op.as<HostLoopOp>()) return text("a GPU has no kernel for ", loop->algorithm);
-    if (const auto* each = op.as<ElementwiseOp>(); each && each->unary.kind == Unary::rational_sigmoid)
-      return "a GPU cannot round as a dynamically quantised model needs";
-    if (op.is<RecurrentOp>()) return "a GPU has no kernel for this recurrence";
-    if (op.is<ScatterOp>()) return "a GPU takes only constant indices, since it could not report a bad one";
-    if (is_quantized(op)) return "a GPU has no kernels for 8-bit quantised values";
-    const auto is_real = [](DataType type) { return type == DataType::float32 || type == DataType::float16; };
-    const TensorDesc& first = signature.inputs[0];
-    const bool gathers = op.is<GatherOp>();
-    if (gathers && !signature.constants[1])
-      return "a GPU takes only constant indices, since it could not report a bad one";
-    if (!is_present(first) || (op.is<ConvOp>() && !is_present(signature.inputs[1])))
-      return "a GPU cannot compute from an empty tensor";
-    // Its kernels have 8 loops, and take one of them for the two words of a wide element.
-    if (const int most = element_size(first.type) > 4 ? 7 : 8; std::max(first.rank(), signature.output.rank()) > most)
-      return text("a GPU takes at most ", most, " axes of ", first.type);
-    if (gathers || op.is<CopyOp>()) {
-      if (is_real(first.type) && is_real(signature.output.type)) return "";
-      if (first.type != signature.output.type)
-        return text("a GPU does not convert ", first.type, " to ", signature.output.type);
-      return element_size(first.type) < 4 ? text("a GPU holds no ", first.type) : "";
-    }
-    for (const TensorDesc& input : signature.inputs)
-      if (is_present(input) && !is_real(input.type))
-        return text("a GPU computes only on float32 and float16, not ", input.type);
-    return "";
+    return gpu::why_not(op, signature);
   }
 
   DeviceKernelPtr prepare(const AnyOp& any, const Signature& signature) override {
     if (const std::string reason = why_not(any, signature); !reason.empty())
       fail(reason, ": use a cpu context for this");
-    const Lock lock(gpu_->mutex);
-    auto kernel = std::make_shared<GpuKernel>(Task(*gpu_, signature, forced_));
-    any.visit<bool>([&](const auto& op) {
-      if constexpr (!is_host_op<std::decay_t<decltype(op)>>) lower(kernel->task, op);
-      return true;
+    return prepare_with(signature, [&](Task& task) {
+      any.visit<bool>([&](const auto& op) {
+        if constexpr (!is_host_op<std::decay_t<decltype(op)>>) lower(task, op);
+        return true;
+      });
     });
-    kernel->scratch_bytes = kernel->task.scratch_bytes();
-    kernel->uses_half = kernel->task.touches_halves();
-    kernel->algorithm = kernel->task.algorithm();
-    return kernel;
+  }
+
+  DeviceKernelPtr prepare_frame(const FrameOp& op, const std::array<Index, 2>& row_bytes,
+                                const Signature& signature) override {
+    return prepare_with(signature, [&](Task& task) { lower(task, op, row_bytes); });
   }
 
   RecordingPtr record(const std::vector<BoundKernel>& kernels) override {
     const Lock lock(gpu_->mutex);
     ++gpu_->activity.recordings;
-    return gpu_->driver->record(dispatches_of(kernels, task_of));
+    std::vector<Dispatch> dispatches;
+    for (const BoundKernel& kernel : kernels) task_of(kernel).bind(kernel, dispatches);
+    return gpu::record(*gpu_->driver, gpu_->hardware, dispatches);
   }
 
+  /// Each waits for the one before, so that its time is its own.
   std::vector<double> time(const std::vector<BoundKernel>& kernels) override {
     const Lock lock(gpu_->mutex);
     ++gpu_->activity.submissions;
-    std::vector<std::size_t> ends;
-    const std::vector<double> by_dispatch = gpu_->driver->time(dispatches_of(kernels, task_of, &ends));
+    std::vector<Dispatch> dispatches;
+    std::vector<std::size_t> owners;
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+      task_of(kernels[i]).bind(kernels[i], dispatches);
+      owners.resize(dispatches.size(), i);
+    }
+    std::vector<Dispatch> slices = in_submissions(gpu_->hardware, dispatches);
+    for (Dispatch& slice : slices) slice.waits = true;
+    const std::vector<double> by_slice = gpu_->driver->time(slices);
     std::vector<double> seconds(kernels.size());
-    for (std::size_t kernel = 0, next = 0; kernel < kernels.size(); ++kernel)
-      while (next < ends[kernel]) seconds[kernel] += by_dispatch[next++];
+    for (std::size_t i = 0, begun = 0; i < slices.size(); ++i) {
+      if (slices[i].first_group == 0) ++begun;
+      seconds[owners[begun - 1]] += by_slice[i];
+    }
     return seconds;
   }
 
   std::vector<std::string> variants() const override {
-    std::vector<std::string> names{winograd_name(2), winograd_name(4)};
-    for (const Index pixels : depthwise_widths) names.push_back(depthwise_name(pixels));
-    for (const Tile& tile : all_tiles)
-      if (tile.fits(gpu_->hardware)) names.insert(names.end(), {Tiling{tile, 1}.name(), Tiling{tile, 4}.name()});
+    std::vector<std::string> names = tiling_names(gpu_->hardware, gpu_->settings.uses_half);
+    names.insert(names.end(),
+                 {winograd_name(2), winograd_name(4), attention_in_one, attention_in_three, fixed_sizes_variant});
+    for (const DepthwiseForm& form : depthwise_forms(gpu_->hardware)) names.push_back(form.name());
     return names;
   }
   std::shared_ptr<Accelerator> forcing(const std::string& variant) const override {
@@ -112,11 +116,34 @@ TENON_LAZY class GpuAccelerator final : public Accelerator {
   using Lock = std::lock_guard<std::recursive_mutex>;
 
   struct GpuKernel : DeviceKernel {
-    explicit GpuKernel(Task empty) : task(std::move(empty)) {}
+    explicit GpuKernel(const Task& lowered) : task(lowered) {
+      scratch_bytes = task.scratch_bytes();
+      uses_half = task.touches_halves();
+      algorithm = task.algorithm();
+      check_report = task.check_report;
+      report_bytes = task.report_bytes;
+    }
     Task task;
   };
 
   static const Task& task_of(const BoundKernel& bound) { return static_cast<const GpuKernel&>(*bound.kernel).task; }
+
+  DeviceKernelPtr prepare_with(const Signature& signature, const std::function<void(Task&)>& add_launches) {
+    const Lock lock(gpu_->mutex);
+    for (bool may_compile = signature.sizes != Sizes::changed;; may_compile = true) {
+      Task task(*gpu_, signature, forced_);
+      task.may_compile = may_compile;
+      add_launches(task);
+      if (!task.is_refused()) return std::make_shared<GpuKernel>(task);
+      if (may_compile) fail(task.problem());
+    }
+  }
+
+  void expect_lent_by(const char* api) const {
+    if (gpu_->settings.lent_by != api)
+      fail("this context is not on the application's own ", api,
+           " device, so they cannot share buffers: ", "make it with tenon::context_on");
+  }
 
   std::shared_ptr<Gpu> gpu_;
   std::string forced_;

@@ -6,43 +6,39 @@
 
 #include "tenon/gpu/accelerator.hpp"
 #include "tenon/gpu/generated/interface.hpp"
+#include "tenon/gpu/hardware.hpp"
 
 namespace tenon::detail::gpu {
 
-/// From the most to the least wanted.
-enum class Kind { discrete, integrated, software };
-
-TENON_LAZY const char* name_of(Kind kind) {
-  return kind == Kind::discrete ? "discrete" : kind == Kind::integrated ? "integrated" : "software";
-}
-
-struct Hardware {
-  std::string name, driver;
-  Kind kind = Kind::software;
-  Index compute_units = 0;  ///< 0 if the API does not say
-  Index max_group_size = 0, local_bytes = 0, max_buffer_bytes = 0;
-  bool unified_memory = false;
-  std::string build = {};  ///< whatever else tells one build of the driver from another
-};
-
-/// Number 0 is the size of the work-group.
+/// By their numbers in the kernels. Those from 1 to 7 are each kernel's own.
 using Constants = std::vector<std::int32_t>;
+enum ConstantNumber : std::size_t {
+  group_size_constant = 0,
+  halves_constant = 8,
+  images_constant = 9,
+  fixed_sizes_constant = 10,
+  matrix_shape_constants = 11,
+  on_software_constant = 14,
+  group_size_again_constant = 15,
+  first_size_constant = 16,
+};
 
 struct Shader : DeviceObject {
   Index group_size = 0;
-  bool fits = true;  ///< false if this kernel cannot have a work-group that large
+  bool reads_images = false;
 };
 using ShaderPtr = std::shared_ptr<const Shader>;
 
 struct Compiled {
   ShaderPtr shader;
+  std::string problem = {};  ///< if there is no shader
   bool from_binary = false;
   std::string binary = {};  ///< for the next process, if it was compiled now
 };
 
 /// One of the structs of interface.hpp.
 struct Parameters {
-  static constexpr Index capacity = region_alignment;
+  static constexpr Index capacity = 3 * region_alignment;
 
   Parameters() = default;
   template <class Struct>
@@ -58,34 +54,30 @@ struct Parameters {
 /// Three inputs and an output: all that the smallest Vulkan device can bind.
 constexpr std::size_t buffer_count = 4;
 
-/// Each waits for the one before.
 struct Dispatch {
   ShaderPtr shader;
   std::array<Region, buffer_count> buffers;
   Parameters parameters;
   std::int32_t first_group = 0, groups = 0;
+  Index work = 0;            ///< in multiply-adds, or their like
+  std::uint32_t halves = 0;  ///< a bit for each buffer that holds them
+  bool waits = true;         ///< for all before it
   bool ends_submission = false;
 };
 
-/// Work runs in the order of the calls. One thread calls a queue at a time, while others may call the driver and its
-/// other queues. Memory passes from one queue to another only after a wait.
-class Queue : public DeviceObject {
- public:
-  virtual void write(const void* from, const Region& to) = 0;
-  virtual void read(const Region& from, void* to) = 0;
-  virtual void submit(const RecordingPtr& recording) = 0;
-  virtual void wait() = 0;
-};
-
-/// One open device. One thread calls it at a time, but any may destroy what it made.
+/// One open device. One thread calls it at a time, but any may destroy what it made. The same goes for each of its
+/// queues, while other threads may call the driver and its other queues.
 class Driver : public DeviceObject {
  public:
   virtual MemoryPtr allocate(Index bytes) = 0;
-  virtual std::shared_ptr<Queue> make_queue() = 0;
+  virtual MemoryPtr borrow(std::uint64_t handle, Index bytes) = 0;
+  virtual std::uint64_t handle_of(const MemoryPtr& memory) const = 0;
+  /// On a device that the application lent, the first is its own queue. No transfer may be empty.
+  virtual std::shared_ptr<Stream> make_queue() = 0;
 
   /// What a cached binary was made from, besides the constants and the hardware.
   virtual std::string source_text(Source source) const = 0;
-  /// Tries `binary` first, unless it is empty.
+  /// Tries `binary` first, unless it is empty. A driver that refuses a kernel is no error yet: another may do.
   virtual Compiled compile(Source source, const Constants& constants, const std::string& binary) = 0;
 
   virtual RecordingPtr record(std::vector<Dispatch> dispatches) = 0;

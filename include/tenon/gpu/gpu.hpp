@@ -16,7 +16,8 @@ struct Settings {
   std::string cache_folder;
   double tuning_seconds = 0;
   std::function<void(const std::string&)> on_progress;
-  bool uses_half = false;  ///< for weights
+  bool uses_half = false;    ///< for weights
+  std::string lent_by = {};  ///< the API, if the device is the application's own
 };
 
 struct Gpu {
@@ -31,25 +32,29 @@ struct Gpu {
 
   /// The start of every cache key.
   TENON_LAZY std::string identity() const {
-    return text("Tenon 1|", hardware.name, '|', hardware.driver, '|', fingerprint(hardware.build), '|');
+    return text("Tenon 2|", hardware.name, '|', hardware.driver, '|', fingerprint(hardware.build), '|',
+                describe(hardware.extras), '|');
   }
 
   TENON_LAZY void report(const std::string& progress) const {
     if (settings.on_progress) settings.on_progress(progress);
   }
 
-  TENON_LAZY ShaderPtr shader(Source source, const Constants& constants) {
-    ShaderPtr& known = shaders_[{source, constants}];
-    if (known) return known;
+  TENON_LAZY bool has_compiled(Source source, const Constants& constants) const {
+    return shaders_.count({source, constants}) > 0;
+  }
+
+  TENON_LAZY const Compiled& compiled(Source source, const Constants& constants) {
+    if (has_compiled(source, constants)) return shaders_[{source, constants}];
     const char* const name = source_names[static_cast<int>(source)];
     const std::string key =
         text(identity(), name, ' ', comma_separated(constants), '|', fingerprint(driver->source_text(source)));
     const std::string binary = cache.load(key);
     if (binary.empty()) report(text("compiling ", name));
-    const Compiled compiled = driver->compile(source, constants, binary);
-    ++(compiled.from_binary ? activity.kernels_from_cache : activity.kernels_compiled);
-    cache.store(key, compiled.binary);
-    return known = compiled.shader;
+    Compiled made = driver->compile(source, constants, binary);
+    ++(made.from_binary ? activity.kernels_from_cache : activity.kernels_compiled);
+    cache.store(key, std::exchange(made.binary, {}));
+    return shaders_[{source, constants}] = made;
   }
 
   /// A power of two that any simple kernel may try.
@@ -81,7 +86,7 @@ struct Gpu {
   Settings settings;
   DiskCache<> cache;
   std::shared_ptr<Driver> driver;
-  std::shared_ptr<Queue> queue = driver->make_queue();
+  std::shared_ptr<Stream> queue = driver->make_queue();
   GpuActivity activity;
   const Index serial = next_serial();  ///< unlike an address, never used again
 
@@ -96,7 +101,7 @@ struct Gpu {
     return ++count;
   }
 
-  std::map<std::pair<Source, Constants>, ShaderPtr> shaders_;
+  std::map<std::pair<Source, Constants>, Compiled> shaders_;
   MemoryPool<> pool_;
   MemoryPtr placeholder_;
 };

@@ -2,14 +2,14 @@
 #pragma once
 
 #include "tenon/base/stopwatch.hpp"
+#include "tenon/gpu/order.hpp"
 #include "tenon/gpu/task.hpp"
 
 namespace tenon::detail::gpu {
 
 struct Variant {
   std::string name;
-  /// Adds its launches, or returns false if it turns out not to fit the device.
-  std::function<bool(Task&)> add_to;
+  std::function<void(Task&)> add_to;
 };
 
 TENON_LAZY class Tuner {
@@ -21,21 +21,28 @@ TENON_LAZY class Tuner {
         layer_(std::move(layer) + (gpu_.settings.uses_half ? " in fp16" : "")),
         variants_(variants) {}
 
-  /// Adds the best variant to the task. `work` is the layer's multiply-adds.
+  static constexpr std::size_t max_timed = 7;
+
+  /// Adds the best variant that works to the task. `work` is the layer's multiply-adds.
   void choose(Index work) {
+    if (task_.is_refused()) return;
     const bool pays = work >= min_work && gpu_.settings.tuning_seconds > 0;
     const std::string wanted = !task_.forced().empty() ? task_.forced() : pays ? best_known() : "";
-    for (const bool any : {false, true})
-      for (const Variant& variant : variants_)
-        if (Task trial = task_; (any || variant.name == wanted) && variant.add_to(trial))
-          return static_cast<void>(task_ = trial);
-    fail("no kernel for this operation fits the limits of ", gpu_.hardware.name,
-         ": use smaller tensors, or another device");
+    std::string first_problem;
+    for (const bool any : {false, true}) {
+      for (const Variant& variant : variants_) {
+        if (!any && variant.name != wanted) continue;
+        Task trial = task_;
+        variant.add_to(trial);
+        if (!trial.is_refused()) return static_cast<void>(task_ = trial);
+        if (first_problem.empty()) first_problem = trial.problem();
+      }
+    }
+    task_.refuse(first_problem);
   }
 
  private:
   static constexpr Index min_work = 4'000'000;  // below this, starting a kernel takes longer than running it
-  static constexpr std::size_t max_timed = 7;
 
   std::string best_known() {
     const std::string key = text(gpu_.identity(), "tuning ", layer_);
@@ -44,7 +51,7 @@ TENON_LAZY class Tuner {
     // A layer that the time did not reach is noted as such, so that the next process does not tune in its turn.
     const std::string untuned = text("untuned in ", gpu_.settings.tuning_seconds, " s");
     const bool is_settled = choice == untuned || (!choice.empty() && choice.rfind("untuned", 0) != 0);
-    if (is_settled || task_.signature().runs_once) return choice;
+    if (is_settled || task_.signature().runs_once || task_.signature().sizes == Sizes::changed) return choice;
     choice = gpu_.seconds_tuned < gpu_.settings.tuning_seconds ? fastest() : untuned;
     gpu_.cache.store(key, choice);
     return choice;
@@ -59,12 +66,17 @@ TENON_LAZY class Tuner {
     const double spent_before = gpu_.seconds_tuned;  // a variant may tune its own parts, which is part of this time
     std::string best;
     double best_seconds = 0;
-    for (std::size_t i = 0;
-         i < std::min(variants_.size(), max_timed) && gpu_.seconds_tuned < gpu_.settings.tuning_seconds; ++i) {
-      if (Task trial = task_; variants_[i].add_to(trial)) {
+    std::size_t timed = 0;
+    for (const Variant& variant : variants_) {
+      if (timed == max_timed || gpu_.seconds_tuned >= gpu_.settings.tuning_seconds) break;
+      Task trial = task_;
+      trial.is_trial = true;
+      variant.add_to(trial);
+      if (!trial.is_refused()) {
+        ++timed;
         const double seconds = time(trial, memory);
         if (best.empty() || seconds < 0.97 * best_seconds) {
-          best = variants_[i].name;
+          best = variant.name;
           best_seconds = seconds;
         }
       }
@@ -79,7 +91,7 @@ TENON_LAZY class Tuner {
       const Index bytes = span_bytes(task_.signature().inputs[i]);
       if (bytes == 0 || task_.signature().constants[i]) continue;
       memory.inputs[i] = {gpu_.allocate(bytes), 0, bytes};
-      gpu_.queue->write(std::vector<float>(to_size(ceil_div(bytes, 4)), 0.37F).data(), memory.inputs[i]);
+      gpu_.queue->upload(std::vector<float>(to_size(ceil_div(bytes, 4)), 0.37F).data(), memory.inputs[i]);
     }
     memory.output = all_of(gpu_.allocate(span_bytes(task_.signature().output)));
     return memory;
@@ -88,8 +100,9 @@ TENON_LAZY class Tuner {
   double time(const Task& trial, BoundKernel memory) const {
     memory.scratch = all_of(gpu_.allocate(trial.scratch_bytes()));
     const auto min_time = [&](std::size_t repeats, int turns) {
-      const RecordingPtr recording = gpu_.driver->record(
-          dispatches_of(std::vector(repeats, memory), [&](const auto&) -> const Task& { return trial; }));
+      std::vector<Dispatch> dispatches;
+      for (std::size_t i = 0; i < repeats; ++i) trial.bind(memory, dispatches);
+      const RecordingPtr recording = record(*gpu_.driver, gpu_.hardware, dispatches);
       const auto run = [&] {
         gpu_.queue->submit(recording);
         gpu_.queue->wait();

@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "tenon/ops/ties.hpp"
 #include "tenon/tensor/convert.hpp"
 
 namespace tenon {
@@ -34,7 +33,6 @@ enum class Unary {
   ceil,
   sin,
   cos,
-  snap,  ///< to the nearest of 256 multiples of alpha, of which beta are below zero
   atan,
   round,             ///< with ties to even
   rational_sigmoid,  ///< with the very bits of ONNX Runtime's, where multiplications and additions fuse
@@ -42,16 +40,15 @@ enum class Unary {
 
 TENON_LAZY const char* name_of(Unary kind) {
   constexpr const char* names[] = {
-      "identity",  "clamp", "leaky_relu", "elu", "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh", "gelu",
-      "gelu_tanh", "mish",  "softplus",   "erf", "exp",     "log",          "sqrt",  "reciprocal", "abs",  "negate",
-      "floor",     "ceil",  "sin",        "cos", "snap",    "atan",         "round", "sigmoid"};
+      "identity", "clamp",     "leaky_relu", "elu",      "sigmoid", "hard_sigmoid", "swish", "hard_swish", "tanh",
+      "gelu",     "gelu_tanh", "mish",       "softplus", "erf",     "exp",          "log",   "sqrt",       "reciprocal",
+      "abs",      "negate",    "floor",      "ceil",     "sin",     "cos",          "atan",  "round",      "sigmoid"};
   return names[static_cast<int>(kind)];
 }
 
 struct UnaryFunction {
   Unary kind = Unary::identity;
   double alpha = 0, beta = 0;
-  TieBreak ties = {};  ///< of snap
 
   bool is_identity() const { return kind == Unary::identity; }
   /// Whether lowest() and highest() say all about it. Kernels apply such functions in registers.
@@ -97,8 +94,6 @@ struct UnaryFunction {
       case Unary::round: return std::rint(x);
       case Unary::sin: return std::sin(x);
       case Unary::cos: return std::cos(x);
-      case Unary::snap:
-        return min_or_nan(max_or_nan(double{std::rint(ties(narrow<float>(x / alpha)))}, -beta), 255 - beta) * alpha;
     }
     return x;
   }
@@ -108,12 +103,6 @@ struct UnaryFunction {
     if (kind == Unary::clamp) return std::min(std::max(x, narrow<Index>(alpha)), narrow<Index>(beta));
     if (kind == Unary::abs || kind == Unary::negate) return static_cast<Index>(0 - static_cast<std::uint64_t>(x));
     return narrow<Index>((*this)(static_cast<double>(x)));
-  }
-
-  /// Whether `next` gives the same with this before it as without.
-  bool gives_way_to(const UnaryFunction& next) const {
-    return is_identity() || (kind == Unary::clamp && next.kind == Unary::snap && next(alpha) == next(-no_limit) &&
-                             next(beta) == next(no_limit));
   }
 
   /// Stands for an open end of a clamp, also in a build that has no infinity.

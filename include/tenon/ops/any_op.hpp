@@ -86,9 +86,8 @@ constexpr bool is_quantized_op =
 /// Whether a GPU has no kernel for it.
 template <class Op>
 constexpr bool is_host_op =
-    is_quantized_op<Op> || std::is_same_v<Op, ScatterOp> || std::is_same_v<Op, TopKOp> ||
-    std::is_same_v<Op, HostLoopOp> || std::is_same_v<Op, RecurrentOp> || std::is_same_v<Op, NormalizeOp> ||
-    std::is_same_v<Op, AttentionOp> || std::is_same_v<Op, ChainOp>;
+    std::is_same_v<Op, QuantizeRowsOp> || std::is_same_v<Op, QuantizedLstmOp> || std::is_same_v<Op, ScatterOp> ||
+    std::is_same_v<Op, HostLoopOp> || std::is_same_v<Op, RecurrentOp>;
 
 TENON_LAZY bool is_quantized(const AnyOp& any) {
   return any.visit<bool>([](const auto& op) { return is_quantized_op<std::decay_t<decltype(op)>>; });

@@ -22,6 +22,9 @@ struct ChainOp {
     std::array<Source, 3> sources = {};
   };
 
+  /// A GPU's kernel also takes only floats, and no third source.
+  static constexpr std::size_t max_gpu_links = 8, max_gpu_inputs = 3;
+
   std::vector<Link> links;
 };
 

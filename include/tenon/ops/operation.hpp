@@ -42,6 +42,15 @@ class MemoryAccount {
   Index total_bytes_ = 0, table_bytes_ = 0;
 };
 
+/// Whether the same layer will come again with other sizes. It tells a GPU, which compiles at run time, what to
+/// compile.
+enum class Sizes {
+  unknown,
+  fixed,    ///< so they may be compiled into its kernel
+  open,     ///< so the kernels that other sizes need are compiled now
+  changed,  ///< in the middle of a stream, so nothing is tuned, and what is compiled already is preferred
+};
+
 /// Everything about the tensors that is known before a run. The output overlaps no input.
 struct Signature {
   PerInput<TensorDesc> inputs;
@@ -53,6 +62,7 @@ struct Signature {
   bool saves_memory = false;                     ///< packed constants must not be larger than the plain ones
   MemoryAccount* account = nullptr;              ///< in a network
   std::vector<TensorDesc> further_outputs = {};  ///< after `output`, such as the indices of a top-k
+  Sizes sizes = Sizes::unknown;
 
   void count_table(Index bytes) const {
     if (account) account->add_table(bytes);

@@ -3,6 +3,7 @@
 
 #include "tenon/ops/activation.hpp"
 #include "tenon/ops/reference.hpp"
+#include "tenon/ops/ties.hpp"
 
 namespace tenon {
 

@@ -97,7 +97,8 @@ class AnyView {
                    ": copy it into a tensor first");
     return described_by(*desc);
   }
-  /// For the library's own use.
+  /// For the library's own use. The description has no offset.
+  explicit AnyView(const detail::RawView& raw) : raw_(raw) {}
   const detail::RawView& raw() const { return raw_; }
 
  private:

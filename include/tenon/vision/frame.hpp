@@ -20,6 +20,12 @@ struct Frame {
   /// The second plane of NV12 or NV21. By default it follows the first, and has the same `row_bytes`.
   const void* chroma = nullptr;
   Index chroma_row_bytes = 0;
+
+  /// A DeviceFrame: a copy of the bytes in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(detail::Found(), context, *this);
+  }
 };
 
 /// What to do when the frame and the input have different proportions.
@@ -153,6 +159,46 @@ struct FramePlanes {
   std::array<Index, 2> row_bytes;
 };
 
+/// The bytes of a row that hold pixels. An odd width has a last, whole pair of chroma.
+constexpr Index used_bytes(PixelFormat format, Index width, int plane) {
+  const Index even_width = width + width % 2;
+  switch (format) {
+    case PixelFormat::rgb:
+    case PixelFormat::bgr: return plane == 0 ? 3 * width : 0;
+    case PixelFormat::rgba:
+    case PixelFormat::bgra: return plane == 0 ? 4 * width : 0;
+    case PixelFormat::nv12:
+    case PixelFormat::nv21: return plane == 0 ? width : even_width;
+    case PixelFormat::yuyv: return plane == 0 ? 2 * even_width : 0;
+    case PixelFormat::gray: break;
+  }
+  return plane == 0 ? width : 0;
+}
+
+/// Of each plane, where 0 stands for rows with no gaps.
+TENON_LAZY std::array<Index, 2> row_bytes_of(PixelFormat format, Index width, std::array<Index, 2> given) {
+  for (const int plane : {0, 1}) {
+    Index& row_bytes = given[to_size(plane)];
+    const Index used = used_bytes(format, width, plane);
+    if (row_bytes == 0) row_bytes = used;
+    if (std::abs(row_bytes) < used)
+      fail("a row of this frame takes ", used, " bytes, but its rows are ", row_bytes,
+           " apart: count bytes, not pixels");
+  }
+  return given;
+}
+
+TENON_LAZY FramePlanes planes_of(const Frame& frame) {
+  if (!frame.pixels) fail("the frame's pixels are a null pointer");
+  const Index chroma_row_bytes = frame.chroma_row_bytes != 0 ? frame.chroma_row_bytes : frame.row_bytes;
+  FramePlanes planes{{static_cast<const std::uint8_t*>(frame.pixels), static_cast<const std::uint8_t*>(frame.chroma)},
+                     row_bytes_of(frame.format, frame.size.width, {frame.row_bytes, chroma_row_bytes})};
+  if (frame.chroma || used_bytes(frame.format, frame.size.width, 1) == 0) return planes;
+  if (frame.row_bytes < 0) fail("a frame whose rows run upwards must say where its chroma is");
+  planes.first[1] = planes.first[0] + frame.size.height * planes.row_bytes[0];
+  return planes;
+}
+
 /// Resizes each component, then turns the components into levels, which it clamps and normalises.
 struct FrameOp {
   struct Group : ComponentGroup {
@@ -182,34 +228,13 @@ struct FrameOp {
     return (level - options.mean[to_size(channel)]) * options.scale[to_size(channel)];
   }
 
-  /// The bytes of a row that hold pixels. An odd width has a last, whole pair of chroma.
-  TENON_LAZY Index used_bytes(int plane) const {
-    Index most = 0;
-    for (const Group& group : groups)
-      if (group.plane == plane)
-        most = std::max(most, group.pixel_bytes * ceil_div(size.width, group.halves_columns ? 2 : 1));
-    return most;
-  }
+  Index used_bytes(int plane) const { return detail::used_bytes(format, size.width, plane); }
 
-  TENON_LAZY FramePlanes planes_of(const Frame& frame) const {
-    if (frame.size.height != size.height || frame.size.width != size.width || frame.format != format)
+  TENON_LAZY void expect_frames_of(Size2 given_size, PixelFormat given_format) const {
+    if (given_size.height != size.height || given_size.width != size.width || given_format != format)
       fail("this was prepared for frames of ", size.height, " by ", size.width, " pixels in one format, and was given ",
-           frame.size.height, " by ", frame.size.width, frame.format == format ? "" : " in another",
+           given_size.height, " by ", given_size.width, given_format == format ? "" : " in another",
            ": prepare it again");
-    if (!frame.pixels) fail("the frame's pixels are a null pointer");
-    FramePlanes planes{{static_cast<const std::uint8_t*>(frame.pixels), static_cast<const std::uint8_t*>(frame.chroma)},
-                       {frame.row_bytes, frame.chroma_row_bytes != 0 ? frame.chroma_row_bytes : frame.row_bytes}};
-    for (const int plane : {0, 1}) {
-      Index& row_bytes = planes.row_bytes[to_size(plane)];
-      if (row_bytes == 0) row_bytes = used_bytes(plane);
-      if (std::abs(row_bytes) < used_bytes(plane))
-        fail("a row of this frame takes ", used_bytes(plane), " bytes, but its rows are ", row_bytes,
-             " apart: count bytes, not pixels");
-    }
-    if (frame.chroma || used_bytes(1) == 0) return planes;
-    if (frame.row_bytes < 0) fail("a frame whose rows run upwards must say where its chroma is");
-    planes.first[1] = planes.first[0] + size.height * planes.row_bytes[0];
-    return planes;
   }
 
   Size2 size;

@@ -55,7 +55,6 @@ TENON_LAZY void apply_unary(const UnaryFunction& function, const ElementRows<flo
     case Unary::log: return TENON_OF_X(log(x));
     case Unary::sin:
     case Unary::cos: return apply_sine(function, block);
-    case Unary::snap: return apply_one_by_one(function, block);
   }
 #undef TENON_OF_X
 }

@@ -266,7 +266,6 @@ TENON_SETUP const Dialect* standard_dialect() {
       {"Pad STFT", InputRole::parameter, "1 3"},
       {"Resize", InputRole::parameter, "1 2 3"},
       {"MelWeightMatrix", InputRole::parameter, "0 1 2 3 4"},
-      {"GatherND ScatterND", InputRole::index, "1"},
       {"Range", InputRole::bound, "0 1 2"},
       {"Slice", InputRole::bound, "1 2 3 4"},
       {"NonZero Unique", InputRole::selector, "0"},

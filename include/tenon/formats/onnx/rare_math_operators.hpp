@@ -21,8 +21,7 @@ TENON_SETUP Operand by_arctangent(const LayerUse& use) {
 }
 
 TENON_SETUP Operand trigonometric(const LayerUse& use) {
-  if (use.b.is_only_for_host() && use.input().type() == DataType::float32 && use.layer.is_among("Acos Asin Atan"))
-    return by_arctangent(use);
+  if (use.input().type() == DataType::float32 && use.layer.is_among("Acos Asin Atan")) return by_arctangent(use);
   struct Function {
     std::string_view type;
     double (*apply)(double, double);

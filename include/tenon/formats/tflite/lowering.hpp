@@ -27,7 +27,7 @@ TENON_SETUP std::optional<lower::HybridWeights> hybrid_weights(const LayerUse& u
   const Operand x = use.input();
   const bool takes_floats =
       use.graph.values[use.layer.inputs[0]].stored_type == DataType::float32 && is_present(x.desc);
-  if (!takes_floats || use.b.dequantized_from(x) || use.graph.float_activations || !use.b.is_only_for_host())
+  if (!takes_floats || use.b.dequantized_from(x) || use.graph.float_activations || !use.b.is_for_host())
     return std::nullopt;
   const std::optional<DataType> stored = use.graph.values[use.layer.inputs[1]].stored_type;
   return stored && is_quantized_type(*stored) ? lower::hybrid_weights(use.b, weights) : std::nullopt;

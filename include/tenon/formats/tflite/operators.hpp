@@ -204,7 +204,6 @@ TENON_SETUP const Dialect* dialect() {
       {"NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 SCATTER_ND", InputRole::parameter, "2"},
       {"BROADCAST_ARGS", InputRole::parameter, "0 1"},
       {"BATCH_TO_SPACE_ND SPACE_TO_BATCH_ND SPLIT_V", InputRole::parameter, "1 2"},
-      {"GATHER_ND", InputRole::index, "1"},
       {"RANGE", InputRole::bound, "0 1 2"},
       {"SLICE STRIDED_SLICE", InputRole::bound, "1 2 3"},
       {"UNIQUE WHERE", InputRole::selector, "0"},

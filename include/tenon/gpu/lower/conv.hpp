@@ -11,43 +11,43 @@ TENON_SETUP void launch_implicit_gemm(Task& task, const Convolution& conv) {
   const Index groups = conv.groups(), inputs = round_up(conv.inputs(), 4), outputs = round_up(conv.outputs(), 4);
   Operand image = in_groups(conv.image, groups);
   if (!lies_in_quads(image.desc, 1 + channel_axis))
-    image = staged(task, image,
-                   dense(DataType::float32, spliced(image.desc.shape, 1 + channel_axis, 1, {inputs}), {1, 3, 4, 0, 2}));
+    image = staged(
+        task, image,
+        dense(stored_type(task, image), spliced(image.desc.shape, 1 + channel_axis, 1, {inputs}), {1, 3, 4, 0, 2}));
   const Window& window = conv.op.window;
-  const TensorDesc by_tap =
-      permuted(conv.weights.desc, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis});
-  const PackedWeights packed(
-      task, conv,
-      {conv.weights.viewed_as(by_tap),
-       dense(DataType::float32, {groups, window.rows.size, window.columns.size, inputs, outputs})},
-      groups);
+  const TensorDesc place = dense(DataType::float32, {groups, window.rows.size, window.columns.size, inputs, outputs});
+  const PackedWeights packed = pack_weights(task, {conv.weights_by_tap(), place}, conv.bias, groups, image);
   launch_product(task, {image,
                         window,
                         packed.weights.viewed_as(dense(DataType::float32, {groups, window.taps() * inputs, outputs})),
                         {in_groups(conv.output, groups), in_groups(conv.residual, groups), packed.bias, 1, 1,
-                         conv.op.activation}});
+                         conv.op.activation, packed.scales}});
 }
 
 TENON_SETUP void launch_convolution(Task& task, const Convolution& conv) {
   if (conv.groups() > 1 && conv.inputs() == 1 && conv.outputs() < 4 && conv.op.window.taps() <= longest_loop)
     return launch_depthwise(task, conv);
-  const bool forces_other = !task.forced().empty() && task.forced().rfind("Winograd", 0) != 0;
+  const bool forces_other =
+      !task.forced().empty() && task.forced() != fixed_sizes_variant && task.forced().rfind("Winograd", 0) != 0;
   if (forces_other || !suits_winograd(task, conv)) return launch_implicit_gemm(task, conv);
 
   // In multiply-adds for each pair of channels. The transforms and the larger weights cost memory traffic.
   const Shape& shape = conv.output.desc.shape;
-  const Index traffic = task.gpu().hardware.kind == Kind::software ? 16 : 64;
-  std::vector<std::pair<Index, Variant>> ways;
-  ways.push_back({9 * (conv.output.desc.elements() / conv.outputs() + traffic / 4), {"implicit GEMM", [&](Task& trial) {
-                                                                                       launch_implicit_gemm(trial,
-                                                                                                            conv);
-                                                                                       return true;
-                                                                                     }}});
+  const Hardware& hardware = task.hardware();
+  const Index traffic = hardware.kind == Kind::software ? 16 : 64;
+  // Winograd's products stay in float, since its transforms magnify rounding errors.
+  const Index gain_of_halves = !task.holds_halves(conv.image) ? 1
+                               : hardware.extras.matrices     ? 6
+                               : multiplies_halves(hardware)  ? 2
+                                                              : 1;
+  const Variant direct{"implicit GEMM", [&](Task& trial) { launch_implicit_gemm(trial, conv); }};
+  std::vector<std::pair<Index, Variant>> ways{
+      {9 * (conv.output.desc.elements() / conv.outputs() + traffic / 4) / gain_of_halves, direct}};
   for (const Index side : {2, 4}) {
     const Index tiles = shape[batch_axis] * ceil_div(shape[row_axis], side) * ceil_div(shape[column_axis], side);
     const Index transforms = tiles * traffic * (conv.inputs() + conv.outputs()) / (conv.inputs() * conv.outputs());
     ways.push_back({(side + 2) * (side + 2) * (round_up(tiles, 8) + transforms + traffic / 4),
-                    {winograd_name(side), [&conv, side](Task& trial) { return launch_winograd(trial, conv, side); }}});
+                    {winograd_name(side), [&conv, side](Task& trial) { launch_winograd(trial, conv, side); }}});
   }
   std::sort(ways.begin(), ways.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
   Tuner<>(task, conv.name("convolution"), {ways[0].second, ways[1].second, ways[2].second}).choose(conv.macs());

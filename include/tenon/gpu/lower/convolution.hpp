@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/gpu/lower/product.hpp"
+#include "tenon/gpu/lower/weights.hpp"
 
 namespace tenon::detail::gpu {
 
@@ -18,17 +19,15 @@ struct Convolution {
     return lies_in_quads(output.desc, channel_axis) && (!residual || lies_in_quads(residual.desc, channel_axis));
   }
 
+  /// As [groups, tap rows, tap columns, inputs, outputs].
+  TENON_SETUP Operand weights_by_tap() const {
+    return weights.viewed_as(
+        permuted(weights.desc, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis}));
+  }
+
   TENON_SETUP std::string name(const char* kind) const {
     return text(kind, ' ', image.desc.shape, " to ", output.desc.shape, " by ", op.window.rows.size, 'x',
                 op.window.columns.size);
-  }
-
-  /// The bias as a Piece that follows `offset` elements of weights, in `batches` rows of whole quads.
-  TENON_SETUP Piece bias_piece(Index offset, Index batches) const {
-    const Index columns = bias.desc.shape[0] / batches;
-    TensorDesc place = dense(DataType::float32, {batches, round_up(columns, 4)});
-    place.offset = offset;
-    return {bias.viewed_as(*reshaped(bias.desc, {batches, columns})), place};
   }
 };
 
@@ -42,18 +41,5 @@ TENON_SETUP Operand in_groups(const Operand& image, Index groups) {
 TENON_SETUP Operand image_in_quads(Task& task, const Operand& image) {
   return lies_in_quads(image.desc, channel_axis) ? image : staged(task, image, in_quads(image.desc.shape));
 }
-
-/// Weights and bias in one memory, since a kernel has no buffer to spare.
-struct PackedWeights {
-  Operand weights, bias;
-
-  TENON_SETUP PackedWeights(Task& task, const Convolution& conv, const Piece& taps, Index batches) {
-    std::vector<Piece> pieces{taps};
-    if (conv.bias) pieces.push_back(conv.bias_piece(taps.place.elements(), batches));
-    weights =
-        packed(task, pieces, dense(DataType::float32, {pieces.back().place.offset + pieces.back().place.elements()}));
-    if (conv.bias) bias = weights.viewed_as(pieces.back().place);
-  }
-};
 
 }  // namespace tenon::detail::gpu

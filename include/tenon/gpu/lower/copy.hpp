@@ -1,19 +1,9 @@
 // Copies on the GPU, and the staging that lets each fast kernel insist on the arrangement that suits it.
 #pragma once
 
-#include "tenon/gpu/task.hpp"
+#include "tenon/gpu/lower/walk.hpp"
 
 namespace tenon::detail::gpu {
-
-/// Whether quads along `axis` are whole, contiguous and aligned.
-TENON_SETUP bool lies_in_quads(const TensorDesc& desc, int axis) {
-  for (int other = 0; other < desc.rank(); ++other)
-    if (other != axis && desc.shape[other] > 1 && desc.strides[other] % 4 != 0) return false;
-  return desc.strides[axis] == 1 && desc.shape[axis] % 4 == 0 && desc.offset % 4 == 0;
-}
-
-/// Kernels are compiled for a few depths of loops, and the rest have one turn.
-TENON_SETUP std::int32_t compiled_depth(std::size_t depth) { return depth <= 2 ? 2 : depth <= 4 ? 4 : 8; }
 
 /// A tensor of 8-byte elements as one of words.
 TENON_SETUP TensorDesc as_words(TensorDesc desc) {
@@ -22,39 +12,79 @@ TENON_SETUP TensorDesc as_words(TensorDesc desc) {
   return {DataType::int32, joined(desc.shape, {2}), joined(desc.strides, {1}), 2 * desc.offset};
 }
 
-/// Both are on the device. Where the target is longer than the source, the rest becomes zeros. With `positions`,
-/// that list picks from the source along `listed_axis`.
-TENON_SETUP void launch_copy(Task& task, const Operand& source, const Operand& target, const Operand& positions = {},
-                             int listed_axis = -1) {
-  const TensorDesc from = as_words(source.desc), to = as_words(target.desc);
-  CopyParameters p{{}, word(from.offset), word(to.offset), -1, 0};
-  std::size_t depth = 0;
+/// Its strides are those of the target, and then of the source.
+TENON_SETUP Walk copying_walk(const TensorDesc& from, const TensorDesc& to, int listed_axis) {
+  Walk walk{};
+  walk.offsets = {word(to.offset), word(from.offset), 0, 0};
+  walk.threads = word(to.elements());
   const Axes order = memory_order(to);
   for (int i = order.rank() - 1; i >= 0; --i) {
-    const bool listed = order[i] == listed_axis;
-    const Index extent = to.shape[order[i]];
-    if (extent == 1 && !listed) continue;
-    const Int4 loop{word(extent), word(listed ? extent : from.shape[order[i]]), word(from.strides[order[i]]),
-                    word(to.strides[order[i]])};
-    Int4* inner = depth > 0 && !listed && word(to_index(depth) - 1) != p.listed_loop ? &p.loops[depth - 1] : nullptr;
-    if (inner && inner->x == inner->y && loop.z == Index{inner->z} * inner->x && loop.w == Index{inner->w} * inner->x) {
-      inner->y *= loop.y;
-      inner->x *= loop.x;
+    const Index axis = order[i];
+    const bool listed = axis == listed_axis;
+    if (to.shape[axis] == 1 && !listed) continue;
+    const Loop loop{{word(to.strides[axis]), word(from.strides[axis]), 0, 0},
+                    word(to.shape[axis]),
+                    word(from.shape[axis]),
+                    listed,
+                    0};
+    Loop& inner = walk.loops[std::max(walk.depth - 1, 0)];
+    const bool continues = walk.depth > 0 && !listed && inner.is_listed == 0 && inner.extent == inner.source_extent &&
+                           loop.strides.x == Index{inner.strides.x} * inner.extent &&
+                           loop.strides.y == Index{inner.strides.y} * inner.extent;
+    if (continues) {
+      inner.source_extent *= loop.source_extent;
+      inner.extent *= loop.extent;
     } else {
-      if (listed) p.listed_loop = word(to_index(depth));
-      p.loops[depth++] = loop;
+      walk.loops[walk.depth++] = loop;
     }
   }
-  std::fill(p.loops + depth, std::end(p.loops), Int4{1, 1, 0, 0});
+  return walk;
+}
 
-  Int4& inner = p.loops[0];
-  std::int32_t misaligned = p.source_offset | p.result_offset | inner.x | inner.y;
-  for (std::size_t level = 1; level < depth; ++level) misaligned |= p.loops[level].z | p.loops[level].w;
-  const bool wide = inner.z == 1 && inner.w == 1 && p.listed_loop != 0 && misaligned % 4 == 0;
-  if (wide) inner = {inner.x / 4, inner.y / 4, 4, 4};
-  task.launch(Source::copy, {compiled_depth(depth), wide}, p, {source, positions, Operand(), target},
-              to.elements() / (wide ? 4 : 1), 16 * to.elements());
-  task.note("copy");
+/// Whether a copy moves only whole, aligned runs of this length.
+TENON_SETUP bool moves_runs_of(const Walk& walk, std::int32_t length) {
+  const Loop& inner = walk.loops[0];
+  std::int32_t misaligned = walk.offsets.x | walk.offsets.y | inner.extent | inner.source_extent;
+  for (int level = 1; level < walk.depth; ++level)
+    misaligned |= walk.loops[level].strides.x | walk.loops[level].strides.y;
+  return inner.strides.x == 1 && inner.strides.y == 1 && inner.is_listed == 0 && misaligned % length == 0;
+}
+
+/// Gives each thread such a run. With `as_elements`, positions then count runs.
+TENON_SETUP void take_runs_of(Walk& walk, std::int32_t length, bool as_elements) {
+  walk.threads /= length;
+  walk.loops[0].extent /= length;
+  walk.loops[0].source_extent /= length;
+  walk.loops[0].strides = {length, length, 0, 0};
+  if (!as_elements) return;
+  const auto divided = [&](const Int4& both) { return Int4{both.x / length, both.y / length, 0, 0}; };
+  walk.offsets = divided(walk.offsets);
+  for (Loop& loop : walk.loops) loop.strides = divided(loop.strides);
+}
+
+/// Both are on the device. Where the target is longer than the source, the rest becomes zeros. With `positions`,
+/// that list picks from the source along `listed_axis`.
+TENON_SETUP void launch_copy(Task& task, const Operand& source, const Operand& target,
+                             Fraction fraction = Fraction::truncate, const Operand& positions = {},
+                             int listed_axis = -1) {
+  const bool has_one_type = source.type() == target.type();
+  CopyParameters p{has_one_type ? copying_walk(as_words(source.desc), as_words(target.desc), listed_axis)
+                                : copying_walk(source.desc, target.desc, listed_axis),
+                   type_code(source.type()), type_code(target.type()), fraction == Fraction::round, 0};
+  bool is_plain = (p.source_type == 0 && p.result_type == 0) || (has_one_type && element_size(source.type()) >= 4);
+  if (const auto per_word = word(4 / element_size(source.type()));
+      !is_plain && has_one_type && moves_runs_of(p.walk, per_word)) {
+    take_runs_of(p.walk, per_word, /*as_elements=*/true);
+    is_plain = true;
+  }
+  p.walk.wide = is_plain && moves_runs_of(p.walk, 4);
+  if (p.walk.wide != 0) take_runs_of(p.walk, 4, /*as_elements=*/false);
+  const Bindings places{source, positions, Operand(), target};
+  // Whether narrow integers move as words depends on the sizes.
+  if (has_one_type && element_size(source.type()) < 4 && p.source_type != 0)
+    task.prepare_for_other_sizes({is_plain ? Source::convert : Source::copy}, places);
+  task.launch({is_plain ? Source::copy : Source::convert}, p, places, p.walk.threads, 16 * target.desc.elements());
+  task.note(is_plain || has_one_type ? "copy" : "convert");
 }
 
 /// Part of a packed tensor. The `place` may be longer than the source, and the rest is then zeros.
@@ -63,11 +93,13 @@ struct Piece {
   TensorDesc place;
 };
 
-/// The form of constants that `pack` writes into zeros, made and uploaded once for all plans.
+/// The form of constants that `pack` writes into zeros, made and uploaded once for all plans. `form` is whatever it
+/// depends on besides the pieces.
 template <class Pack>
-Operand packed_constants(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole, Index form,
-                         const Pack& pack) {
-  Constant::FormKey key{-task.gpu().serial, form, whole.elements(), element_size(whole.type)};
+Operand packed_constants(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole,
+                         const Constant::FormKey& form, const Pack& pack) {
+  Constant::FormKey key{-task.gpu().serial, whole.elements(), static_cast<Index>(whole.type), to_index(form.size())};
+  key.insert(key.end(), form.begin(), form.end());
   for (const Piece& piece : pieces) {
     key.push_back(static_cast<Index>(reinterpret_cast<std::uintptr_t>(task.constant_of(piece.source))));
     Constant::add_to_key(key, piece.source.desc);
@@ -90,7 +122,7 @@ TENON_SETUP void write_on_host(const Task& task, const Piece& piece, std::byte* 
 }
 
 TENON_SETUP Operand packed_on_host(Task& task, const std::vector<Piece>& pieces, const TensorDesc& whole) {
-  return packed_constants(task, pieces, whole, 0, [&](std::byte* bytes) {
+  return packed_constants(task, pieces, whole, {}, [&](std::byte* bytes) {
     for (const Piece& piece : pieces) write_on_host(task, piece, bytes, whole.type);
   });
 }
@@ -118,18 +150,13 @@ TENON_SETUP Operand staged(Task& task, const Operand& source, const TensorDesc& 
   return packed(task, {{source, wanted}}, wanted);
 }
 
-TENON_SETUP void lower(Task& task, const CopyOp&) { launch_copy(task, uploaded(task, task.input(0)), task.output()); }
+/// For a copy of reals that loses nothing, and takes no more room.
+TENON_SETUP DataType stored_type(const Task& task, const Operand& place) {
+  return task.holds_halves(place) ? DataType::float16 : DataType::float32;
+}
 
-/// The positions are constant, so they are checked here: a kernel could not raise an error.
-TENON_SETUP void lower(Task& task, const GatherOp& op) {
-  const TensorDesc &data = task.signature().inputs[0], &list = task.signature().inputs[1];
-  const auto* given = reinterpret_cast<const std::int64_t*>(task.signature().constants[1]->data()) + list.offset;
-  task.signature().count_table(4 * list.shape[0]);
-  std::vector<std::int32_t> positions(to_size(list.shape[0]));
-  for (std::size_t i = 0; i < positions.size(); ++i)
-    positions[i] = word(op.checked(given[to_index(i) * list.strides[0]], data.shape));
-  const Operand table = task.adopt(task.upload(positions.data(), 4 * list.shape[0]), {});
-  launch_copy(task, uploaded(task, task.input(0)), task.output(), table, op.axis);
+TENON_SETUP void lower(Task& task, const CopyOp& op) {
+  launch_copy(task, uploaded(task, task.input(0)), task.output(), op.fraction);
 }
 
 }  // namespace tenon::detail::gpu

@@ -7,34 +7,65 @@
 
 namespace tenon::detail::gpu {
 
+/// Appends the table of kernels/common/filter.h. `as_word` converts a weight.
+TENON_SETUP void add_filter_table(std::vector<std::int32_t>& table, const AxisFilter& rows, const AxisFilter& columns,
+                                  std::int32_t (*as_word)(double)) {
+  Index weights = to_index(table.size() + 4 * (rows.outputs.size() + columns.outputs.size()));
+  for (const AxisFilter* filter : {&rows, &columns}) {
+    for (const AxisFilter::Taps& taps : filter->outputs)
+      table.insert(table.end(), {word(taps.first), word(taps.count), word(weights + taps.weights), 0});
+    weights += to_index(filter->weights.size());
+  }
+  for (const AxisFilter* filter : {&rows, &columns})
+    for (const double weight : filter->weights) table.push_back(as_word(weight));
+  table.resize(to_size(round_up(weights, 4)));
+}
+
+TENON_SETUP std::int32_t bits_of_float(double value) { return bit_cast<std::int32_t>(static_cast<float>(value)); }
+
+/// What launching a filter takes, whatever its numbers.
+struct FilterLaunch {
+  TENON_SETUP FilterLaunch(const AxisFilter& rows, const AxisFilter& columns, const TensorDesc& image,
+                           const TensorDesc& output)
+      : wide(lies_in_quads(image, channel_axis) && lies_in_quads(output, channel_axis)),
+        threads(output.elements() / (wide ? 4 : 1)),
+        work(output.elements() * (16 + 4 * rows.max_taps * columns.max_taps)),
+        shape{place_of(image),
+              place_of(output),
+              word(rows.step),
+              word(columns.step),
+              word(output.shape[batch_axis]),
+              word(output.shape[channel_axis] / (wide ? 4 : 1)),
+              fastest_axis(image) != channel_axis,
+              0,
+              0,
+              0} {}
+
+  bool wide;
+  Index threads, work;
+  FilterShape shape;
+};
+
 TENON_SETUP void launch_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
                                const Operand& image, const Operand& output) {
-  const Index first_weight = 4 * to_index(rows.outputs.size() + columns.outputs.size());
   std::vector<std::int32_t> table;
-  table.reserve(to_size(first_weight) + rows.weights.size() + columns.weights.size());
-  for (const AxisFilter* filter : {&rows, &columns})
-    for (const AxisFilter::Taps& taps : filter->outputs)
-      table.insert(table.end(),
-                   {word(taps.first), word(taps.count),
-                    word(first_weight + taps.weights + (filter == &rows ? 0 : to_index(rows.weights.size()))), 0});
-  for (const AxisFilter* filter : {&rows, &columns})
-    for (const double weight : filter->weights) table.push_back(bit_cast<std::int32_t>(static_cast<float>(weight)));
+  add_filter_table(table, rows, columns, bits_of_float<>);
+  const FilterLaunch launch(rows, columns, image.desc, output.desc);
+  task.launch({Source::filter, {takes_max, launch.wide}}, FilterParameters{launch.shape},
+              {image, task.table(table), Operand(), output}, launch.threads, launch.work);
+}
 
-  const TensorDesc& out = output.desc;
-  const bool wide = lies_in_quads(image.desc, channel_axis) && lies_in_quads(out, channel_axis);
-  const FilterParameters p{place_of(image.desc),
-                           place_of(out),
-                           word(rows.step),
-                           word(columns.step),
-                           word(out.shape[batch_axis]),
-                           word(out.shape[channel_axis] / (wide ? 4 : 1)),
-                           fastest_axis(image.desc) != channel_axis,
-                           0,
-                           0,
-                           0};
-  const Operand taps = task.adopt(task.upload(table.data(), 4 * to_index(table.size())), {});
-  task.launch(Source::filter, {takes_max, wide}, p, {image, taps, Operand(), output}, out.elements() / (wide ? 4 : 1),
-              out.elements() * (16 + 4 * rows.max_taps * columns.max_taps));
+/// Calls `launch(image, output)` with the task's own tensors or, if those are integers, with floats that stand for
+/// them.
+TENON_SETUP void with_reals(Task& task, const std::function<void(const Operand&, const Operand&)>& launch) {
+  const Operand image = uploaded(task, task.input(0)), output = task.output();
+  if (is_floating(image.type())) return launch(image, output);
+  const auto like = [](const Operand& place) {
+    return dense(DataType::float32, place.shape(), memory_order(place.desc));
+  };
+  const Operand result = task.temporary(like(output));
+  launch(staged(task, image, like(image)), result);
+  launch_copy(task, result, output, Fraction::round);
 }
 
 TENON_SETUP AxisFilter unchanged(Index extent) {
@@ -44,10 +75,10 @@ TENON_SETUP AxisFilter unchanged(Index extent) {
 }
 
 /// A large window is cheaper as one pass down the rows and one across them.
-TENON_SETUP void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns) {
+TENON_SETUP void lower_filter(Task& task, bool takes_max, const AxisFilter& rows, const AxisFilter& columns,
+                              const Operand& image, const Operand& output) {
   if (std::max(rows.max_taps, columns.max_taps) > longest_loop)
     fail("a window of over ", longest_loop, " pixels is too large for a GPU: use the CPU");
-  const Operand image = uploaded(task, task.input(0)), output = task.output();
   const bool in_two = rows.max_taps * columns.max_taps > 32 && std::min(rows.max_taps, columns.max_taps) > 1;
   task.note(in_two ? "filter in two passes" : "filter");
   if (!in_two) return launch_filter(task, takes_max, rows, columns, image, output);
@@ -60,7 +91,9 @@ TENON_SETUP void lower_filter(Task& task, bool takes_max, const AxisFilter& rows
 
 TENON_SETUP void lower(Task& task, const ResizeOp& op) {
   task.signature().count_table(op.table_bytes());
-  lower_filter(task, false, op.taps(row_axis).table(), op.taps(column_axis).table());
+  with_reals(task, [&](const Operand& image, const Operand& output) {
+    lower_filter(task, false, op.taps(row_axis).table(), op.taps(column_axis).table(), image, output);
+  });
 }
 
 /// Along one axis, as element-wise passes over a padded copy. See pool_by_doubling().
@@ -106,23 +139,26 @@ TENON_SETUP void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, c
   launch_elementwise(task, {Binary::multiply, {}}, totals, spread(shares, output.desc.shape), output);
 }
 
-TENON_SETUP void lower(Task& task, const PoolOp& op) {
+TENON_SETUP void launch_pool(Task& task, const PoolOp& op, Operand image, const Operand& output) {
   const Signature& signature = task.signature();
   const Index max_taps = std::max(op.max_taps(row_axis, signature), op.max_taps(column_axis, signature));
   if (runs_from_tables(op, signature) && max_taps <= longest_loop) {
     signature.count_table(op.table_bytes(signature));
     return lower_filter(task, op.kind == Pooling::max, op.filter(row_axis, signature),
-                        op.filter(column_axis, signature));
+                        op.filter(column_axis, signature), image, output);
   }
   task.note("pooling by doubling");
-  Operand image = uploaded(task, task.input(0));
   if (!op.window.rows.is_identity()) {
     const Shape shape = spliced(image.desc.shape, row_axis, 1, {signature.output.shape[row_axis]});
     const Operand between = task.temporary(dense(DataType::float32, shape, memory_order(image.desc)));
     launch_doubling(task, op, row_axis, image, between);
     image = between;
   }
-  launch_doubling(task, op, column_axis, image, task.output());
+  launch_doubling(task, op, column_axis, image, output);
+}
+
+TENON_SETUP void lower(Task& task, const PoolOp& op) {
+  with_reals(task, [&](const Operand& image, const Operand& output) { launch_pool(task, op, image, output); });
 }
 
 }  // namespace tenon::detail::gpu

@@ -35,12 +35,10 @@ TENON_SETUP TensorDesc all_winograd_weights(const TensorDesc& transformed) {
 /// [positions, inputs, outputs], both in whole quads.
 TENON_SETUP Operand winograd_weights(Task& task, const Convolution& conv, Index side, const TensorDesc& transformed) {
   const Index span = side + 2, length = transformed.strides[0];
-  const TensorDesc by_tap =
-      permuted(conv.weights.desc, {group_axis, tap_row_axis, tap_column_axis, input_axis, output_axis});
-  std::vector<Piece> pieces{{conv.weights.viewed_as(by_tap),
-                             dense(DataType::float32, {1, 3, 3, transformed.shape[1], transformed.shape[2]})}};
-  if (conv.bias) pieces.push_back(conv.bias_piece(transformed.elements(), 1));
-  return packed_constants(task, pieces, all_winograd_weights(transformed), side, [&](std::byte* bytes) {
+  std::vector<Piece> pieces{
+      {conv.weights_by_tap(), dense(DataType::float32, {1, 3, 3, transformed.shape[1], transformed.shape[2]})}};
+  if (conv.bias) pieces.push_back(bias_piece(conv.bias, transformed.elements(), 1));
+  return packed_constants(task, pieces, all_winograd_weights(transformed), {side}, [&](std::byte* bytes) {
     float* const taps = reinterpret_cast<float*>(bytes) + plain_taps_offset(transformed);
     std::vector<float> rows(to_size(3 * length));
     write_on_host(task, pieces[0], reinterpret_cast<std::byte*>(taps));
@@ -58,7 +56,7 @@ TENON_SETUP Operand winograd_weights(Task& task, const Convolution& conv, Index 
   });
 }
 
-TENON_SETUP bool launch_winograd(Task& task, const Convolution& conv, Index side) {
+TENON_SETUP void launch_winograd(Task& task, const Convolution& conv, Index side) {
   const Shape& shape = conv.output.desc.shape;
   const Index down = ceil_div(shape[row_axis], side), across = ceil_div(shape[column_axis], side),
               tiles = shape[batch_axis] * down * across;
@@ -72,55 +70,48 @@ TENON_SETUP bool launch_winograd(Task& task, const Convolution& conv, Index side
                 residual = fuses_epilogue ? conv.residual : Operand();
   const UnaryFunction activation = fuses_epilogue ? conv.op.activation : UnaryFunction();
   const TensorDesc transformed = dense(DataType::float32, {positions, inputs, outputs});
-  if (std::max(task.scratch_bytes(), all_winograd_weights(transformed).dense_bytes()) >
-      task.gpu().hardware.max_buffer_bytes)
-    return false;
-  const Operand weights = winograd_weights(task, conv, side, transformed).viewed_as(transformed);
+  if (all_winograd_weights(transformed).dense_bytes() > task.hardware().max_buffer_bytes)
+    return task.refuse("the transformed weights do not fit a buffer");
 
-  WinogradParameters p{place_of(image.desc),
-                       place_of(residual.desc),
-                       settings_of(activation),
-                       word(across),
-                       word(down),
-                       word(tiles),
-                       word(inputs / 4),
-                       word(conv.op.window.rows.before),
-                       word(conv.op.window.columns.before),
-                       bool(residual),
-                       conv.bias ? word(transformed.elements()) : -1};
+  WinogradParameters p{{place_of(image.desc), place_of(residual.desc), word(across), word(down), word(tiles),
+                        word(inputs / 4), word(conv.op.window.rows.before), word(conv.op.window.columns.before),
+                        bool(residual), conv.bias ? word(transformed.elements()) : -1},
+                       settings_of(activation)};
+  WinogradSizes& sizes = p.sizes;
   task.note(winograd_name(side));
-  task.launch(Source::winograd_input, {activation_constant({}), word(side)}, p, {image, Operand(), Operand(), spread},
-              tiles * inputs / 4, 16 * spread.desc.elements());
+  task.launch(Specialization{Source::winograd_input, {activation_constant({}), word(side)}}.with_sizes(sizes), p,
+              {image, Operand(), Operand(), spread}, (side + 2) * tiles * inputs / 4, 16 * spread.desc.elements());
+  if (task.is_refused()) return;
+  const Operand weights = winograd_weights(task, conv, side, transformed).viewed_as(transformed);
   launch_product(
       task,
       {spread.viewed_as(as_images(spread.desc)), {}, weights, {products.viewed_as(as_images(products.desc)), {}, {}}});
-  p.pixels = place_of(result.desc);
-  p.quads = word(outputs / 4);
-  task.launch(Source::winograd_output, {activation_constant(activation), word(side)}, p,
-              {products, weights, residual, result}, tiles * outputs / 4, 16 * products.desc.elements());
+  sizes.pixels = place_of(result.desc);
+  sizes.quads = word(outputs / 4);
+  task.launch(Specialization{Source::winograd_output, {activation_constant(activation), word(side)}}.with_sizes(sizes),
+              p, {products, weights, residual, result}, side * tiles * outputs / 4, 16 * products.desc.elements());
   const RepairParameters repair{place_of(image.desc),
-                                p.pixels,
-                                p.addend,
+                                sizes.pixels,
+                                sizes.addend,
                                 p.activation,
                                 word(side),
-                                word(down),
+                                word(across),
                                 word(shape[batch_axis]),
-                                p.quads,
-                                p.top,
-                                p.left,
-                                p.adds,
-                                p.bias_offset,
+                                sizes.quads,
+                                sizes.top,
+                                sizes.left,
+                                sizes.adds,
+                                sizes.bias_offset,
                                 word(inputs / 4),
                                 word(plain_taps_offset(transformed)),
                                 0,
                                 0};
-  const Index columns = shape[batch_axis] * down * shape[column_axis] * outputs / 4;
-  task.launch(Source::winograd_repair, {activation_constant(activation)}, repair, {image, weights, residual, result},
-              columns, 16 * columns);
+  const Index runs = shape[batch_axis] * shape[row_axis] * across * outputs / 4;
+  task.launch({Source::winograd_repair, {activation_constant(activation)}}, repair, {image, weights, residual, result},
+              runs, 16 * runs);
   if (!fuses_epilogue)
     launch_epilogue(task, {in_groups(conv.output, 1), in_groups(conv.residual, 1), {}, 1, 1, conv.op.activation},
                     result, 1);
-  return true;
 }
 
 }  // namespace tenon::detail::gpu

@@ -17,7 +17,9 @@ namespace tenon::detail::gpu::opencl {
   X(clEnqueueMapBuffer) X(clEnqueueUnmapMemObject) X(clCreateProgramWithSource) X(clCreateProgramWithBinary)         \
   X(clBuildProgram) X(clGetProgramBuildInfo) X(clGetProgramInfo) X(clReleaseProgram) X(clCreateKernel)               \
   X(clGetKernelWorkGroupInfo) X(clReleaseKernel) X(clSetKernelArg) X(clEnqueueNDRangeKernel) X(clFlush) X(clFinish)  \
-  X(clGetEventInfo) X(clGetEventProfilingInfo) X(clReleaseEvent)
+  X(clGetEventInfo) X(clGetEventProfilingInfo) X(clReleaseEvent) X(clEnqueueCopyBuffer) X(clCreateSubBuffer)        \
+  X(clCreateImage) X(clGetCommandQueueInfo) X(clGetMemObjectInfo) X(clRetainContext) X(clRetainCommandQueue)         \
+  X(clRetainMemObject)
 // clang-format on
 
 struct Api {

@@ -36,32 +36,37 @@ class Owned {
 
 struct ClMemory : DeviceMemory {
   Owned<cl_mem> buffer;
+  bool is_mapped = false;
 };
 struct ClShader : Shader {
   Owned<cl_kernel> kernel;
   mutable std::mutex arguments;  ///< which belong to the kernel, whichever queue it goes to
 };
-struct ClRecording : DeviceObject {
+/// What a dispatch that reads images is given. Only sub-buffers may be read as images while other parts of their buffer
+/// are written.
+struct ImageArguments {
+  std::array<Owned<cl_mem>, buffer_count> parts;
+  std::array<Owned<cl_mem>, 2> images;  ///< of the first two
+  std::array<cl_int, 2> first_quads{};
+};
+struct ClRecording : Recording {
   std::vector<Dispatch> dispatches;
+  std::vector<ImageArguments> images;  ///< for each dispatch
 };
 
 TENON_LAZY cl_mem buffer_of(const Region& region) { return static_cast<const ClMemory&>(*region.memory).buffer.get(); }
 
-TENON_LAZY class ClQueue final : public Queue {
+TENON_LAZY bool is_mapped(const Region& region) { return static_cast<const ClMemory&>(*region.memory).is_mapped; }
+
+TENON_LAZY class ClQueue final : public Stream {
  public:
-  ClQueue(const Api& api, cl_context context, cl_device_id device, bool maps_memory,
-          cl_command_queue_properties properties)
-      : cl_(api), maps_memory_(maps_memory) {
-    cl_int status = CL_SUCCESS;
-    queue_ = {cl_.create_queue(context, device, properties, &status), cl_.clReleaseCommandQueue};
-    check(status, "opening the device");
-  }
+  ClQueue(const Api& api, Owned<cl_command_queue> queue) : cl_(api), queue_(std::move(queue)) {}
   ~ClQueue() override {
     if (!ExitWatch::has_begun()) cl_.clFinish(queue_.get());
   }
 
-  void write(const void* from, const Region& to) override {
-    if (maps_memory_)
+  void upload(const void* from, const Region& to) override {
+    if (is_mapped(to))
       return mapped(to, CL_MAP_WRITE_INVALIDATE_REGION,
                     [&](void* memory) { std::memcpy(memory, from, to_size(to.bytes)); });
     check(cl_.clEnqueueWriteBuffer(queue_.get(), buffer_of(to), CL_TRUE, to_size(to.offset), to_size(to.bytes), from, 0,
@@ -69,21 +74,36 @@ TENON_LAZY class ClQueue final : public Queue {
           "uploading a tensor");
   }
 
-  void read(const Region& from, void* to) override {
-    if (maps_memory_) {
-      mapped(from, CL_MAP_READ, [&](const void* memory) { std::memcpy(to, memory, to_size(from.bytes)); });
-    } else {
-      check(cl_.clEnqueueReadBuffer(queue_.get(), buffer_of(from), CL_TRUE, to_size(from.offset), to_size(from.bytes),
-                                    to, 0, nullptr, nullptr),
-            "downloading a tensor");
-    }
-    check_finished_work();
+  void copy(const Region& from, const Region& to) override {
+    check(cl_.clEnqueueCopyBuffer(queue_.get(), buffer_of(from), buffer_of(to), to_size(from.offset),
+                                  to_size(to.offset), to_size(to.bytes), 0, nullptr, nullptr),
+          "copying a tensor");
   }
 
   void submit(const RecordingPtr& recording) override {
     if (unchecked_.size() >= max_unchecked) wait();
-    for (const Dispatch& dispatch : static_cast<const ClRecording&>(*recording).dispatches)
-      enqueue(dispatch, dispatch.ends_submission);
+    const auto& list = static_cast<const ClRecording&>(*recording);
+    for (std::size_t i = 0; i < list.dispatches.size(); ++i) {
+      enqueue(list.dispatches[i], list.images[i], list.dispatches[i].ends_submission);
+      if (list.dispatches[i].ends_submission && i + 1 < list.dispatches.size()) flush();
+    }
+    if (unchecked_.size() % max_batch == 0) flush();
+  }
+
+  void flush() override { check(cl_.clFlush(queue_.get()), "starting a kernel"); }
+
+  void download(const std::vector<Download>& all) override {
+    cl_int status = CL_SUCCESS;
+    for (const Download& one : all)
+      if (one.from.bytes > 0 && !is_mapped(one.from) && status == CL_SUCCESS)
+        status = cl_.clEnqueueReadBuffer(queue_.get(), buffer_of(one.from), CL_FALSE, to_size(one.from.offset),
+                                         to_size(one.from.bytes), one.to, 0, nullptr, nullptr);
+    wait();  // even after a failure, since the earlier reads may still write to the caller's memory
+    check(status, "downloading a tensor");
+    for (const Download& one : all)
+      if (one.from.bytes > 0 && is_mapped(one.from))
+        mapped(one.from, CL_MAP_READ,
+               [&](const void* memory) { std::memcpy(one.to, memory, to_size(one.from.bytes)); });
   }
 
   void wait() override {
@@ -92,9 +112,12 @@ TENON_LAZY class ClQueue final : public Queue {
   }
 
   /// For a queue that was made for profiling.
-  std::vector<double> time(const std::vector<Dispatch>& dispatches) {
+  std::vector<double> time(const ClRecording& list) {
     unchecked_.clear();
-    for (const Dispatch& dispatch : dispatches) enqueue(dispatch, true);
+    for (std::size_t i = 0; i < list.dispatches.size(); ++i) {
+      enqueue(list.dispatches[i], list.images[i], true);
+      if (list.dispatches[i].ends_submission) flush();
+    }
     check(cl_.clFinish(queue_.get()), "waiting for its work");
     std::vector<double> seconds;
     for (const Owned<cl_event>& event : unchecked_) {
@@ -111,7 +134,7 @@ TENON_LAZY class ClQueue final : public Queue {
   }
 
  private:
-  static constexpr std::size_t max_unchecked = 64;
+  static constexpr std::size_t max_batch = 16, max_unchecked = 64;
 
   template <class Use>
   void mapped(const Region& region, cl_map_flags access, const Use& use) {
@@ -124,7 +147,7 @@ TENON_LAZY class ClQueue final : public Queue {
           "mapping a buffer");
   }
 
-  void enqueue(const Dispatch& dispatch, bool keeps_event) {
+  void enqueue(const Dispatch& dispatch, const ImageArguments& images, bool keeps_event) {
     const auto& shader = static_cast<const ClShader&>(*dispatch.shader);
     const std::lock_guard<std::mutex> until_enqueued(shader.arguments);
     cl_kernel kernel = shader.kernel.get();
@@ -132,15 +155,21 @@ TENON_LAZY class ClQueue final : public Queue {
     const auto pass = [&](const void* value, std::size_t size) {
       check(cl_.clSetKernelArg(kernel, position++, size, value), "starting a kernel");
     };
-    cl_int starts[buffer_count];
-    for (std::size_t i = 0; i < buffer_count; ++i) {
-      cl_mem buffer = buffer_of(dispatch.buffers[i]);
-      pass(&buffer, sizeof(cl_mem));
-      starts[i] = static_cast<cl_int>(dispatch.buffers[i].offset / 4);
+    const auto pass_memory = [&](cl_mem memory) { pass(&memory, sizeof(cl_mem)); };
+    cl_int starts[buffer_count] = {};
+    if (shader.reads_images) {
+      for (const Owned<cl_mem>& part : images.parts) pass_memory(part.get());
+      for (const Owned<cl_mem>& image : images.images) pass_memory(image.get());
+      pass(images.first_quads.data(), sizeof images.first_quads);
+    } else {
+      for (std::size_t i = 0; i < buffer_count; ++i) {
+        pass_memory(buffer_of(dispatch.buffers[i]));
+        starts[i] = static_cast<cl_int>(dispatch.buffers[i].offset / 4);
+      }
     }
+    pass(dispatch.parameters.bytes, dispatch.parameters.size);
     pass(starts, sizeof starts);
     pass(&dispatch.first_group, sizeof dispatch.first_group);
-    pass(dispatch.parameters.bytes, dispatch.parameters.size);
 
     const std::size_t local = to_size(dispatch.shader->group_size), global = local * to_size(dispatch.groups);
     cl_event event = nullptr;
@@ -148,7 +177,6 @@ TENON_LAZY class ClQueue final : public Queue {
                                      keeps_event ? &event : nullptr),
           "starting a kernel");
     if (keeps_event) unchecked_.emplace_back(event, cl_.clReleaseEvent);
-    if (dispatch.ends_submission) check(cl_.clFlush(queue_.get()), "starting a kernel");
   }
 
   /// A kernel that dies may show only in its event, while the read after it succeeds with stale memory.
@@ -163,7 +191,6 @@ TENON_LAZY class ClQueue final : public Queue {
   }
 
   Api cl_;
-  bool maps_memory_;
   Owned<cl_command_queue> queue_;
   std::vector<Owned<cl_event>> unchecked_;
 };

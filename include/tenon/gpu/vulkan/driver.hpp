@@ -2,8 +2,8 @@
 // uniform buffer, and its first work-group as a push constant.
 #pragma once
 
-#include "tenon/gpu/generated/spirv.hpp"
 #include "tenon/gpu/memory_pool.hpp"
+#include "tenon/gpu/vulkan/modules.hpp"
 #include "tenon/gpu/vulkan/queue.hpp"
 
 namespace tenon::detail::gpu::vulkan {
@@ -11,10 +11,7 @@ namespace tenon::detail::gpu::vulkan {
 TENON_LAZY class VulkanDriver final : public Driver {
  public:
   VulkanDriver(const DevicePtr& device, const Hardware& hardware)
-      : device_(device),
-        vk_(device->vk),
-        maps_memory_(hardware.unified_memory),
-        is_software_(hardware.kind == Kind::software) {
+      : device_(device), vk_(device->vk), hardware_(hardware) {
     VkDescriptorSetLayoutBinding bindings[binding_count];
     for (std::uint32_t i = 0; i < binding_count; ++i)
       bindings[i] = {i, type_of(i), 1, VK_SHADER_STAGE_COMPUTE_BIT, nullptr};
@@ -32,36 +29,38 @@ TENON_LAZY class VulkanDriver final : public Driver {
   }
 
   MemoryPtr allocate(Index bytes) override {
-    return std::make_shared<VulkanMemory>(device_, bytes, maps_memory_ ? Placement::shared : Placement::device);
+    const MemoryUse use = hardware_.unified_memory ? MemoryUse::mapped_tensors : MemoryUse::tensors;
+    return std::make_shared<VulkanMemory<>>(device_, bytes, use);
+  }
+  MemoryPtr borrow(std::uint64_t handle, Index bytes) override {
+    return std::make_shared<VulkanMemory<>>(bit_cast<VkBuffer>(handle), bytes);
+  }
+  std::uint64_t handle_of(const MemoryPtr& memory) const override {
+    return bit_cast<std::uint64_t>(VulkanMemory<>::of(memory).buffer());
   }
 
   std::string source_text(Source source) const override {
-    const SpirvModule& module = spirv_modules[static_cast<int>(source)];
-    return {reinterpret_cast<const char*>(module.words), module.bytes};
+    const std::u16string_view units = packed_modules[static_cast<int>(source)];
+    return {reinterpret_cast<const char*>(units.data()), 2 * units.size()};
   }
 
   /// The binary is a pipeline cache with this one pipeline in it. A driver ignores one that is not its own.
   Compiled compile(Source source, const Constants& constants, const std::string& binary) override {
     constexpr const char* doing = "compiling a kernel";
     auto code = info<VkShaderModuleCreateInfo>(VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO);
-    code.pCode = spirv_modules[static_cast<int>(source)].words;
-    code.codeSize = spirv_modules[static_cast<int>(source)].bytes;
+    const std::vector<std::uint32_t> words = spirv_of(source);
+    code.pCode = words.data();
+    code.codeSize = words.size() * sizeof words[0];
     const Owned<VkShaderModule> module(device_, vk_.vkCreateShaderModule, code, vk_.vkDestroyShaderModule, doing);
     auto contents = info<VkPipelineCacheCreateInfo>(VK_STRUCTURE_TYPE_PIPELINE_CACHE_CREATE_INFO);
     contents.initialDataSize = binary.size();
     contents.pInitialData = binary.data();
     const Owned<VkPipelineCache> cache(device_, vk_.vkCreatePipelineCache, contents, vk_.vkDestroyPipelineCache, doing);
 
-    constexpr std::uint32_t word = sizeof(std::int32_t), on_software = 14, group_size_again = 15;  // see the prelude
-    Constants values;
+    constexpr std::uint32_t word = sizeof(std::int32_t);
+    const Constants values = all_constants(constants, hardware_);
     std::vector<VkSpecializationMapEntry> entries;
-    const auto specialize = [&](std::uint32_t number, std::int32_t value) {
-      entries.push_back({number, static_cast<std::uint32_t>(values.size()) * word, word});
-      values.push_back(value);
-    };
-    for (std::uint32_t i = 0; i < constants.size(); ++i) specialize(i, constants[i]);
-    specialize(on_software, is_software_);
-    specialize(group_size_again, constants[0]);
+    for (std::uint32_t number = 0; number < values.size(); ++number) entries.push_back({number, number * word, word});
     const VkSpecializationInfo specialization{static_cast<std::uint32_t>(entries.size()), entries.data(),
                                               values.size() * word, values.data()};
     auto create = info<VkComputePipelineCreateInfo>(VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO);
@@ -72,21 +71,26 @@ TENON_LAZY class VulkanDriver final : public Driver {
                     module.get(),
                     "main",
                     &specialization};
+    auto subgroups = info<VkPipelineShaderStageRequiredSubgroupSizeCreateInfoEXT>(
+        VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO_EXT);
+    if (source == Source::product_by_matrices) {
+      subgroups.requiredSubgroupSize = static_cast<std::uint32_t>(hardware_.extras.matrices.subgroup_size);
+      create.stage.pNext = &subgroups;
+      create.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT_EXT;
+    }
     create.layout = layout_.get();
     VkPipeline pipeline = VK_NULL_HANDLE;
     if (const VkResult status =
             vk_.vkCreateComputePipelines(device_->handle, cache.get(), 1, &create, nullptr, &pipeline))
-      fail("the Vulkan driver could not compile the kernel '", source_names[static_cast<int>(source)], "' (error ",
-           static_cast<int>(status), "): update the driver, or use another device");
+      return {nullptr, text("the Vulkan driver could not compile the kernel '", source_names[static_cast<int>(source)],
+                            "' (error ", static_cast<int>(status), "): update the driver, or use another device")};
     auto shader = std::make_shared<VulkanShader>();
     shader->pipeline = {device_, pipeline, vk_.vkDestroyPipeline};
     shader->group_size = constants[0];
-    return {shader, !binary.empty(), binary.empty() ? contents_of(cache) : ""};
+    return {shader, "", !binary.empty(), binary.empty() ? contents_of(cache) : ""};
   }
 
-  std::shared_ptr<Queue> make_queue() override {
-    return std::make_shared<VulkanQueue<>>(device_, queues_made_++, maps_memory_);
-  }
+  std::shared_ptr<Stream> make_queue() override { return std::make_shared<VulkanQueue<>>(device_, queues_made_++); }
 
   RecordingPtr record(std::vector<Dispatch> dispatches) override {
     return record(std::move(dispatches), VK_NULL_HANDLE);
@@ -94,23 +98,24 @@ TENON_LAZY class VulkanDriver final : public Driver {
 
   std::vector<double> time(const std::vector<Dispatch>& dispatches) override {
     constexpr const char* doing = "timing kernels";
-    const QueueFamily& family = device_->family;
-    if (family.timestamp_bits == 0) fail("this Vulkan device has no clock to time kernels with: profile with OpenCL");
+    const std::uint32_t timestamp_bits = device_->traits.families[device_->family].timestampValidBits;
+    const double seconds_per_tick = 1e-9 * device_->traits.properties.limits.timestampPeriod;
+    if (timestamp_bits == 0) fail("this Vulkan device has no clock to time kernels with: profile with OpenCL");
     auto create = info<VkQueryPoolCreateInfo>(VK_STRUCTURE_TYPE_QUERY_POOL_CREATE_INFO);
     create.queryType = VK_QUERY_TYPE_TIMESTAMP;
     create.queryCount = static_cast<std::uint32_t>(2 * dispatches.size());
     const Owned<VkQueryPool> pool(device_, vk_.vkCreateQueryPool, create, vk_.vkDestroyQueryPool, doing);
-    VulkanQueue<> queue(device_, 0, maps_memory_);
+    VulkanQueue<> queue(device_, 0);
     queue.submit(record(dispatches, pool.get()));
     queue.wait();
     std::vector<std::uint64_t> ticks(create.queryCount);
     check(vk_.vkGetQueryPoolResults(device_->handle, pool.get(), 0, create.queryCount, ticks.size() * sizeof ticks[0],
                                     ticks.data(), sizeof ticks[0], VK_QUERY_RESULT_64_BIT | VK_QUERY_RESULT_WAIT_BIT),
           doing);
-    const std::uint64_t valid = ~std::uint64_t{0} >> (64 - family.timestamp_bits);
+    const std::uint64_t valid = ~std::uint64_t{0} >> (64 - timestamp_bits);
     std::vector<double> seconds;
     for (std::size_t i = 0; i < ticks.size(); i += 2)
-      seconds.push_back(static_cast<double>((ticks[i + 1] - ticks[i]) & valid) * family.seconds_per_tick);
+      seconds.push_back(static_cast<double>((ticks[i + 1] - ticks[i]) & valid) * seconds_per_tick);
     return seconds;
   }
 
@@ -130,7 +135,7 @@ TENON_LAZY class VulkanDriver final : public Driver {
     auto recording = std::make_shared<VulkanRecording>(device_, std::move(dispatches));
     const auto count = static_cast<std::uint32_t>(recording->dispatches.size());
     recording->parameters = parameter_pool_.take(count * Parameters::capacity, [&](Index bytes) {
-      return std::make_shared<VulkanMemory>(device_, bytes, Placement::host);
+      return std::make_shared<VulkanMemory<>>(device_, bytes, MemoryUse::parameters);
     });
     const VkDescriptorPoolSize sizes[] = {{type_of(0), count * (binding_count - 1)},
                                           {type_of(binding_count - 1), count}};
@@ -143,15 +148,12 @@ TENON_LAZY class VulkanDriver final : public Driver {
     VkCommandBuffer commands = VK_NULL_HANDLE;
     for (std::uint32_t i = 0; i < count; ++i) {
       const Dispatch& dispatch = recording->dispatches[i];
-      if (commands) {
-        recording->commands.barrier_between_kernels();
-      } else {
-        commands = recording->commands.begin();
-        if (timestamps && i == 0) vk_.vkCmdResetQueryPool(commands, timestamps, 0, 2 * count);
-      }
+      if (!commands) commands = recording->commands.begin();
+      if (i == 0) recording->commands.barrier_before_work();
+      if (i == 0 && timestamps) vk_.vkCmdResetQueryPool(commands, timestamps, 0, 2 * count);
+      if (i > 0 && dispatch.waits) recording->commands.barrier_between_kernels();
       const Region parameters{recording->parameters, i * Parameters::capacity, Parameters::capacity};
-      std::copy_n(dispatch.parameters.bytes, parameters.bytes,
-                  VulkanMemory::of(parameters.memory).mapped() + parameters.offset);
+      VulkanMemory<>::of(parameters.memory).write(dispatch.parameters.bytes, parameters.offset, parameters.bytes);
       VkDescriptorSet set = describe(recording->sets.get(), dispatch, parameters);
       vk_.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
                             static_cast<const VulkanShader&>(*dispatch.shader).pipeline.get());
@@ -162,6 +164,7 @@ TENON_LAZY class VulkanDriver final : public Driver {
       vk_.vkCmdDispatch(commands, static_cast<std::uint32_t>(dispatch.groups), 1, 1);
       if (timestamps) vk_.vkCmdWriteTimestamp(commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, timestamps, 2 * i + 1);
       if (!dispatch.ends_submission) continue;
+      if (i + 1 == count) recording->commands.barrier_after_work();
       recording->commands.end();
       commands = VK_NULL_HANDLE;
     }
@@ -188,7 +191,7 @@ TENON_LAZY class VulkanDriver final : public Driver {
     VkWriteDescriptorSet writes[binding_count];
     for (std::uint32_t i = 0; i < binding_count; ++i) {
       const Region& region = i < buffer_count ? dispatch.buffers[i] : parameters;
-      ranges[i] = {VulkanMemory::of(region.memory).buffer(), static_cast<VkDeviceSize>(region.offset),
+      ranges[i] = {VulkanMemory<>::of(region.memory).buffer(), static_cast<VkDeviceSize>(region.offset),
                    static_cast<VkDeviceSize>(region.bytes)};
       writes[i] = {
           VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET, nullptr, set, i, 0, 1, type_of(i), nullptr, &ranges[i], nullptr};
@@ -199,7 +202,7 @@ TENON_LAZY class VulkanDriver final : public Driver {
 
   DevicePtr device_;
   const Instance& vk_;
-  bool maps_memory_, is_software_;
+  Hardware hardware_;
   Owned<VkDescriptorSetLayout> set_layout_;
   Owned<VkPipelineLayout> layout_;
   MemoryPool<> parameter_pool_;

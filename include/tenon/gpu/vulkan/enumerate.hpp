@@ -5,36 +5,8 @@
 
 namespace tenon::detail::gpu::vulkan {
 
-TENON_SETUP Hardware hardware_of(const VkPhysicalDeviceProperties& properties) {
-  const VkPhysicalDeviceLimits& limits = properties.limits;
-  const std::uint32_t api = properties.apiVersion;
-  Hardware hardware{properties.deviceName, text("Vulkan ", VK_VERSION_MAJOR(api), '.', VK_VERSION_MINOR(api), '.',
-                                                VK_VERSION_PATCH(api), ", driver ", properties.driverVersion)};
-  hardware.build = {reinterpret_cast<const char*>(properties.pipelineCacheUUID), VK_UUID_SIZE};
-  hardware.kind = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU              ? Kind::software
-                  : properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU ? Kind::integrated
-                                                                                    : Kind::discrete;
-  hardware.unified_memory = hardware.kind != Kind::discrete;
-  hardware.max_group_size = std::min(limits.maxComputeWorkGroupInvocations, limits.maxComputeWorkGroupSize[0]);
-  hardware.local_bytes = limits.maxComputeSharedMemorySize;
-  hardware.max_buffer_bytes = limits.maxStorageBufferRange;
-  return hardware;
-}
-
-/// Before 1.3, MoltenVK gives an array that is sized by a specialisation constant one element, and so wrong results.
-TENON_SETUP bool is_old_moltenvk(const Instance& vk, VkPhysicalDevice physical,
-                                 const VkPhysicalDeviceProperties& properties) {
-  constexpr std::uint32_t first_sound_version = 10300;  // it counts in decimal pairs
-  const auto extensions = [&](auto... rest) { vk.vkEnumerateDeviceExtensionProperties(physical, nullptr, rest...); };
-  if (properties.driverVersion >= first_sound_version || !vk.get_more_properties) return false;
-  if (!has_extension("VK_KHR_driver_properties", extensions))
-    return has_extension("VK_KHR_portability_subset", extensions);
-  auto driver = info<VkPhysicalDeviceDriverPropertiesKHR>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES_KHR);
-  auto all = info<VkPhysicalDeviceProperties2KHR>(VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2_KHR);
-  all.pNext = &driver;
-  vk.get_more_properties(physical, &all);
-  return driver.driverID == VK_DRIVER_ID_MOLTENVK;
-}
+inline constexpr char old_moltenvk[] =
+    "its MoltenVK is older than 1.3, and would give wrong results: install 1.3 or a later one";
 
 TENON_SETUP std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
   const auto vk = std::make_shared<const Instance>(entry);
@@ -42,29 +14,34 @@ TENON_SETUP std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
   const char* problem = "it loads, but has no device";
   for (VkPhysicalDevice physical :
        query_list<VkPhysicalDevice>([&](auto... rest) { vk->vkEnumeratePhysicalDevices(vk->handle(), rest...); })) {
-    const auto families = query_list<VkQueueFamilyProperties>(
-        [&](auto... rest) { vk->vkGetPhysicalDeviceQueueFamilyProperties(physical, rest...); });
-    const auto computes = [](const VkQueueFamilyProperties& family) {
-      return (family.queueFlags & VK_QUEUE_COMPUTE_BIT) != 0;
-    };
-    const auto family =
-        static_cast<std::uint32_t>(std::find_if(families.begin(), families.end(), computes) - families.begin());
-    if (family == families.size()) continue;
-    VkPhysicalDeviceProperties properties{};
-    vk->vkGetPhysicalDeviceProperties(physical, &properties);
-    if (is_old_moltenvk(*vk, physical, properties)) {
-      problem = "its MoltenVK is older than 1.3, and would give wrong results: install 1.3 or a later one";
-      continue;
-    }
-    const QueueFamily queues{family, families[family].queueCount, families[family].timestampValidBits,
-                             1e-9 * properties.limits.timestampPeriod};
-    found.push_back({hardware_of(properties), [=](const Hardware& chosen) {
+    const Traits traits = traits_of(*vk, physical);
+    if (is_old_moltenvk(traits)) problem = old_moltenvk;
+    if (is_old_moltenvk(traits) || queue_family_of(traits) == traits.families.size()) continue;
+    found.push_back({hardware_of(traits), [=](const Hardware& chosen) {
                        return std::make_shared<VulkanDriver<>>(
-                           std::make_shared<const LogicalDevice<>>(vk, physical, queues), chosen);
+                           std::make_shared<const LogicalDevice<>>(vk, physical, traits, chosen.extras), chosen);
                      }});
   }
   if (found.empty()) fail(problem);
   return found;
+}
+
+/// Only the application knows which features it has enabled, so it is taken at its word.
+TENON_SETUP Candidate candidate_for(const LentDevice& lent) {
+  if (!lent.entry || !lent.instance || !lent.physical_device || !lent.device || !lent.queue)
+    fail("a VulkanDevice needs its vkGetInstanceProcAddr, instance, physical device, device and queue: one is null");
+  const auto vk = std::make_shared<const Instance>(reinterpret_cast<PFN_vkGetInstanceProcAddr>(lent.entry),
+                                                   static_cast<VkInstance>(lent.instance), lent.cooperative_matrices);
+  Traits traits = traits_of(*vk, static_cast<VkPhysicalDevice>(lent.physical_device));
+  if (is_old_moltenvk(traits)) fail("this Vulkan device cannot be used: ", old_moltenvk);
+  if (lent.queue_family >= traits.families.size() ||
+      (traits.families[lent.queue_family].queueFlags & VK_QUEUE_COMPUTE_BIT) == 0)
+    fail("queue family ", lent.queue_family, " of this device cannot compute: give a queue of one that can");
+  traits.extras.half_arithmetic = lent.half_arithmetic;
+  traits.extras.dot_products = lent.dot_products;
+  return {hardware_of(traits), [=](const Hardware& chosen) {
+            return std::make_shared<VulkanDriver<>>(std::make_shared<const LogicalDevice<>>(vk, traits, lent), chosen);
+          }};
 }
 
 TENON_SETUP Search<> search() {

@@ -47,7 +47,6 @@ enum class InputRole {
   data,        ///< its shape
   shape_only,  ///< its shape, and a run needs no more than that either
   parameter,   ///< its values, such as a Reshape's target. Each set of them has a plan of its own.
-  index,       ///< as for data, but a GPU needs its values
   /// The last two are values that set the shape of the result, and may be new in each run. Unless they follow from
   /// shapes, the layer is never planned: each run evaluates it by itself.
   bound,     ///< of a slice

@@ -53,16 +53,14 @@ class Builder {
   };
 
   /// Where the steps are to run.
-  enum class Target { gpu, gpu_or_cpu, cpu, reference };
+  enum class Target { gpu, cpu, reference };
 
   TENON_SETUP Builder(Evaluate evaluate, Target target, const ModelLimits& limits)
       : evaluate_(std::move(evaluate)), target_(target), allowance_(limits) {}
 
-  /// Only the host has integer kernels, and those that multiply and add at once.
+  /// Only the host has recurrent and dynamically quantised kernels, and those that multiply and add at once.
   bool is_for_host() const { return target_ != Target::gpu; }
-  /// Whether steps can be merged into those that a GPU lacks, with no loss of choice.
-  bool is_only_for_host() const { return target_ >= Target::cpu; }
-  bool is_only_for_cpu() const { return target_ == Target::cpu; }
+  bool is_for_reference() const { return target_ == Target::reference; }
 
   /// Whether a step that a GPU lacks may run on the host.
   bool has_cpu_fallback = false;

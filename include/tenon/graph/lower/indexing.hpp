@@ -92,7 +92,7 @@ TENON_SETUP std::vector<Index> flat_positions(Builder& b, const Operand& x, cons
   return flat;
 }
 
-/// Constant indices become a plain gather, which a GPU has too. The first `batch_axes` of both tensors go together.
+/// Constant indices become a plain gather. The first `batch_axes` of both tensors go together.
 TENON_SETUP Operand gather_nd(Builder& b, const Operand& x, const Operand& given, Index batch_axes = 0) {
   Operand indices = as_indices(b, given);
   const int last = indices.rank() - 1;

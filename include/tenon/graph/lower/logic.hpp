@@ -35,15 +35,7 @@ TENON_SETUP Operand sign(Builder& b, const Operand& x) {
 }
 
 /// A tie goes to the even neighbour.
-TENON_SETUP Operand round(Builder& b, const Operand& x) {
-  if (b.is_only_for_host()) return unary(b, {Unary::round}, x);
-  const Operand below = unary(b, {Unary::floor}, x), rest = binary(b, Binary::subtract, x, below);
-  const Operand half = binary(b, Binary::multiply, below, 0.5);
-  const Operand is_odd = binary(b, Binary::less, unary(b, {Unary::floor}, half), half);
-  const Operand tie_up = binary(b, Binary::masked, is_odd, binary(b, Binary::equal, rest, 0.5));
-  return binary(b, Binary::add, binary(b, Binary::add, below, binary(b, Binary::less, b.scalar(x.type(), 0.5), rest)),
-                tie_up);
-}
+TENON_SETUP Operand round(Builder& b, const Operand& x) { return unary(b, {Unary::round}, x); }
 
 /// The true quotient, rounded down. Dividing in float first would round 1 / 0.1F, which is 9.9999998, up to 10.
 TENON_SETUP Operand floor_quotient(Builder& b, const Operand& x, const Operand& y) {

@@ -78,12 +78,7 @@ TENON_SETUP Operand dequantize(Builder& b, Operand quantized, const Quantization
   }
   Builder::Quantized& made = found->second;
   if (!made.floats) {
-    const double steps_below_zero = quantization.zero_point - quantized_min(quantized.type());
-    made.floats =
-        b.is_for_host()
-            ? following(b, describe_dequantize(made.quantized.desc, quantization), made.quantized)
-            : unary(b, {Unary::snap, quantization.scale, steps_below_zero, {made.ties, quantization.zero_point}},
-                    made.source);
+    made.floats = following(b, describe_dequantize(made.quantized.desc, quantization), made.quantized);
     b.dequantized()[made.floats.storage] = {made.quantized, given.each};
     // Padding is still padding if rounding has changed nothing else.
     if (const auto border = b.zero_borders().find(made.source.storage); border != b.zero_borders().end()) {

@@ -19,7 +19,7 @@ TENON_LAZY class ChainFusion {
     for (std::size_t root = steps_.size(); root-- > 0;) {
       if (!is_link(steps_[root])) continue;
       Members members{root};
-      while (members.size() < longest && grow(members)) continue;
+      while (members.size() < longest() && grow(members)) continue;
       if (members.size() == 1) continue;
       Step chain = *chain_of(members);
       for (const std::size_t position : members) steps_[position] = {};
@@ -32,11 +32,14 @@ TENON_LAZY class ChainFusion {
   using Members = std::set<std::size_t>;
   using Source = ChainOp::Source;
 
-  static constexpr std::size_t longest = 32;  ///< in links, since the search for the next takes longer with each
+  /// In links. On the host, the search for the next takes longer with each.
+  std::size_t longest() const { return builder_.is_for_host() ? 32 : ChainOp::max_gpu_links; }
+  std::size_t max_inputs() const { return builder_.is_for_host() ? fixed_inputs : ChainOp::max_gpu_inputs; }
 
-  static bool is_link(const Step& step) {
+  bool is_link(const Step& step) const {
     if (step.is_removed() || !step.inputs[0]) return false;
     const DataType from = step.inputs[0].type(), to = step.output().type();
+    if (!builder_.is_for_host() && (from != DataType::float32 || to != DataType::float32)) return false;
     if (const auto* copy = step.op.as<CopyOp>()) return from != to && copy->fraction == Fraction::truncate;
     const auto has_that_type = [&](const Operand& x) { return !x || x.type() == to; };
     return step.is<ElementwiseOp>() && element_size(to) >= 4 && to != DataType::float64 &&
@@ -91,7 +94,7 @@ TENON_LAZY class ChainFusion {
         } else {
           Operand* const place = std::find_if(step.inputs.begin(), step.inputs.end(),
                                               [&](const Operand& known) { return !known || are_same(known, x); });
-          if (place == step.inputs.end()) return std::nullopt;
+          if (place >= step.inputs.begin() + max_inputs()) return std::nullopt;
           *place = x;
           link.sources[i] = {Source::Kind::input, to_size(place - step.inputs.begin())};
         }

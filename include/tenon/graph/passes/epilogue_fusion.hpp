@@ -84,11 +84,6 @@ TENON_LAZY class EpilogueFusion {
            !holds_for_all(builder_, other, [](float value) { return !is_denormal(value); });
   }
 
-  /// Whether a step that ends with `last` can go on with `next`.
-  static bool is_open(const UnaryFunction& last, const ElementwiseOp& next) {
-    return last.is_identity() || (next.binary == Binary::none && last.gives_way_to(next.unary));
-  }
-
   // Each `take` makes an Op do the work of `next` too, or changes nothing and returns false.
 
   bool take(Step& step, const ElementwiseOp& next, const Operand& other) {
@@ -103,7 +98,7 @@ TENON_LAZY class EpilogueFusion {
   bool take(ElementwiseOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) const {
     const bool adds =
         builder_.is_for_host() && op.binary == Binary::multiply && next.binary == Binary::add && !inputs[2];
-    if (!is_open(op.unary, next) || (next.binary != Binary::none && !adds)) return false;
+    if (!op.unary.is_identity() || (next.binary != Binary::none && !adds)) return false;
     if (adds) inputs[2] = other;
     op.unary = next.unary;
     return true;
@@ -138,7 +133,7 @@ TENON_LAZY class EpilogueFusion {
   }
 
   bool take(ConvOp& op, PerInput<Operand>& inputs, const ElementwiseOp& next, const Operand& other) {
-    if (!is_open(op.activation, next)) return false;
+    if (!op.activation.is_identity()) return false;
     if (next.binary != Binary::none && !fold(inputs, next.binary, other)) {
       if (next.binary != Binary::add || inputs[ConvOp::residual] || repeats_along_any(other.desc)) return false;
       inputs[ConvOp::residual] = other;
@@ -155,8 +150,8 @@ TENON_LAZY class EpilogueFusion {
 
   bool fold(PerInput<Operand>& inputs, Binary kind, const Operand& other) {
     // Scaling would miss a residual, and would turn quantised weights into floats.
-    const bool is_quantized = builder_.is_for_host() && builder_.dequantized_from(inputs[ConvOp::weights]) &&
-                              builder_.dequantized_from(inputs[ConvOp::image]);
+    const bool is_quantized =
+        builder_.dequantized_from(inputs[ConvOp::weights]) && builder_.dequantized_from(inputs[ConvOp::image]);
     if (scales(kind) && (is_quantized || inputs[ConvOp::residual])) return false;
     return fold_into_weights(builder_, inputs[ConvOp::weights], inputs[ConvOp::bias], kind, other);
   }

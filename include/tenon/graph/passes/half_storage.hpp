@@ -15,8 +15,9 @@ TENON_SETUP void narrow_storages(Program& program, const std::vector<bool>& chos
     });
 }
 
-/// Only what a convolution, product, pooling or resize touches is halved. That is nearly all the traffic, and it leaves
-/// the range and precision of float to the rest, such as the squares of a normalisation and a detector's boxes.
+/// Only what a convolution, product, attention, pooling or resize touches is halved. That is nearly all the traffic,
+/// and it leaves the range and precision of float to the rest, such as the squares of a normalisation and a detector's
+/// boxes.
 template <class IsOnGpu>
 void store_in_half(Program& program, const IsOnGpu& is_on_gpu) {
   std::vector<bool> wanted(program.storages.size()), refused(wanted.size());
@@ -24,7 +25,7 @@ void store_in_half(Program& program, const IsOnGpu& is_on_gpu) {
     Step& step = program.steps[position];
     const bool on_gpu = is_on_gpu(position);
     const bool is_heavy = step.is<ConvOp>() || step.is<ConvTransposeOp>() || step.is<GemmOp>() || step.is<PoolOp>() ||
-                          step.is<ResizeOp>();
+                          step.is<ResizeOp>() || step.is<AttentionOp>();
     for_each_operand(step, [&](const Operand& x) {
       if (is_heavy) wanted[x.storage] = true;
       if (!on_gpu || x.type() != DataType::float32 || program.storages[x.storage].kind != Storage::Kind::arena)

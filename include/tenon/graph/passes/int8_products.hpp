@@ -40,6 +40,7 @@ TENON_SETUP Int8Steps int8_product(Builder& builder, const QuantizedView& view, 
   const Builder::Dequantized* origin = builder.dequantized_from(weights);
   if (!image || !origin || !scales_follow_outputs(*origin, weights.desc) || (bias && !builder.is_constant(bias)))
     return {};
+  if (!builder.is_for_host() && !builder.is_constant(weights)) return {};  // a GPU's tiles need them packed
 
   // The epilogue can requantise only if nothing but a clamp comes between. Otherwise it gives floats.
   const QuantizedTensor y = view.output();

@@ -36,7 +36,7 @@ TENON_SETUP void remove_dead_code(Program& program) {
 TENON_SETUP void optimize(Builder& builder) {
   Program& program = builder.program();
   // Until the int8 rewrite, no step reads the quantised weights that it will need.
-  const bool rewrites_to_int8 = builder.is_for_host() && builder.is_quantized();
+  const bool rewrites_to_int8 = builder.is_quantized();
   if (rewrites_to_int8) {
     remove_dead_steps(program);
   } else {
@@ -45,7 +45,7 @@ TENON_SETUP void optimize(Builder& builder) {
 
   fuse_sum_conversions(program);
   fuse_activations(builder);  // before the epilogues, since that leaves their input with a single reader
-  const bool fuses_floats = builder.is_only_for_host() && !builder.rounds_like_onnx_runtime;
+  const bool fuses_floats = !builder.rounds_like_onnx_runtime;
   if (fuses_floats) {
     fuse_norms(builder);
     AttentionFusion<>(builder).run();
@@ -58,8 +58,8 @@ TENON_SETUP void optimize(Builder& builder) {
   }
   remove_dead_code(program);
   if (rewrites_to_int8) fuse_int8_residuals(program);
-  if (fuses_floats) fold_gates(builder);
-  if (builder.is_only_for_cpu()) ChainFusion<>(builder).run();
+  if (fuses_floats && builder.is_for_host()) fold_gates(builder);
+  if (!builder.is_for_reference()) ChainFusion<>(builder).run();
   for (const Step& step : program.steps)
     for (const Operand& input : step.inputs) builder.constant_for(input);  // those that were deferred
   elide_copies(program);

@@ -20,9 +20,7 @@ enum class BindingTime {
 
 TENON_LAZY class Segmenter {
  public:
-  /// With `fixes_indices`, indices count as parameters, so that a GPU can gather by them.
-  Segmenter(const Graph& graph, bool fixes_indices)
-      : graph_(graph), fixes_indices_(fixes_indices), facts_(graph.values.size()) {
+  explicit Segmenter(const Graph& graph) : graph_(graph), facts_(graph.values.size()) {
     for (ValueId value = 0; value < facts_.size(); ++value)
       if (graph.constant_of(value)) facts_[value].time = BindingTime::load;
   }
@@ -73,15 +71,10 @@ TENON_LAZY class Segmenter {
   bool is_data(ValueId value) const { return time_of(value) == BindingTime::run; }
   const LayerFacts& facts_of(const Layer& layer) const { return layer_facts_.find(&layer)->second; }
 
-  InputRole role_of(const Layer& layer, std::size_t position) const {
-    const InputRole role = layer.role_of(position);
-    return role != InputRole::index ? role : fixes_indices_ ? InputRole::parameter : InputRole::data;
-  }
-
   std::vector<Read> reads_of(const Layer& layer) const {
     std::vector<Read> reads;
     for (std::size_t i = 0; i < layer.inputs.size(); ++i)
-      if (layer.inputs[i] != no_value) reads.push_back({layer.inputs[i], role_of(layer, i)});
+      if (layer.inputs[i] != no_value) reads.push_back({layer.inputs[i], layer.role_of(i)});
     if (!layer.find("body") && !layer.find("then_branch")) return reads;
     std::map<ValueId, bool> seen;
     for_each_definition(layer, [&](ValueId value) { seen[value] = true; });
@@ -124,7 +117,7 @@ TENON_LAZY class Segmenter {
         time = std::max({time, BindingTime::plan, time_of(branch.subgraph.outputs[output])});
     for (std::size_t i = 0; i < layer.inputs.size(); ++i) {
       const BindingTime input = time_of(layer.inputs[i]);
-      time = std::max(time, role_of(layer, i) == InputRole::shape_only ? std::min(input, BindingTime::plan) : input);
+      time = std::max(time, layer.role_of(i) == InputRole::shape_only ? std::min(input, BindingTime::plan) : input);
     }
     return time;
   }
@@ -271,7 +264,6 @@ TENON_LAZY class Segmenter {
   }
 
   const Graph& graph_;
-  bool fixes_indices_;
   std::vector<Facts> facts_;
   std::map<const Layer*, LayerFacts> layer_facts_;
   std::size_t segments_ = 0;
