@@ -29,7 +29,11 @@ if [[ $target ]]; then
   build_folder=build/kit-$target
   configure --toolchain "cmake/toolchains/$target.cmake" -DTENON_AS_FEW_FILES=ON -DCMAKE_EXE_LINKER_FLAGS='-static-libstdc++ -static-libgcc'
 else
-  configure
+  install_packages libbenchmark-dev
+  configure -DTENON_BUILD_BENCHMARKS=ON
+  build --target tenon-module
+  mkdir -p "$folder/peers"
+  cp build/bench/tenon-module.so bench/peers/{versus_cuda,runtimes,turns}.py "$folder/peers"
 fi
 build --target tenon-cli time-ops
 cp "$build_folder"/bin/{tenon,time-ops} tools/report.sh "$folder"

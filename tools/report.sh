@@ -1,6 +1,7 @@
 #!/bin/sh
 # Checks and times every device of this machine, on single operations and on the models beside this script or
 # given as arguments. Writes report.txt into the current folder. tools/pack_report.sh puts it with its programs.
+# TENON_REPORT_DEVICES names fewer devices, between spaces. TENON_REPORT_PEER=cpu puts PyTorch on the CPU, as a trial.
 set -u
 here=$(dirname "$0")
 for model in "$here"/models/*; do
@@ -23,16 +24,32 @@ step() {
 step "Machine" uname -srm
 step "Version" "$here/tenon" --version
 step "Devices" "$here/tenon" devices
-for device in ${TENON_REPORT_DEVICES:-$("$here/tenon" devices | awk '$2 == "yes" && $1 != "reference" { print $1 }')}; do
-  step "$device: kernels against the reference" "$here/tenon" check --device "$device"
+devices=${TENON_REPORT_DEVICES:-$("$here/tenon" devices | awk '$2 == "yes" && $1 != "reference" { print $1 }')}
+gpus=''
+for device in $devices; do
+  precisions=fp32
+  case $device in cpu) ;; *) precisions='fp32 fp16' gpus=${gpus:+$gpus,}$device ;; esac
   step "$device: operations" "$here/time-ops" "$device"
-  for model; do
-    step "$device: $(basename "$model") against the reference" "$here/tenon" check "$model" --device "$device"
-    step "$device: $(basename "$model")" "$here/tenon" bench "$model" --device "$device" --seconds 3 --profile
+  for precision in $precisions; do
+    step "$device in $precision: kernels against the reference" "$here/tenon" check --device "$device" --precision "$precision"
+    for model; do
+      subject="$device in $precision: $(basename "$model")"
+      step "$subject against the reference" "$here/tenon" check "$model" --device "$device" --precision "$precision"
+      step "$subject" "$here/tenon" bench "$model" --device "$device" --precision "$precision" --seconds 3 --profile
+    done
   done
 done
 
+peer=${TENON_REPORT_PEER:-$(python3 -c 'import onnx, torch; assert torch.cuda.is_available(); print("cuda")' 2>/dev/null)}
+if [ -n "$gpus" ] && [ -n "$peer" ] && [ -d "$here/peers" ]; then
+  export TENON_MODULE="$here/peers/tenon-module.so"
+  step "Beside PyTorch" python3 "$here/peers/versus_cuda.py" --peer "$peer" --devices "$gpus" "$@"
+else
+  step "Beside PyTorch" echo "Left out: it needs an NVIDIA GPU, and a python3 with PyTorch and onnx."
+fi
+
 # What else a processor offers: more or fewer threads, 16 bits, and cores of another kind.
+case $devices in *cpu*) ;; *) set -- ;; esac
 cpu=$("$here/tenon" devices | tr -d '\n')
 for model; do
   name=$(basename "$model")

@@ -7,8 +7,6 @@ TENON_ISA caps Tenon, and ONEDNN_MAX_CPU_ISA caps OpenVINO.
 import argparse
 import statistics
 import sys
-import time
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,9 +14,7 @@ import numpy as np
 import onnxruntime
 from chart import draw_chart
 from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonContext, TenonIn16Bits
-from turns import median_ms
-
-Times = dict[str, list[float]]  # for each contestant, the milliseconds of each turn
+from turns import Times, in_turns
 
 
 @dataclass
@@ -63,15 +59,6 @@ def open_checked(kind: type[Runtime], job: Job, expected: np.ndarray) -> Runtime
         if str(reason):
             print(f"{kind.name} is left out for {job.model.stem}: {reason}", file=sys.stderr)
         return None
-
-
-def in_turns(pieces: Mapping[str, Callable[[], object]], turns: int, seconds: float, threads: int) -> Times:
-    times: Times = {name: [] for name in pieces}
-    for _ in range(turns):
-        for name, work in pieces.items():
-            time.sleep(0.03 if threads > 1 else 0)  # until the last one's workers stop spinning
-            times[name].append(median_ms(work, seconds))
-    return times
 
 
 def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:

@@ -5,13 +5,14 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 TOLERANCE = 2e-3  # of the largest expected magnitude
+Times = dict[str, list[float]]  # for each contestant, the milliseconds of each turn
 
 
 def median_ms(work: Callable[[], object], seconds: float) -> float:
@@ -22,6 +23,15 @@ def median_ms(work: Callable[[], object], seconds: float) -> float:
         work()
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
+
+
+def in_turns(pieces: Mapping[str, Callable[[], object]], turns: int, seconds: float, threads: int) -> Times:
+    times: Times = {name: [] for name in pieces}
+    for _ in range(turns):
+        for name, work in pieces.items():
+            time.sleep(0.03 if threads > 1 else 0)  # until the last one's workers stop spinning
+            times[name].append(median_ms(work, seconds))
+    return times
 
 
 class Tenon:

@@ -3,6 +3,7 @@
 
 Products have their operands on the device. A model's time includes its upload and download. PyTorch runs the
 model's own ONNX nodes, both eagerly and as a captured CUDA graph, in the layout that is faster for it.
+It needs only PyTorch, NumPy and onnx.
 """
 
 import argparse
@@ -16,10 +17,9 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from compare import Times, in_turns, make_job
-from runtimes import Floats, Tenon, TenonContext, address
+from runtimes import NARROW_TOLERANCE, Floats, Job, Tenon, TenonContext, address
 from torch.nn import functional
-from turns import TOLERANCE, median_ms
+from turns import TOLERANCE, Times, in_turns, median_ms
 
 REPEATS = 10  # of a product, for each wait
 
@@ -50,14 +50,13 @@ OPERATORS: dict[str, Callable[..., Any]] = {
 
 
 class PyTorchModel:
-    def __init__(self, path: Path, image: Floats, layout: Any) -> None:
+    def __init__(self, graph: onnx.GraphProto, image: Floats, device: str, dtype: Any, layout: Any) -> None:
         def uploaded(array: Floats) -> Any:
-            tensor = torch.tensor(array, device="cuda")
+            tensor = torch.tensor(array, device=device, dtype=dtype)
             return (
                 tensor.contiguous(memory_format=layout) if array.ndim == 4 else tensor if array.ndim else float(array)
             )
 
-        graph = onnx.load(path).graph
         self.constants = {tensor.name: uploaded(onnx.numpy_helper.to_array(tensor)) for tensor in graph.initializer}
         self.steps = []
         for node in graph.node:
@@ -66,45 +65,48 @@ class PyTorchModel:
                 self.constants[node.output[0]] = uploaded(onnx.numpy_helper.to_array(settings["value"]))
             else:
                 self.steps.append((partial(OPERATORS[node.op_type], **settings), list(node.input), node.output[0]))
-        self.names, self.layout = (graph.input[0].name, graph.output[0].name), layout
-        self.image, self.input = torch.from_numpy(image), torch.tensor(image, device="cuda")
+        self.names, self.form = (graph.input[0].name, graph.output[0].name), {"dtype": dtype, "memory_format": layout}
+        self.image, self.input = torch.from_numpy(image), torch.tensor(image, device=device)
         self.eager()  # cuDNN picks its algorithms
-        self.captured = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(self.captured):
-            self.output = self.forward()
+        self.captured = torch.cuda.CUDAGraph() if device == "cuda" else None
+        if self.captured:
+            with torch.cuda.graph(self.captured):
+                self.output = self.forward()
 
     def forward(self) -> Any:
-        values = {**self.constants, self.names[0]: self.input.contiguous(memory_format=self.layout)}
+        values = {**self.constants, self.names[0]: self.input.to(**self.form)}
         for operator, inputs, output in self.steps:
             values[output] = operator(*(values[name] for name in inputs))
-        return values[self.names[1]]
+        return values[self.names[1]].float()
 
     def eager(self) -> Any:
         self.input.copy_(self.image)
         return self.forward().cpu().numpy()
 
     def replay(self) -> Any:
+        if not self.captured:
+            return self.eager()
         self.input.copy_(self.image)
         self.captured.replay()
         return self.output.cpu().numpy()
 
 
-def check(subject: str, output: Any, expected: Floats) -> None:
-    if not np.abs(output - expected).max() <= TOLERANCE * np.abs(expected).max():
+def check(subject: str, output: Any, expected: Floats, tolerance: float = TOLERANCE) -> None:
+    if not np.abs(output - expected).max() <= tolerance * np.abs(expected).max():
         raise SystemExit(f"{subject}: the output differs")
 
 
-def time_product(side: int, contexts: dict[str, TenonContext]) -> Times:
+def time_product(side: int, peer_device: str, contexts: dict[str, TenonContext]) -> Times:
     a, b = np.random.default_rng(0).standard_normal((2, side, side), np.float32)
-    left, right = torch.tensor(a, device="cuda"), torch.tensor(b, device="cuda")
+    left, right = torch.tensor(a, device=peer_device), torch.tensor(b, device=peer_device)
     expected = (left.double() @ right.double()).cpu().numpy()
 
-    def cublas() -> None:
+    def peer() -> None:
         for _ in range(REPEATS):
             torch.matmul(left, right)
-        torch.cuda.synchronize()
+        getattr(torch, peer_device).synchronize()
 
-    pieces: dict[str, Callable[[], object]] = {"cuBLAS": cublas}
+    pieces: dict[str, Callable[[], object]] = {"PyTorch": peer}
     for name, context in contexts.items():
         library, product = context.library, np.empty_like(a)
         library.tenon_factors.restype = ctypes.c_void_p
@@ -115,14 +117,21 @@ def time_product(side: int, contexts: dict[str, TenonContext]) -> Times:
     return {name: [ms / REPEATS for ms in times] for name, times in in_turns(pieces, 5, 0.03, 1).items()}
 
 
-def time_model(model: Path, contexts: dict[str, TenonContext]) -> Times:
-    job, expected = make_job(model, 1, Path())
-    layouts = [PyTorchModel(model, job.image, layout) for layout in (torch.contiguous_format, torch.channels_last)]
+def time_model(model: Path, peer_device: str, contexts: dict[str, TenonContext], in_halves: bool) -> Times:
+    graph = onnx.load(model).graph
+    shape = [axis.dim_value or 1 for axis in graph.input[0].type.tensor_type.shape.dim]
+    image = np.random.default_rng(0).standard_normal(shape, np.float32)
+    expected = PyTorchModel(graph, image, "cpu", torch.float32, torch.contiguous_format).eager()
+    layouts = [
+        PyTorchModel(graph, image, peer_device, torch.float16 if in_halves else torch.float32, layout)
+        for layout in (torch.contiguous_format, torch.channels_last)
+    ]
     peer = min(layouts, key=lambda candidate: median_ms(candidate.replay, 0.03))
-    pieces: dict[str, Callable[[], object]] = {"cuDNN, captured": peer.replay, "cuDNN, eager": peer.eager}
+    pieces: dict[str, Callable[[], object]] = {"PyTorch, captured": peer.replay, "PyTorch, eager": peer.eager}
+    job = Job(model, image, expected.shape, 1, Path())
     pieces |= {name: Tenon(job, context).run for name, context in contexts.items()}
     for name, run in pieces.items():
-        check(f"{name} on {model}", run(), expected)
+        check(f"{name} on {model}", run(), expected, NARROW_TOLERANCE if in_halves else TOLERANCE)
     return in_turns(pieces, 5, 0.03, 1)
 
 
@@ -142,20 +151,28 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, help="with one NCHW image in and one tensor out")
     parser.add_argument("--devices", default="vulkan,opencl", help="by default %(default)s")
+    parser.add_argument("--peer", choices=["cuda", "cpu"], default="cuda", help="cpu tries this script without a GPU")
     args = parser.parse_args()
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, cuDNN {torch.backends.cudnn.version()}")
+    on_gpu = args.peer == "cuda"
+    where = f"{torch.cuda.get_device_name()}, with cuDNN {torch.backends.cudnn.version()}" if on_gpu else "the CPU"
+    print(f"PyTorch {torch.__version__} on {where}")
 
-    def fresh_contexts() -> dict[str, TenonContext]:
+    def fresh_contexts(in_halves: bool = False) -> dict[str, TenonContext]:
         """Each has its own time for tuning, as in a program that runs one model."""
-        return {device: TenonContext(1, device) for device in args.devices.split(",")}
+        return {device: TenonContext(1, device, in_halves) for device in args.devices.split(",")}
 
     contexts = fresh_contexts()
-    for side in (512, 1024, 2048, 4096):
-        print_row(f"GEMM {side}³", time_product(side, contexts), side == 512)
+    sides = (512, 1024, 2048, 4096) if on_gpu else (128,)
+    for side in sides:
+        print_row(f"GEMM {side}³", time_product(side, args.peer, contexts), side == sides[0])
     for model in args.models:
-        print_row(model.stem, time_model(model, fresh_contexts()), model == args.models[0])
+        for in_halves in (False, True):
+            times = time_model(model, args.peer, fresh_contexts(in_halves), in_halves)
+            print_row(
+                f"{model.stem}{' in fp16' if in_halves else ''}", times, model == args.models[0] and not in_halves
+            )
 
 
 if __name__ == "__main__":

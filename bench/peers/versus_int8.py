@@ -17,9 +17,10 @@ import numpy as np
 import onnxruntime
 import turns
 from ai_edge_litert.interpreter import Interpreter
-from compare import Result, in_turns, make_job
+from compare import Result, make_job
 from numpy.typing import NDArray
 from runtimes import Job, OnnxRuntime, OpenVinoAsItComes, Tenon, TenonContext
+from turns import in_turns
 
 Contestants = dict[str, Callable[[], object]]
 

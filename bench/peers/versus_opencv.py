@@ -13,8 +13,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-from compare import Result, in_turns
+from compare import Result
 from runtimes import Tenon, TenonContext, address
+from turns import in_turns
 
 # Each format's place in tenon::PixelFormat, and OpenCV's conversions to it from BGR and from it to RGB.
 FORMATS = {

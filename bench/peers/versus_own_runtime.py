@@ -15,9 +15,10 @@ import numpy as np
 import onnx
 import onnxruntime
 from ai_edge_litert.interpreter import Interpreter
-from compare import Result, in_turns
+from compare import Result
 from numpy.typing import DTypeLike, NDArray
 from runtimes import Tenon, TenonContext, TenonNetwork
+from turns import in_turns
 
 Array = NDArray[Any]
 random = np.random.default_rng(0)
