@@ -103,7 +103,12 @@ TEST_CASE("quantised convolutions give the reference's bits", "[narrow][kernels]
   std::string algorithms;
   // PoCL takes seconds to compile each variant.
   const bool is_brief = gpu_under_test() && variable("TENON_TEST_EVERY_VARIANT").empty();
-  for (int round = 0; round < (is_brief ? 20 : 80); ++round) {
+  const auto has_met_every_gpu_form = [&] {
+    const auto forms = {"int8 implicit GEMM", "int8 GEMM", "local", "register", "int8 direct"};
+    return std::all_of(forms.begin(), forms.end(), [&](const char* form) { return contains(algorithms, form); });
+  };
+  for (int round = 0; round < 80; ++round) {
+    if (is_brief && round >= 20 && has_met_every_gpu_form()) break;
     ConvCase layer = any_window(random, {1, 1, 2, 3, 3});
     if (round % 4 == 0) layer = {1, 1, 1, {random.between(1, 9), random.between(1, 9)}};
     layer.options.groups = random.among<Index>({1, 1, 1, 2, 3});
@@ -112,8 +117,7 @@ TEST_CASE("quantised convolutions give the reference's bits", "[narrow][kernels]
     algorithms += check_quantized_conv(random, layer);
   }
   if (gpu_under_test()) {
-    for (const char* form : {"int8 implicit GEMM", "int8 GEMM", "local", "register", "int8 direct"})
-      CHECK(contains(algorithms, form));
+    CHECK(has_met_every_gpu_form());
     return;
   }
   CHECK(contains(algorithms, "int8 indirect GEMM"));
