@@ -210,7 +210,7 @@ class Variants {
 CheckOn network_check(const std::string& name, const tenon::Model& model, Checker& checker) {
   const Tensor<float> input = random(*model.inputs()[0].shape),
                       expected = tenon::Network(Context("reference"), model).run(input);
-  return [=, &checker](const Context& device) {
+  return [=, &checker](const Context& device) {  // NOLINT(bugprone-exception-escape): its copies may allocate
     const tenon::Network network(device, model);
     std::string algorithm = network.plan().steps.at(1).algorithm;
     show_progress("checking " + name + ": " + algorithm);

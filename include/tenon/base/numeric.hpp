@@ -25,6 +25,7 @@ constexpr Index even_part(Index total, Index limit) {
   return total <= limit ? total : ceil_div(total, ceil_div(total, limit));
 }
 
+// NOLINTBEGIN(bugprone-sizeof-expression): the handles of GPU drivers are pointers
 template <class To, class From>
 To bit_cast(From from) {
   static_assert(sizeof(To) == sizeof(From));
@@ -32,6 +33,7 @@ To bit_cast(From from) {
   std::memcpy(&to, &from, sizeof to);
   return to;
 }
+// NOLINTEND(bugprone-sizeof-expression)
 
 inline bool is_nan(float x) { return (bit_cast<std::uint32_t>(x) << 1) > 0xFF000000U; }
 inline bool is_nan(double x) { return (bit_cast<std::uint64_t>(x) << 1) > 0xFFE0000000000000U; }
