@@ -7,6 +7,8 @@ project(tenon VERSION ${version} LANGUAGES CXX DESCRIPTION "Header-only tensor m
 
 option(TENON_BUILD_CLI "Build the tenon command" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_C "Build the shared library of the C interface" ${PROJECT_IS_TOP_LEVEL})
+option(TENON_BUILD_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(TENON_BUILD_TESTS "Build the tests" OFF)
 option(TENON_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(TENON_BUILD_FUZZERS "Build the libFuzzer targets, which needs Clang" OFF)
@@ -72,7 +74,7 @@ target_precompile_headers(tenon-precompiled INTERFACE "$<$<COMPILE_LANGUAGE:CXX>
 # Built only when something links or installs it.
 add_library(tenon-compiled STATIC EXCLUDE_FROM_ALL
             src/products.cpp src/quantized.cpp src/devices.cpp src/streaming.cpp src/network.cpp src/formats.cpp
-            src/quantizer.cpp src/timing.cpp)
+            src/single.cpp src/layers.cpp src/quantizer.cpp src/timing.cpp)
 add_library(tenon::compiled ALIAS tenon-compiled)
 target_link_libraries(tenon-compiled PUBLIC tenon)
 target_compile_definitions(tenon-compiled PUBLIC TENON_COMPILED)
@@ -83,6 +85,7 @@ if(NOT MSVC)
   target_compile_options(tenon-compiled PRIVATE -O2)
 endif()
 
+add_subdirectory(bindings)
 if(TENON_BUILD_CLI)
   add_subdirectory(cli)
 endif()

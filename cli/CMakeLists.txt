@@ -1,6 +1,6 @@
 tenon_add_program(tenon-cli main.cpp bench.cpp check.cpp classify.cpp detect.cpp inspect.cpp run.cpp segment.cpp
                   common.cpp drawing.cpp exif.cpp labels.cpp output_files.cpp photo.cpp picture_input.cpp pictures.cpp profile_report.cpp
-                  hints.cpp quantize.cpp samples.cpp single_op.cpp text.cpp)
+                  hints.cpp quantize.cpp samples.cpp single_call.cpp single_op.cpp text.cpp)
 set_target_properties(tenon-cli PROPERTIES OUTPUT_NAME tenon UNITY_BUILD ${TENON_AS_FEW_FILES} UNITY_BUILD_BATCH_SIZE 0)
 set_source_files_properties(main.cpp photo.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(NOT MSVC)

@@ -2,6 +2,7 @@
 
 #include "output_files.hpp"
 #include "profile_report.hpp"
+#include "single_call.hpp"
 #include "single_op.hpp"
 
 namespace cli {
@@ -58,8 +59,10 @@ std::vector<Entry> entries_for(const SharedFlags& flags, const BenchArguments& a
     add(path, model, 1000 * seconds, arguments.shapes);
   }
   for (const std::string& op : arguments.ops) {
-    const auto [name, model] = single_op(op, arguments.op, arguments.shapes);
-    add(name, model, 0, {});
+    for (const OpCase& one : sweep_of(arguments.op, arguments.shapes)) {
+      const auto [name, model] = single_op(op, one.arguments, one.shapes);
+      add(name, model, 0, {});
+    }
   }
   return entries;
 }
@@ -98,12 +101,11 @@ double gflops_of(const tenon::NetworkTiming& timing) {
   return 2e-6 * static_cast<double>(macs) / timing.median_ms;
 }
 
-Json result_as_json(const Entry& entry, const tenon::NetworkTiming& timing) {
-  const tenon::Context& context = entry.trial.context;
-  return {{"model", entry.name},
+/// What a network and a single call both report.
+Json timing_as_json(const std::string& name, const tenon::Context& context, const tenon::Timing& timing) {
+  return {{"model", name},
           {"device", context.device()},
           {"threads", context.threads()},
-          {"streams", entry.trial.streams},
           {"isa", context.isa()},
           {"cores", cores_of(context)},
           {"mask", mask_of(context)},
@@ -118,21 +120,27 @@ Json result_as_json(const Entry& entry, const tenon::NetworkTiming& timing) {
           {"p10_ms", timing.p10_ms},
           {"p90_ms", timing.p90_ms},
           {"p99_ms", timing.p99_ms},
-          {"fps", timing.frames_per_second()},
-          {"gflops", gflops_of(timing)},
           {"runs", timing.runs},
           {"warm_up_runs", timing.warm_up_runs},
-          {"load_ms", entry.load_ms},
-          {"compile_ms", timing.compile_ms},
           {"first_run_ms", timing.first_run_ms},
-          {"peak_bytes", timing.peak_bytes},
           {"verdict", name_of(timing.verdict)},
           {"speedup", timing.speedup},
           {"speedup_low", timing.speedup_low},
           {"speedup_high", timing.speedup_high},
-          {"choice", timing.plan.choice},
           {"kernels_compiled", context.gpu_activity().kernels_compiled},
           {"layers_tuned", context.gpu_activity().layers_tuned}};
+}
+
+Json result_as_json(const Entry& entry, const tenon::NetworkTiming& timing) {
+  Json result = timing_as_json(entry.name, entry.trial.context, timing);
+  result.update({{"streams", entry.trial.streams},
+                 {"fps", timing.frames_per_second()},
+                 {"gflops", gflops_of(timing)},
+                 {"load_ms", entry.load_ms},
+                 {"compile_ms", timing.compile_ms},
+                 {"peak_bytes", timing.peak_bytes},
+                 {"choice", timing.plan.choice}});
+  return result;
 }
 
 /// As many decimals as give three or four digits.
@@ -192,9 +200,46 @@ Json rows_of_all(const Json& list) {
   return rows;
 }
 
+/// Operations that are not all models of one layer. Each is timed as a program would call it.
+void bench_calls(const SharedFlags& flags, const BenchArguments& arguments) {
+  if (arguments.profile || !arguments.trace.empty() || arguments.streams > 1)
+    fail(
+        "--profile, --trace and --streams are for networks, but these operations are timed as single calls: leave them "
+        "out");
+  const std::vector<tenon::Context> contexts = open_contexts(flags, arguments);
+  std::vector<SingleCall> calls;
+  std::vector<std::function<void()>> runs;
+  for (const std::string& op : arguments.ops)
+    for (const OpCase& one : sweep_of(arguments.op, arguments.shapes))
+      for (const tenon::Context& context : contexts)
+        runs.push_back(std::move(calls.emplace_back(single_call(op, one.arguments, one.shapes, context)).run));
+  const std::vector<tenon::Timing> timings = tenon::benchmark(runs, options_for(arguments));
+
+  Json list = Json::array();
+  Table table({">#", "call", "device", ">threads", ">median ms", ">95% interval", ">quiet", ">GB/s", "stable",
+               calls.size() > 1 ? "beside 1" : " "});
+  std::string remarks;
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const tenon::Timing& timing = timings[i];
+    const double gb_per_s = 1e-6 * static_cast<double>(calls[i].bytes) / timing.median_ms;
+    list.emplace_back(timing_as_json(calls[i].name, calls[i].context, timing))["gb_per_s"] = gb_per_s;
+    table.add({text(i + 1), calls[i].name, calls[i].context.device(), text(calls[i].context.threads()),
+               milliseconds(timing.median_ms), milliseconds(timing.low_ms) + " to " + milliseconds(timing.high_ms),
+               milliseconds(timing.quiet_ms), with_decimals(gb_per_s, 1), timing.stable() ? "yes" : "no",
+               i == 0 ? "" : text(with_decimals(timing.speedup, 2), "x the speed: ", name_of(timing.verdict))});
+    for (const std::string& doubt : timing.doubts) remarks += text(i + 1, " is not stable: ", doubt, ".\n");
+  }
+  if (flags.json) return print({{"results", list}});
+  if (arguments.csv) return print_csv(list);
+  table.print();
+  if (!remarks.empty()) results() << '\n' << remarks;
+}
+
 }  // namespace
 
 void bench(const SharedFlags& flags, const BenchArguments& arguments) {
+  const auto is_a_model = [&](const std::string& op) { return is_one_layer(op, arguments.op); };
+  if (!std::all_of(arguments.ops.begin(), arguments.ops.end(), is_a_model)) return bench_calls(flags, arguments);
   std::vector<Entry> entries = entries_for(flags, arguments);
   if (!arguments.trace.empty() && entries.size() > 1)
     fail("a trace is of one run: give one model, one device and one thread count");

@@ -79,9 +79,14 @@ void inspect(const SharedFlags& flags, const InspectArguments& arguments);
 /// The settings of an operation that is timed by itself. Empty ones have their defaults.
 struct OpArguments {
   std::string kernel, stride, padding, size, interpolation = "bilinear";
-  int filters = 0, groups = 1;
+  std::string type = "float32", to = "float32";
+  std::vector<std::string> each_n;
+  int filters = 0, groups = 1, axis = -1;
   bool nhwc = false, antialias = false;
 };
+
+std::vector<std::string> operation_names();
+std::vector<std::string> type_names();
 
 struct BenchArguments {
   std::vector<std::string> models, ops, shapes, devices = {"cpu"};

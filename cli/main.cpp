@@ -177,17 +177,24 @@ void add_single_op(CLI::App* command, cli::BenchArguments& bench) {
   CLI::Option* op = add_repeated(command, "--op", bench.ops, "Time this on inputs of --shape, with no model")
                         ->delimiter(',')
                         ->excludes("MODEL")
-                        ->check(CLI::IsMember({"conv", "depthwise", "max_pool", "average_pool", "global_average_pool",
-                                               "resize", "matmul", "add", "relu", "softmax"}));
+                        ->check(CLI::IsMember(cli::operation_names()));
   cli::OpArguments& settings = bench.op;
   for (CLI::Option* setting :
-       {command->add_option("--kernel", settings.kernel, "As in 3 or 1x7; by default 3, or 2 for a pool"),
+       {command->add_option("--type", settings.type, "Of the inputs; by default float32")
+            ->check(CLI::IsMember(cli::type_names())),
+        add_repeated(command, "--each-n", settings.each_n,
+                     "Sweep: values for the N in --shape NxN, as in 10,100 or 16..1024")
+            ->delimiter(','),
+        command->add_option("--axis", settings.axis, "To reduce, sort, join or gather along; by default the last"),
+        command->add_option("--to", settings.to, "The type to cast to; by default float32")
+            ->check(CLI::IsMember(cli::type_names())),
+        command->add_option("--kernel", settings.kernel, "As in 3 or 1x7; by default 3, or 2 for a pool"),
         command->add_option("--stride", settings.stride, "By default 1, or a pool's kernel"),
         command->add_option("--padding", settings.padding, "By default what keeps the size, or none for a pool"),
         command->add_option("--filters", settings.filters, "A convolution's output channels; by default its input's")
             ->check(CLI::Range(1, 1 << 20)),
         command->add_option("--groups", settings.groups, "Of a convolution")->check(CLI::Range(1, 1 << 20)),
-        command->add_option("--size", settings.size, "To resize to, as HEIGHTxWIDTH"),
+        command->add_option("--size", settings.size, "To resize or warp to, as HEIGHTxWIDTH"),
         command->add_option("--interpolation", settings.interpolation, "By default bilinear")
             ->check(CLI::IsMember({"nearest", "bilinear", "bicubic"})),
         command->add_flag("--antialias", settings.antialias, "When resizing"),

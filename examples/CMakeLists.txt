@@ -1,14 +1,30 @@
 tenon_add_program(matrix-math matrix_math.cpp)
 tenon_add_program(two-layers two_layers.cpp)
+tenon_add_program(camera-loop camera_loop.cpp)
+tenon_add_program(own-operator own_operator.cpp)
 
 add_library(stb-image OBJECT stb_image.cpp)
 tenon_use_headers(stb-image PUBLIC stb)
 
-foreach(example read_digits classify_photo detect_objects)
+foreach(example read_digits classify_photo detect_objects segment_photo face_landmarks gpu_pipeline)
   string(REPLACE _ - target ${example})
   tenon_add_program(${target} ${example}.cpp)
   target_link_libraries(${target} PRIVATE stb-image)
 endforeach()
+
+# For tools/demo.sh: header-only, and with no more than its answer needs, so that it compiles soon.
+add_executable(first-demo EXCLUDE_FROM_ALL read_digits.cpp)
+target_link_libraries(first-demo PRIVATE tenon::tenon stb-image)
+target_compile_definitions(first-demo PRIVATE TENON_NO_GPU TENON_ALLOW_UNOPTIMIZED)
+target_compile_options(first-demo PRIVATE $<IF:$<CXX_COMPILER_ID:MSVC>,/bigobj,-O0>)
+
+if(TENON_BUILD_C AND NOT CMAKE_CROSSCOMPILING)
+  enable_language(C)
+  add_executable(classify-in-c classify_in_c.c)
+  target_link_libraries(classify-in-c PRIVATE tenon::c stb-image)
+  set_target_properties(classify-in-c PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
+  tenon_enable_warnings(classify-in-c)
+endif()
 
 # Each of these is built if its library is there.
 find_package(Eigen3 QUIET NO_MODULE)

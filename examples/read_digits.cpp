@@ -77,7 +77,7 @@ int main(int argc, char** argv) try {
     return 2;
   }
   const tenon::Context cpu("cpu");
-  const tenon::Network network(cpu, tenon::load_model(argv[1]));
+  const tenon::Network network(cpu, tenon::load_onnx(argv[1]));
   const Tensor<float> ink = ink_of(tenon::cast<float>(load_picture(argv[2], 1).select(2, 0)) / 255);
 
   const std::vector<Span> columns = inked(ink, 1);

@@ -7,7 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC_HEADERS = [
-    *(f"--include=tenon/{name}.hpp" for name in ("quantizer", "opencl", "vulkan")),
+    *(f"--include=tenon/{name}.hpp" for name in ("npz", "quantizer", "opencl", "vulkan")),
     "-x",
     "c++",
     "include/tenon/tenon.hpp",

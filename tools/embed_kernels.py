@@ -15,6 +15,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -96,10 +97,26 @@ def spirv_of(kernel: Path, tools: Path) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 4}I", data)
 
 
-def packed(word: int) -> list[int]:
-    """As gpu/vulkan/modules.hpp unpacks it."""
-    high, low = divmod(word, 0x10000)
-    return [word] if word < 0x8000 else [0x8000 | high << 9 | low] if high < 63 and low < 512 else [0xFFFF, high, low]
+def differences(words: tuple[int, ...]) -> bytes:
+    """As gpu/vulkan/packed_module.hpp reads them, which also gives the reason."""
+    numbers, at = list(words[:5]), 5
+    latest: dict[tuple[int, int], int] = {}
+    while at < len(words):
+        length, opcode = divmod(words[at], 0x10000)
+        numbers += [opcode, length]
+        for position, word in enumerate(words[at + 1 : at + length]):
+            slot = opcode % 256, min(position, 7)
+            step = (word - latest.get(slot, 0) + 2**31) % 2**32 - 2**31
+            numbers.append(2 * step if step >= 0 else -2 * step - 1)
+            latest[slot] = word
+        at += length
+    result = bytearray()
+    for number in numbers:
+        while number >= 128:
+            result.append(number % 128 + 128)
+            number //= 128
+        result.append(number)
+    return bytes(result)
 
 
 def header(purpose: str, body: str, includes: str = "#include <cstdint>\n") -> str:
@@ -150,16 +167,19 @@ def purpose_of(kernel: Path) -> str:
 
 def module_header(kernel: Path, tools: Path) -> str:
     """A string, which takes a compiler far less time and memory than a list of numbers."""
-    units = [f"\\x{unit:x}" for word in spirv_of(kernel, tools) for unit in packed(word)]
-    lines = "".join(f'\nu"{"".join(units[start : start + 64])}"' for start in range(0, len(units), 64))
-    return header(purpose_of(kernel), f"inline constexpr char16_t {kernel.stem}_spirv[] ={lines};\n", "")
+    plain = differences(spirv_of(kernel, tools))
+    deflated = zlib.compress(plain, level=9)[2:-4]  # without zlib's header and checksum
+    units = [f"\\x{unit:x}" for unit in deflated]
+    lines = "".join(f'\n"{"".join(units[start : start + 96])}"' for start in range(0, len(units), 96))
+    body = f"inline constexpr PackedModule {kernel.stem}_spirv{{{len(plain)}, {len(deflated)},{lines}}};\n"
+    return header(purpose_of(kernel), body, '#include "tenon/gpu/vulkan/packed_module.hpp"\n')
 
 
 def spirv_header(kernels: list[Path]) -> str:
     includes = "".join(f'#include "tenon/gpu/generated/spirv/{kernel.stem}.hpp"\n' for kernel in kernels)
-    body = "inline constexpr std::u16string_view packed_modules[] = {\n"
-    body += "".join(f"    {{{k.stem}_spirv, sizeof {k.stem}_spirv / 2 - 1}},\n" for k in kernels) + "};\n"
-    return header("Each kernel as SPIR-V, for Vulkan.", body, "#include <string_view>\n\n" + includes)
+    body = "inline constexpr const PackedModule* packed_modules[] = {\n"
+    body += "".join(f"    &{k.stem}_spirv,\n" for k in kernels) + "};\n"
+    return header("Each kernel as SPIR-V, for Vulkan.", body, includes)
 
 
 def main() -> None:

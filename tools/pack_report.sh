@@ -31,9 +31,9 @@ if [[ $target ]]; then
 else
   install_packages libbenchmark-dev
   configure -DTENON_BUILD_BENCHMARKS=ON
-  build --target tenon-module
+  build --target tenon-portable
   mkdir -p "$folder/peers"
-  cp build/bench/tenon-module.so bench/peers/{versus_cuda,runtimes,turns}.py "$folder/peers"
+  cp build/bench/tenon-portable.so bench/peers/{versus_cuda,portable,turns}.py "$folder/peers"
 fi
 build --target tenon-cli time-ops
 cp "$build_folder"/bin/{tenon,time-ops} tools/report.sh "$folder"

@@ -42,8 +42,7 @@ done
 
 peer=${TENON_REPORT_PEER:-$(python3 -c 'import onnx, torch; assert torch.cuda.is_available(); print("cuda")' 2>/dev/null)}
 if [ -n "$gpus" ] && [ -n "$peer" ] && [ -d "$here/peers" ]; then
-  export TENON_MODULE="$here/peers/tenon-module.so"
-  step "Beside PyTorch" python3 "$here/peers/versus_cuda.py" --peer "$peer" --devices "$gpus" "$@"
+  step "Beside PyTorch" python3 "$here/peers/versus_cuda.py" --library "$here/peers/tenon-portable.so" --peer "$peer" --devices "$gpus" "$@"
 else
   step "Beside PyTorch" echo "Left out: it needs an NVIDIA GPU, and a python3 with PyTorch and onnx."
 fi

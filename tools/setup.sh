@@ -23,8 +23,10 @@ install_packages() {
 }
 
 # Makes build/venv, installs into it with these arguments for pip, and puts it first on the path.
+# It imports Tenon's package from build/python, as that is being worked on.
 use_python() {
   [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+  echo "$PWD/build/python" >"$(echo build/venv/lib/python*/site-packages)/tenon.pth"
   build/venv/bin/pip install --quiet --disable-pip-version-check "$@"
   PATH=$PWD/build/venv/bin:$PATH
 }

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Builds everything, and runs the library's and the command's tests. Arguments go to CMake.
+# Builds everything, and runs the tests of the library, the command and the bindings. Arguments go to CMake.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source tools/setup.sh
 
-install_packages "${build_packages[@]}" catch2 python3-venv pocl-opencl-icd ocl-icd-libopencl1 mesa-vulkan-drivers
+install_packages "${build_packages[@]}" catch2 zlib1g-dev python3-venv python3-dev pocl-opencl-icd ocl-icd-libopencl1 mesa-vulkan-drivers
 use_python -r tests/requirements.txt
-configure -DTENON_BUILD_TESTS=ON "$@"
+configure -DTENON_BUILD_TESTS=ON -DTENON_BUILD_PYTHON=ON "$@"
 build
 
 # A GPU that is named here and missing is a failure. With no hardware, these are the software drivers.

@@ -12,8 +12,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import tenon
 from chart import draw_chart
-from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonContext, TenonIn16Bits
+from runtimes import PEERS, Job, NotApplicableError, Runtime, Tenon, TenonIn16Bits
 from turns import Times, in_turns
 
 
@@ -88,8 +89,8 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, metavar="FILE.svg")
     args = parser.parse_args()
 
-    context = TenonContext(args.threads, in_16_bits=args.any16)
-    peak, bandwidth = context.limits()
+    context = tenon.Context(threads=args.threads, precision="any16" if args.any16 else "fp32")
+    peak, bandwidth = context.measure_limits()
     print(f"Tenon on {context.isa} in {context.precision}, threads: {args.threads}. ", end="")
     print(f"Peak: {peak:.0f} GFLOP/s. Memory: {bandwidth:.1f} GB/s. Times are in ms, with ratios.\n")
     kinds = [PEERS[name] for name in args.peers.split(",")]

@@ -8,11 +8,11 @@ mapfile -t models < <(realpath "$@" | grep -v '\.tflite$')
 cd "$(dirname "$0")/../.."
 source tools/setup.sh
 
-install_packages "${build_packages[@]}" python3-venv libbenchmark-dev libopenblas-dev libeigen3-dev
+install_packages "${build_packages[@]}" python3-venv python3-dev libbenchmark-dev libopenblas-dev libeigen3-dev
 use_python -r bench/peers/requirements.txt
 use_python --no-deps ncnn pnnx MNN # not the PyTorch that pnnx asks for, nor the reporting that MNN does
-configure -DTENON_BUILD_BENCHMARKS=ON
-build --target tenon-cli tenon-module versus-blas versus-memory
+configure -DTENON_BUILD_BENCHMARKS=ON -DTENON_BUILD_PYTHON=ON
+build --target tenon-cli _native versus-blas versus-eigen versus-eigen-native versus-memory
 
 # An OpenBLAS that does not know the processor falls back to kernels of half the speed.
 if grep -qsw avx512vl /proc/cpuinfo; then export OPENBLAS_CORETYPE=${OPENBLAS_CORETYPE:-SkylakeX}; fi
@@ -31,4 +31,7 @@ fi
 if grep -qsw avx512_bf16 /proc/cpuinfo; then
   bench/peers/compare.py --any16 --peers openvino-default "${models[@]}"
 fi
+build/bin/versus-eigen
+build/bin/versus-eigen-native
+bench/peers/versus_opencv.py
 bench/peers/load.py "${models[@]}"

@@ -11,8 +11,9 @@ import statistics
 import time
 from pathlib import Path
 
+import tenon
 from compare import make_job
-from runtimes import Job, OnnxRuntime, Runtime, Tenon, TenonContext
+from runtimes import Job, OnnxRuntime, Runtime, Tenon
 
 
 def memory_mb(field: str) -> float:
@@ -21,7 +22,7 @@ def memory_mb(field: str) -> float:
 
 def try_once(kind: type[Runtime], job: Job) -> tuple[float, float, float]:
     """The milliseconds until it is loaded and until its first result, and the megabytes that the peak rose by."""
-    TenonContext(1)
+    tenon.Context(threads=1)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, start = memory_mb("VmRSS"), time.perf_counter()
     runtime = kind(job)

@@ -3,9 +3,7 @@
 Each imports its library only when opened, so that a process which measures one holds no other.
 """
 
-import ctypes
 import importlib.metadata
-import os
 import shutil
 import subprocess
 import sys
@@ -17,10 +15,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-from turns import TOLERANCE
+from turns import NARROW_TOLERANCE, TOLERANCE
 
 Floats = NDArray[np.float32]
-NARROW_TOLERANCE = 0.1  # for 16-bit arithmetic on random weights
 
 
 @dataclass
@@ -55,60 +52,21 @@ class Runtime:
         return f"{cls.name} {importlib.metadata.version(cls.package)}" if cls.package else cls.name
 
 
-def address(array: Floats) -> ctypes.c_void_p:
-    return ctypes.c_void_p(array.ctypes.data)
-
-
-class TenonContext:
-    """The library that bench/peers/module.cpp builds."""
-
-    def __init__(self, threads: int, device: str = "cpu", in_16_bits: bool = False) -> None:
-        self.library = ctypes.CDLL(os.environ.get("TENON_MODULE", "build/bench/tenon-module.so"))
-        self.library.tenon_context.restype = self.library.tenon_open.restype = ctypes.c_void_p
-        self.library.tenon_isa.restype = self.library.tenon_precision.restype = ctypes.c_char_p
-        self.handle = ctypes.c_void_p(self.library.tenon_context(device.encode(), threads, in_16_bits))
-        self.precision: str = self.library.tenon_precision(self.handle).decode()
-        self.isa: str = self.library.tenon_isa(self.handle).decode()
-
-    def limits(self) -> list[float]:
-        """GFLOP/s, and GB/s from memory."""
-        two = (ctypes.c_double * 2)()
-        self.library.tenon_limits(self.handle, two)
-        return list(two)
-
-
-class TenonNetwork:
-    """Each run reads and writes these arrays, which are the model's inputs and then its outputs."""
-
-    def __init__(self, context: TenonContext, model: Path, arrays: list[NDArray[Any]]) -> None:
-        self.library, self.arrays = context.library, arrays
-        addresses = (ctypes.c_void_p * len(arrays))(*map(address, arrays))
-        self.handle = ctypes.c_void_p(self.library.tenon_open(context.handle, bytes(model), addresses))
-
-    def __del__(self) -> None:
-        self.library.tenon_close(self.handle)
-
-    def run(self) -> None:
-        self.library.tenon_run(self.handle)
-
-
 class Tenon(Runtime):
-    name = "Tenon"
+    name, precision = "Tenon", "fp32"
 
-    def __init__(self, job: Job, context: TenonContext | None = None, result_type: DTypeLike = np.float32) -> None:
-        self.result = np.empty(job.output_shape, result_type)
-        self.network = TenonNetwork(context or TenonContext(job.threads), job.model, [job.image, self.result])
+    def __init__(self, job: Job, result_type: DTypeLike = np.float32) -> None:
+        import tenon
 
-    def run(self) -> Floats:
-        self.network.run()
-        return self.result
+        self.network = tenon.Network(job.model, threads=job.threads, precision=self.precision)
+        self.image, self.results = job.image, [np.empty(job.output_shape, result_type)]
+
+    def run(self) -> NDArray[Any]:
+        return self.network.run(self.image, out=self.results)[0]
 
 
 class TenonIn16Bits(Tenon):
-    tolerance = NARROW_TOLERANCE
-
-    def __init__(self, job: Job) -> None:
-        super().__init__(job, TenonContext(job.threads, in_16_bits=True))
+    precision, tolerance = "any16", NARROW_TOLERANCE
 
 
 class OnnxRuntime(Runtime):

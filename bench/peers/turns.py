@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 TOLERANCE = 2e-3  # of the largest expected magnitude
+NARROW_TOLERANCE = 0.1  # for 16-bit arithmetic on random weights
 Times = dict[str, list[float]]  # for each contestant, the milliseconds of each turn
 
 

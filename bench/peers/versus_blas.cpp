@@ -29,7 +29,9 @@ double compare(const tenon::Context& cpu, const Gemm& gemm, const Gemv& gemv, in
       11,
       {[&] { tenon::gemm(cpu, a, b, ours); }, run_openblas,
        [&] { bench::eigen_gemm(m, n, k, a.data(), b.data(), by_eigen.data()); },
-       [&] { peak_operations = tenon::detail::multiply_add_at_peak(*cpu.backend().cpu) * 4 / sizeof(T); }},
+       [&] {
+         peak_operations = tenon::detail::multiply_add_at_peak(*tenon::detail::backend_of(cpu).cpu) * 4 / sizeof(T);
+       }},
       std::chrono::milliseconds(cpu.threads() > 1 ? 60 : 0));
   for (const tenon::Tensor<T>* theirs : {&by_openblas, &by_eigen}) {
     const T error = tenon::reduce_max(cpu, tenon::abs(cpu, tenon::subtract(cpu, ours, *theirs))).item();

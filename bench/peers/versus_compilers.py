@@ -5,7 +5,6 @@ Usage: versus_compilers.py --compiler g++ --compiler 'clang++ -isystem DIR' MODE
 """
 
 import argparse
-import os
 import shlex
 import statistics
 import subprocess
@@ -14,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from runtimes import Job, Tenon
+from portable import Context, Network
 from turns import TOLERANCE, median_ms
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -28,13 +27,10 @@ def shape_of(port: onnx.ValueInfoProto) -> tuple[int, ...]:
 def speeds(model: Path, libraries: list[Path], turns: int) -> list[float]:
     graph = onnx.load(model).graph
     image = np.random.default_rng(0).standard_normal(shape_of(graph.input[0]), np.float32)
-    networks = []
-    for library in libraries:
-        os.environ["TENON_MODULE"] = str(library)
-        networks.append(Tenon(Job(model, image, shape_of(graph.output[0]), 1, library.parent)))
-    expected = networks[0].output().copy()
+    networks = [Network(Context(library), model, image, shape_of(graph.output[0])) for library in libraries]
+    expected = networks[0].run().copy()
     for network in networks:
-        if not np.abs(network.output() - expected).max() <= TOLERANCE * np.abs(expected).max():
+        if not np.abs(network.run() - expected).max() <= TOLERANCE * np.abs(expected).max():
             raise SystemExit(f"{model}: the builds disagree")
     rounds = [[median_ms(network.run, 0.05) for network in networks] for _ in range(turns)]
     return [statistics.median(times[0] / times[i] for times in rounds) for i in range(len(networks))]
@@ -50,7 +46,7 @@ def main() -> None:
         libraries = [Path(folder, f"{i}.so") for i in range(len(arguments.compiler))]
         for compiler, library in zip(arguments.compiler, libraries, strict=True):
             subprocess.check_call(
-                [*shlex.split(compiler), *FLAGS, str(ROOT / "bench/peers/module.cpp"), "-o", str(library)]
+                [*shlex.split(compiler), *FLAGS, str(ROOT / "bench/peers/portable.cpp"), "-o", str(library)]
             )
         for model in arguments.models:
             print(model.stem, *(f"{speed:.2f}" for speed in speeds(model, libraries, arguments.turns)), flush=True)

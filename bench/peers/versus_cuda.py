@@ -7,7 +7,6 @@ It needs only PyTorch, NumPy and onnx.
 """
 
 import argparse
-import ctypes
 import statistics
 from collections.abc import Callable
 from functools import partial
@@ -17,9 +16,9 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from runtimes import NARROW_TOLERANCE, Floats, Job, Tenon, TenonContext, address
+from portable import Context, Floats, Network, Product
 from torch.nn import functional
-from turns import TOLERANCE, Times, in_turns, median_ms
+from turns import NARROW_TOLERANCE, TOLERANCE, Times, in_turns, median_ms
 
 REPEATS = 10  # of a product, for each wait
 
@@ -96,7 +95,7 @@ def check(subject: str, output: Any, expected: Floats, tolerance: float = TOLERA
         raise SystemExit(f"{subject}: the output differs")
 
 
-def time_product(side: int, peer_device: str, contexts: dict[str, TenonContext]) -> Times:
+def time_product(side: int, peer_device: str, contexts: dict[str, Context]) -> Times:
     a, b = np.random.default_rng(0).standard_normal((2, side, side), np.float32)
     left, right = torch.tensor(a, device=peer_device), torch.tensor(b, device=peer_device)
     expected = (left.double() @ right.double()).cpu().numpy()
@@ -108,16 +107,13 @@ def time_product(side: int, peer_device: str, contexts: dict[str, TenonContext])
 
     pieces: dict[str, Callable[[], object]] = {"PyTorch": peer}
     for name, context in contexts.items():
-        library, product = context.library, np.empty_like(a)
-        library.tenon_factors.restype = ctypes.c_void_p
-        factors = ctypes.c_void_p(library.tenon_factors(context.handle, address(a), address(b), side))
-        library.tenon_multiply(factors, 1, address(product))
-        check(f"{name} at {side}", product, expected)
-        pieces[name] = partial(library.tenon_multiply, factors, REPEATS, None)
+        product = Product(context, a, b)
+        check(f"{name} at {side}", product.download(), expected)
+        pieces[name] = partial(product.repeat, REPEATS)
     return {name: [ms / REPEATS for ms in times] for name, times in in_turns(pieces, 5, 0.03, 1).items()}
 
 
-def time_model(model: Path, peer_device: str, contexts: dict[str, TenonContext], in_halves: bool) -> Times:
+def time_model(model: Path, peer_device: str, contexts: dict[str, Context], in_halves: bool) -> Times:
     graph = onnx.load(model).graph
     shape = [axis.dim_value or 1 for axis in graph.input[0].type.tensor_type.shape.dim]
     image = np.random.default_rng(0).standard_normal(shape, np.float32)
@@ -128,8 +124,7 @@ def time_model(model: Path, peer_device: str, contexts: dict[str, TenonContext],
     ]
     peer = min(layouts, key=lambda candidate: median_ms(candidate.replay, 0.03))
     pieces: dict[str, Callable[[], object]] = {"PyTorch, captured": peer.replay, "PyTorch, eager": peer.eager}
-    job = Job(model, image, expected.shape, 1, Path())
-    pieces |= {name: Tenon(job, context).run for name, context in contexts.items()}
+    pieces |= {name: Network(context, model, image, expected.shape).run for name, context in contexts.items()}
     for name, run in pieces.items():
         check(f"{name} on {model}", run(), expected, NARROW_TOLERANCE if in_halves else TOLERANCE)
     return in_turns(pieces, 5, 0.03, 1)
@@ -152,6 +147,7 @@ def main() -> None:
     parser.add_argument("models", nargs="*", type=Path, help="with one NCHW image in and one tensor out")
     parser.add_argument("--devices", default="vulkan,opencl", help="by default %(default)s")
     parser.add_argument("--peer", choices=["cuda", "cpu"], default="cuda", help="cpu tries this script without a GPU")
+    parser.add_argument("--library", type=Path, default=Path("build/bench/tenon-portable.so"))
     args = parser.parse_args()
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True
@@ -159,9 +155,9 @@ def main() -> None:
     where = f"{torch.cuda.get_device_name()}, with cuDNN {torch.backends.cudnn.version()}" if on_gpu else "the CPU"
     print(f"PyTorch {torch.__version__} on {where}")
 
-    def fresh_contexts(in_halves: bool = False) -> dict[str, TenonContext]:
+    def fresh_contexts(in_halves: bool = False) -> dict[str, Context]:
         """Each has its own time for tuning, as in a program that runs one model."""
-        return {device: TenonContext(1, device, in_halves) for device in args.devices.split(",")}
+        return {device: Context(args.library, device, in_halves) for device in args.devices.split(",")}
 
     contexts = fresh_contexts()
     sides = (512, 1024, 2048, 4096) if on_gpu else (128,)

@@ -15,11 +15,12 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
+import tenon
 import turns
 from ai_edge_litert.interpreter import Interpreter
 from compare import Result, make_job
 from numpy.typing import NDArray
-from runtimes import Job, OnnxRuntime, OpenVinoAsItComes, Tenon, TenonContext
+from runtimes import Job, OnnxRuntime, OpenVinoAsItComes, Tenon
 from turns import in_turns
 
 Contestants = dict[str, Callable[[], object]]
@@ -32,7 +33,7 @@ def expect_near(actual: NDArray[Any], expected: NDArray[Any], subject: str) -> N
         raise SystemExit(f"{subject} is off by {error:.0%}")
 
 
-def beside_litert(model: Path, context: TenonContext, threads: int) -> Contestants:
+def beside_litert(model: Path, threads: int) -> Contestants:
     peer = Interpreter(str(model), num_threads=threads)
     peer.allocate_tensors()
     (port,) = peer.get_input_details()
@@ -40,20 +41,20 @@ def beside_litert(model: Path, context: TenonContext, threads: int) -> Contestan
     peer.set_tensor(port["index"], image)
     peer.invoke()
     expected = peer.get_tensor(peer.get_output_details()[0]["index"])
-    tenon = Tenon(Job(model, image, expected.shape, threads, Path()), context, expected.dtype)
-    if not np.array_equal(tenon.run(), expected):
-        expect_near(tenon.run(), expected, f"Tenon on {model}")
-    return {Tenon.name: tenon.run, "LiteRT": peer.invoke}
+    ours = Tenon(Job(model, image, expected.shape, threads, Path()), expected.dtype)
+    if not np.array_equal(ours.run(), expected):
+        expect_near(ours.run(), expected, f"Tenon on {model}")
+    return {Tenon.name: ours.run, "LiteRT": peer.invoke}
 
 
-def beside_float(model: Path, context: TenonContext, threads: int, command: str, folder: Path) -> Contestants:
+def beside_float(model: Path, threads: int, command: str, folder: Path) -> Contestants:
     job, expected = make_job(model, threads, folder)
     np.save(folder / "sample.npy", job.image)
     quantized = dataclasses.replace(job, model=folder / "quantized.onnx")
     turns.Tenon(command).call("quantize", model, "--calibration", folder, "--output", quantized.model)
     runtimes = {
-        Tenon.name: Tenon(quantized, context),
-        "Tenon in float": Tenon(job, context),
+        Tenon.name: Tenon(quantized),
+        "Tenon in float": Tenon(job),
         "ONNX Runtime": OnnxRuntime(quantized),
         "OpenVINO": OpenVinoAsItComes(quantized),
     }
@@ -76,15 +77,15 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=0.1, help="of each turn")
     args = parser.parse_args()
 
-    context, peers = TenonContext(args.threads), ["LiteRT", "ONNX Runtime", "OpenVINO", "Tenon in float"]
+    context, peers = tenon.Context(threads=args.threads), ["LiteRT", "ONNX Runtime", "OpenVINO", "Tenon in float"]
     print(f"Tenon in int8 on {context.isa}, threads: {args.threads}. Above 1 means that it is faster.\n")
     print(f"| Model | Tenon, ms | {' | '.join(peers)} |\n|---|" + "--:|" * (len(peers) + 1))
     for model in args.models:
         with tempfile.TemporaryDirectory() as folder:
             if model.suffix == ".tflite":
-                contestants = beside_litert(model, context, args.threads)
+                contestants = beside_litert(model, args.threads)
             else:
-                contestants = beside_float(model, context, args.threads, args.tenon, Path(folder))
+                contestants = beside_float(model, args.threads, args.tenon, Path(folder))
         result = Result(model.name, in_turns(contestants, args.turns, args.seconds, args.threads))
         cells = [f"{result.ratio(name):.2f}" if name in result.times else "" for name in peers]
         print(f"| {model.name} | {statistics.median(result.times[Tenon.name]):.2f} | {' | '.join(cells)} |", flush=True)

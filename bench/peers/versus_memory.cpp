@@ -17,7 +17,8 @@ int main(int argc, char** argv) try {
     if (!(reduce_max(abs(small - prepare(tenon::Context("reference")).run(frame))).item() <= 1e-6F))
       throw std::runtime_error("the results differ");
     const auto move_bytes = [&] {
-      tenon::detail::read_at_peak(*cpu.backend().cpu, frame.data(), tenon::detail::to_index(elements_read));
+      tenon::detail::read_at_peak(*tenon::detail::backend_of(cpu).cpu, frame.data(),
+                                  tenon::detail::to_index(elements_read));
       tenon::copy_into(cpu, small, tenon::TensorView<const float>(frame.data(), small.shape(), {0, 0, 0, 1}));
     };
     const bench::Turns turns(31, {move_bytes, [&] { op.run_into(small, frame); }});

@@ -8,16 +8,18 @@ import argparse
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import onnxruntime
+import tenon
 from ai_edge_litert.interpreter import Interpreter
 from compare import Result
 from numpy.typing import DTypeLike, NDArray
-from runtimes import Tenon, TenonContext, TenonNetwork
+from runtimes import Tenon
 from turns import in_turns
 
 Array = NDArray[Any]
@@ -86,20 +88,20 @@ def main() -> None:
     parser.add_argument("--tolerance", type=float, default=1e-4, help="quantised models need more")
     args = parser.parse_args()
 
-    context, ratios, wrong = TenonContext(args.threads), [], []
+    context, ratios, wrong = tenon.Context(threads=args.threads), [], []
     print(f"Tenon on {context.isa}, threads: {args.threads}. Above 1 means that it is faster.\n")
     print("| Model | Tenon, ms | Its own runtime, ms | Ratio | Error |\n|---|--:|--:|--:|--:|")
     for model in args.models:
         peer = (open_litert if model.suffix == ".tflite" else open_onnx_runtime)(model, args.threads)
         outputs = [np.empty(expected.shape, expected.dtype) for expected in peer.outputs]
-        network = TenonNetwork(context, model, peer.inputs + outputs)
-        network.run()
+        run = partial(tenon.Network(model, context).run, peer.inputs, out=outputs)
+        run()
         error = max(map(relative_error, outputs, peer.outputs))
         if not error <= args.tolerance:
             print(f"| {model.name} | | | wrong | {error:.0e} |")
             wrong.append(model.name)
             continue
-        contestants = {Tenon.name: network.run, peer.name: peer.run}
+        contestants: dict[str, Callable[[], object]] = {Tenon.name: run, peer.name: peer.run}
         result = Result(model.name, in_turns(contestants, args.turns, args.seconds, args.threads))
         ratios.append(result.ratio(peer.name))
         times = f"{result.ms(Tenon.name):.3f} | {result.ms(peer.name):.3f}"

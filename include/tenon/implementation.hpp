@@ -19,12 +19,14 @@
 
 #include "tenon/base/hide_macros.inl"
 
+#include "tenon/api/layers.ipp"
 #include "tenon/api/load_model.ipp"
 #include "tenon/api/model.ipp"
 #include "tenon/api/network.ipp"
 #include "tenon/api/preprocess.ipp"
 #include "tenon/device/instances_gemm.ipp"
 #include "tenon/device/instances_int8.ipp"
+#include "tenon/device/instances_single.ipp"
 #include "tenon/device/instances_streaming.ipp"
 #include "tenon/device/open.ipp"
 #include "tenon/profiling/benchmark.ipp"

@@ -13,9 +13,7 @@
 #include "tenon/api/model.ipp"
 #include "tenon/api/network.ipp"
 #include "tenon/cpu/gemm/attention.hpp"
-#include "tenon/cpu/pointwise/chain.hpp"
 #include "tenon/cpu/recurrent/recurrent.hpp"
-#include "tenon/cpu/reduce/normalize.hpp"
 #endif
 
 #include "tenon/base/restore_macros.inl"

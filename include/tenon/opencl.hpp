@@ -19,7 +19,7 @@ namespace tenon {
 
 /// In the cl_context and on the device of an in-order queue, which it retains. The options' `device` is not used.
 TENON_LAZY Context context_on(cl_command_queue queue, const ContextOptions& options = {}) {
-  return Context(detail::open_lent({"opencl", queue}, options));
+  return detail::make<Context>(detail::open_lent({"opencl", queue}, options));
 }
 
 /// A dense tensor over a buffer, which it retains, from `offset` bytes on, with no copy. Work reads the elements that
@@ -27,22 +27,23 @@ TENON_LAZY Context context_on(cl_command_queue queue, const ContextOptions& opti
 template <class T>
 DeviceTensor<T> wrap_opencl_buffer(const Context& context, cl_mem buffer, const Shape& shape, Index offset = 0) {
   const detail::NativeBuffer native{"opencl", detail::bit_cast<std::uintptr_t>(buffer)};
-  return DeviceTensor<T>(detail::wrap_buffer(context, native, detail::data_type_of<T>(), shape, offset));
+  return detail::make<DeviceTensor<T>>(detail::wrap_buffer(context, native, detail::data_type_of<T>(), shape, offset));
 }
 
 /// Where a tensor's elements lie, in row-major order, for the application to read. Keep it until that is done.
 struct OpenClBuffer {
-  cl_mem buffer;
-  std::size_t offset, size;
-  AnyDeviceTensor owner;
+  cl_mem buffer;          ///< on the context's own cl_context
+  std::size_t offset;     ///< in bytes
+  std::size_t size;       ///< in bytes
+  AnyDeviceTensor owner;  ///< keeps the buffer alive
 };
 
 /// A tensor that is arranged otherwise is first copied, on the device.
 TENON_LAZY OpenClBuffer opencl_buffer_of(const AnyDeviceTensor& tensor) {
-  const detail::SharedBuffer shared("opencl", tensor.storage());
+  const detail::SharedBuffer shared("opencl", detail::storage_of(tensor));
   const detail::Region region = shared.storage.region();
   return {detail::bit_cast<cl_mem>(static_cast<std::uintptr_t>(shared.handle)), detail::to_size(region.offset),
-          detail::to_size(region.bytes), AnyDeviceTensor(shared.storage)};
+          detail::to_size(region.bytes), detail::make<AnyDeviceTensor>(shared.storage)};
 }
 
 }  // namespace tenon

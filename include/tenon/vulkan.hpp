@@ -14,17 +14,18 @@
 
 namespace tenon {
 
+/// The application's own device, for context_on(). All of it must outlive that Context.
 struct VulkanDevice {
-  PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;
-  VkInstance instance = VK_NULL_HANDLE;
-  VkPhysicalDevice physical_device = VK_NULL_HANDLE;
-  VkDevice device = VK_NULL_HANDLE;
-  std::uint32_t queue_family = 0;  ///< one that can compute
-  VkQueue queue = VK_NULL_HANDLE;
+  PFN_vkGetInstanceProcAddr get_instance_proc_addr = nullptr;  ///< that of the application's loader
+  VkInstance instance = VK_NULL_HANDLE;                        ///< which the device belongs to
+  VkPhysicalDevice physical_device = VK_NULL_HANDLE;           ///< which the device was made from
+  VkDevice device = VK_NULL_HANDLE;                            ///< the logical device
+  std::uint32_t queue_family = 0;                              ///< one that can compute
+  VkQueue queue = VK_NULL_HANDLE;                              ///< of that family
 
   // Set those that the device was created with. Each opens faster kernels.
-  bool has_shader_float16 = false;
-  bool has_integer_dot_product = false;
+  bool has_shader_float16 = false;       ///< shaderFloat16
+  bool has_integer_dot_product = false;  ///< shaderIntegerDotProduct
   /// Vulkan 1.3 with cooperativeMatrix, shaderFloat16, vulkanMemoryModel, vulkanMemoryModelDeviceScope,
   /// subgroupSizeControl and computeFullSubgroups.
   bool has_cooperative_matrix = false;
@@ -32,10 +33,11 @@ struct VulkanDevice {
 
 /// The options' `device` is not used.
 TENON_LAZY Context context_on(const VulkanDevice& own, const ContextOptions& options = {}) {
-  return Context(detail::open_lent({"vulkan", own.queue, own.instance, own.physical_device, own.device,
-                                    own.queue_family, reinterpret_cast<void (*)()>(own.get_instance_proc_addr),
-                                    own.has_shader_float16, own.has_integer_dot_product, own.has_cooperative_matrix},
-                                   options));
+  return detail::make<Context>(
+      detail::open_lent({"vulkan", own.queue, own.instance, own.physical_device, own.device, own.queue_family,
+                         reinterpret_cast<void (*)()>(own.get_instance_proc_addr), own.has_shader_float16,
+                         own.has_integer_dot_product, own.has_cooperative_matrix},
+                        options));
 }
 
 /// A dense tensor over a buffer, from `offset` bytes on, with no copy. Work reads the elements that are there when it
@@ -44,22 +46,23 @@ TENON_LAZY Context context_on(const VulkanDevice& own, const ContextOptions& opt
 template <class T>
 DeviceTensor<T> wrap_vulkan_buffer(const Context& context, VkBuffer buffer, const Shape& shape, Index offset = 0) {
   const detail::NativeBuffer native{"vulkan", detail::bit_cast<std::uint64_t>(buffer)};
-  return DeviceTensor<T>(detail::wrap_buffer(context, native, detail::data_type_of<T>(), shape, offset));
+  return detail::make<DeviceTensor<T>>(detail::wrap_buffer(context, native, detail::data_type_of<T>(), shape, offset));
 }
 
 /// Where a tensor's elements lie, in row-major order, for the application to read. Keep it until that is done.
 struct VulkanBuffer {
-  VkBuffer buffer;  ///< for storage, uniforms and transfers, on the context's queue family
-  VkDeviceSize offset, size;
-  AnyDeviceTensor owner;
+  VkBuffer buffer;        ///< for storage, uniforms and transfers, on the context's queue family
+  VkDeviceSize offset;    ///< in bytes
+  VkDeviceSize size;      ///< in bytes
+  AnyDeviceTensor owner;  ///< keeps the buffer alive
 };
 
 /// A tensor that is arranged otherwise is first copied, on the device.
 TENON_LAZY VulkanBuffer vulkan_buffer_of(const AnyDeviceTensor& tensor) {
-  const detail::SharedBuffer shared("vulkan", tensor.storage());
+  const detail::SharedBuffer shared("vulkan", detail::storage_of(tensor));
   const detail::Region region = shared.storage.region();
   return {detail::bit_cast<VkBuffer>(shared.handle), static_cast<VkDeviceSize>(region.offset),
-          static_cast<VkDeviceSize>(region.bytes), AnyDeviceTensor(shared.storage)};
+          static_cast<VkDeviceSize>(region.bytes), detail::make<AnyDeviceTensor>(shared.storage)};
 }
 
 }  // namespace tenon

@@ -1,6 +1,7 @@
 import gzip
 import json
 import os
+import platform
 import subprocess
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
+from array_bridge import Maker, Tenon
 
 ROOT = Path(__file__).parents[2]
 onnxruntime.set_default_logger_severity(4)
@@ -123,3 +125,17 @@ def gpu(request):
 @pytest.fixture(params=["cpu", "opencl", "vulkan"])
 def device(request):
     return require_named(request.param)
+
+
+LEVELS = ["scalar", "sse2", "avx2"] if platform.machine() == "x86_64" else ["scalar"]
+
+
+@pytest.fixture(params=["cpu", "cpu-device", "reference", *LEVELS, "opencl", "vulkan"])
+def t(request):
+    """The library's operations, on each device and instruction set."""
+    return Tenon(require_named(request.param) if request.param in ("opencl", "vulkan") else request.param)
+
+
+@pytest.fixture
+def make(request):
+    return Maker(list(request.node.originalname.encode()))

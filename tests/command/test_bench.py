@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 
 import onnx
 import pytest
@@ -50,6 +51,32 @@ def test_one_operation_needs_no_model(tenon, flags, macs, name):
     (result,) = tenon.json("bench", "--op", *flags.split(), "--profile", *QUICK)["results"]
     assert result["model"].startswith(name)
     assert sum(row["macs"] for row in result["profile"]["layers"]) == macs
+
+
+SHAPES = {"1d": "1x2x9", "3d": "1x2x5x5x5"}
+
+
+def test_every_operation_can_be_timed(tenon, device):
+    (names,) = re.findall(r"\{(relu,.*?)\}", tenon("bench", "--op", "nothing", status=2).stderr)
+    assert {"cast", "cumsum", "concatenate", "conv3d", "warp_affine"} < set(names.split(","))
+    for suffix in ("1d", "3d", ""):
+        ops = [name for name in names.split(",") if (name[-2:] if name[-2:] in SHAPES else "") == suffix]
+        flags = ("--shape", SHAPES.get(suffix, "1x2x6x6"), "--size", "4x4", "--device", device, "--seconds", 0.001)
+        results = tenon.json("bench", *(word for op in ops for word in ("--op", op)), *flags)["results"]
+        assert [one["model"].split()[1] for one in results] == ops
+        assert min(one["gb_per_s"] for one in results) > 0
+
+
+def test_a_type_and_a_sweep(tenon):
+    def names(*flags):
+        return [one["model"] for one in tenon.json("bench", "--op", *flags, "--seconds", 0.001)["results"]]
+
+    assert names("add", "--type", "int16", "--shape", "2xN", "--shape", "N", "--each-n", "3,8..20") == [
+        f"int16 add of 2x{n} and {n}" for n in (3, 8, 16)
+    ]
+    assert names("matmul", "--shape", "NxN", "--each-n", "4,5") == ["matmul of 4x4 and 4x4", "matmul of 5x5 and 5x5"]
+    assert "--each-n" in tenon("bench", "--op", "exp", "--shape", "N", status=1).stderr
+    assert "16..1024" in tenon("bench", "--op", "exp", "--shape", "N", "--each-n", "many", status=1).stderr
 
 
 def test_what_an_operation_lacks_is_named(tenon):

@@ -52,6 +52,13 @@ def test_the_code_compiles():
     assert done.returncode == 0, done.stderr
 
 
+def test_the_c_code_compiles():
+    (block,) = re.findall(r"```c\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.DOTALL)
+    source = f"#include <stdio.h>\n#include <tenon/tenon.h>\nint main(void) {{ {block} }}"
+    command = ["cc", "-std=c99", "-Wall", "-Wpedantic", "-Werror", "-fsyntax-only", f"-I{ROOT}/include", "-x", "c", "-"]
+    subprocess.run(command, input=source, text=True, check=True)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):

@@ -315,6 +315,20 @@ def control_flow(w, sign):
     w.output("NEG", read(w))
 
 
+def running_total(w):
+    """Adds its input to a variable, and gives that."""
+
+    def handle(writer):
+        return writer.step("VAR_HANDLE", options="VarHandle", sharedName="total", container="", dtype="RESOURCE")
+
+    start = w.subgraph()
+    start.step("ASSIGN_VARIABLE", handle(start), np.float32([0]), count=0)
+    x = w.input(np.float32([1]))
+    w.step("CALL_ONCE", options="CallOnce", initSubgraphIndex=start.number, count=0)
+    total = w.output("ADD", x, w.step("READ_VARIABLE", handle(w), shape=[1]))
+    w.step("ASSIGN_VARIABLE", handle(w), total, count=0)
+
+
 def every_operator():
     w = Writer()
     x = w.input(2 * floats(2, 6, 8, 4))

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run ONNX's own operator tests through `tenon run`: a core set or, with --wide, all numeric inference."""
+"""Run ONNX's own operator tests: a core set or, with --wide, all numeric inference."""
 
 import re
 import sys

@@ -1,11 +1,9 @@
-"""Run a model through the `tenon` command and compare its outputs with expected arrays."""
+"""Run a model through the Python package and compare its outputs with expected arrays."""
 
 import argparse
-import subprocess
-import tempfile
-from pathlib import Path
 
 import numpy as np
+import tenon
 
 # Shares of the largest expected magnitude. Both leave room for Winograd in float32.
 OP_TOLERANCE = 2e-4
@@ -14,23 +12,8 @@ NETWORK_TOLERANCE = 2e-3
 
 def arguments(description):
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--tenon", default="build/bin/tenon", help="the command under test")
     parser.add_argument("--device", default="cpu")
     return parser
-
-
-def run(tenon, model, inputs, device):
-    """Return the outputs in the model's order. `inputs` maps names to arrays."""
-    with tempfile.TemporaryDirectory() as folder:
-        command = [tenon, "run", str(model), "--device", device, "--output-dir", folder]
-        for i, (name, array) in enumerate(inputs.items()):
-            np.save(f"{folder}/in{i}.npy", array)
-            command += ["--input", f"{name}={folder}/in{i}.npy"]
-        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=600)
-        if done.returncode:
-            raise RuntimeError(f"exit {done.returncode}: {done.stderr.strip()[-200:]}")
-        count = len(list(Path(folder).glob("output_*.npy")))
-        return [np.load(f"{folder}/output_{i}.npy") for i in range(count)]
 
 
 def mismatch(got, want, tolerance):
@@ -58,14 +41,14 @@ def mismatch(got, want, tolerance):
 
 def check(args, cases, tolerance=OP_TOLERANCE):
     """Run (name, model path, inputs, expected) cases, print the failures, return an exit status."""
-    passed = failed = 0
+    context, passed, failed = tenon.Context(args.device), 0, 0
     for name, model, inputs, want in cases:
         try:
-            fault = mismatch(run(args.tenon, model, inputs, args.device), want, tolerance)
-        except (RuntimeError, OSError, subprocess.TimeoutExpired) as error:
+            fault = mismatch(tenon.Network(model, context).run(inputs), want, tolerance)
+        except tenon.Error as error:
             fault = str(error)
         if fault:
-            print(f"FAIL {name}: {fault}")
+            print(f"FAIL {name}: {fault}", flush=True)
         passed, failed = passed + (not fault), failed + bool(fault)
     print(f"{passed} passed, {failed} failed")
     return int(failed > 0 or passed == 0)

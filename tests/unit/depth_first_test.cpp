@@ -7,11 +7,11 @@ namespace test {
 namespace {
 
 Context with_cache(Index bytes, int threads) {
-  auto device = std::make_shared<detail::Device>(Context("cpu", threads).backend());
+  auto device = std::make_shared<detail::Device>(detail::backend_of(Context("cpu", threads)));
   auto cpu = std::make_shared<detail::Cpu>(device->cpu->isa, threads);
   cpu->l2_bytes = bytes;
   device->cpu = cpu;
-  return Context(std::shared_ptr<const detail::Device>(device));
+  return detail::make<Context>(std::shared_ptr<const detail::Device>(device));
 }
 
 class RandomImageLayers {

@@ -23,7 +23,7 @@ Shape broadcastable_to(Random& random, const Shape& shape) {
 }
 
 Tensor<float> unary_result(const Context& context, const detail::UnaryFunction& function, const Tensor<float>& x) {
-  return detail::compute<Tensor<float>>(context, detail::unary_of(function), AnyView(x));
+  return detail::compute<Tensor<float>>(context, unary_of(function), AnyView(x));
 }
 
 std::vector<detail::UnaryFunction> unary_functions() {
@@ -41,7 +41,7 @@ TEST_CASE("unary functions agree with the reference in any arrangement", "[kerne
       const auto x = random.tensor(random_shape(random), -4, 4);
       check_against_reference(random, {x}, DataType::float32, x.shape(), 1e-5,
                               [&](const Context& context, const AnyMutableView& out, const Operands& in) {
-                                detail::compute_into(context, out, detail::unary_of(function), in[0]);
+                                detail::compute_into(context, out, unary_of(function), in[0]);
                               });
     }
   }
@@ -82,7 +82,7 @@ TEMPLATE_TEST_CASE("binary functions agree with the reference under broadcasting
     check_against_reference(random, {a, b}, detail::data_type_of<TestType>(),
                             detail::broadcast_shapes(a.shape(), b.shape()), 2e-7,
                             [&](const Context& context, const AnyMutableView& out, const Operands& in) {
-                              detail::compute_into(context, out, detail::binary_of(kind), in[0], in[1]);
+                              detail::compute_into(context, out, binary_of(kind), in[0], in[1]);
                             });
   }
 }
@@ -107,7 +107,8 @@ TEMPLATE_TEST_CASE("reductions agree with the reference over any axes", "[kernel
     const auto x = random.tensor<TestType>(random_shape(random), 0, 1);
     const Axes axes = detail::sub_shape(random.order(x.rank()), 0, std::min(x.rank(), round % 3));
     const auto describe = detail::reduction_of(kind, axes, random.one_in(2));
-    const detail::Result result = describe({AnyView(x).raw().desc}).result;
+    const detail::Result result =
+        describe(detail::PerInput<detail::TensorDesc>{detail::raw_of(AnyView(x)).desc}).result;
     CAPTURE(detail::name_of(kind), axes);
     check_against_reference(random, {x}, result.type, result.shape, 1e-6,
                             [&](const Context& context, const AnyMutableView& out, const Operands& in) {

@@ -29,7 +29,8 @@ AnyTensor awkward_integers(Random& random, DataType type, const Shape& shape) {
 /// Doubles would not show the last bits of an int64.
 template <class Describe, class... Inputs>
 void check_bits(Random& random, const Describe& describe, const Inputs&... inputs) {
-  const detail::Result result = describe(detail::PerInput<detail::TensorDesc>{AnyView(inputs).raw().desc...}).result;
+  const detail::Result result =
+      describe(detail::PerInput<detail::TensorDesc>{detail::raw_of(AnyView(inputs)).desc...}).result;
   AnyTensor expected(result.type, result.shape);
   detail::compute_into(reference(), expected, describe, AnyView(inputs)...);
   const Guarded actual(result.type, result.shape, random);
@@ -41,13 +42,13 @@ TEST_CASE("arithmetic on integers of each width gives the reference's bits", "[.
   Random random(120);
   for (const DataType type : integer_types) {
     const AnyTensor a = awkward_integers(random, type, {7, 33}), b = awkward_integers(random, type, {33});
-    for (int kind = 1; kind <= static_cast<int>(detail::Binary::floor_mod); ++kind) {
+    for (int kind = 1; kind <= static_cast<int>(detail::Binary::not_equal); ++kind) {
       CAPTURE(type, kind);
-      check_bits(random, detail::binary_of(static_cast<detail::Binary>(kind)), a, b);
+      check_bits(random, binary_of(static_cast<detail::Binary>(kind)), a, b);
     }
     for (const detail::UnaryFunction& function :
          {detail::UnaryFunction{detail::Unary::abs}, {detail::Unary::negate}, {detail::Unary::clamp, -3, 1e10}})
-      check_bits(random, detail::unary_of(function), a);
+      check_bits(random, unary_of(function), a);
     const AnyTensor long_rows = awkward_integers(random, type, {2, 9001});
     for (int kind = 0; kind <= static_cast<int>(detail::Reduction::last_argmax); ++kind) {
       CAPTURE(type, kind);
@@ -68,11 +69,11 @@ TEST_CASE("conversions from and to integers give the reference's bits", "[.gpu]"
       reals.push_back(std::ldexp(factor, power));
   for (const DataType type : integer_types) {
     CAPTURE(type);
-    check_bits(random, detail::cast_to(type), Tensor<float>({reals.size()}, reals));
+    check_bits(random, cast_to(type), Tensor<float>({reals.size()}, reals));
     for (const DataType to : {DataType::float32, DataType::float16, DataType::int8, DataType::uint16, DataType::int32,
                               DataType::int64, type})
       for (const Shape& shape : {Shape{9, 31}, Shape{4, 32}})
-        check_bits(random, detail::cast_to(to), awkward_integers(random, type, shape));
+        check_bits(random, cast_to(to), awkward_integers(random, type, shape));
   }
 }
 

@@ -172,8 +172,12 @@ TEST_CASE("on memory of its own, a run is one submission, with barriers only bet
 
   const auto there = x.to(network.context());
   CHECK(there.to_host() == x);
+  const auto small_operations = [](auto v) {
+    for (int round = 0; round < 5; ++round) v = relu(1 - v * 0.5F) * concatenate({v.slice(0, 1), v.slice(0, 0, 1)});
+    return v;
+  };
   const Index before_small_operations = FakeDriver::calls_of("vkQueueSubmit");
-  CHECK(relative_error((relu(there + there) * there).to_host(), relu(x + x) * x) < 1e-6);
+  CHECK(relative_error(small_operations(there).to_host(), small_operations(x)) < 1e-6);
   CHECK(FakeDriver::calls_of("vkQueueSubmit") - before_small_operations == 1);
 }
 
@@ -322,11 +326,11 @@ struct FixedCalibration final : detail::Calibration {
 Context with_partition(const std::string& sides) {
   const auto calibration = std::make_shared<FixedCalibration>();
   calibration->choice = sides + " As the test says.";
-  auto device = std::make_shared<detail::Device>(gpu().backend());
+  auto device = std::make_shared<detail::Device>(detail::backend_of(gpu()));
   device->kind = detail::Device::Kind::automatic;
-  device->gpu = gpu().shared_backend();
+  device->gpu = detail::Access::backend(gpu());
   device->calibration = calibration;
-  return Context(std::shared_ptr<const detail::Device>(device));
+  return detail::make<Context>(std::shared_ptr<const detail::Device>(device));
 }
 
 TEST_CASE("a network gives the same results however it is split", "[.gpu][large]") {
@@ -362,9 +366,9 @@ TEST_CASE("'auto' measures a network once, and sends single operations where the
   const Outputs expected = Network(model).run({image});
   CHECK(relative_error(recalled.run({image})[1], expected[1]) < 1e-5);
 
-  auto device = std::make_shared<detail::Device>(measured.context().backend());
+  auto device = std::make_shared<detail::Device>(detail::backend_of(measured.context()));
   device->calibration = std::make_shared<FixedCalibration>();
-  const Context context{std::shared_ptr<const detail::Device>(device)};
+  const auto context = detail::make<Context>(device);
   const auto uses_gpu = [&](const std::function<void()>& work) {
     const Index before = context.gpu_activity().submissions;
     work();

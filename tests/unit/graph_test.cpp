@@ -22,16 +22,16 @@ Model residual_model() {
 
 TEST_CASE("a model's layers are data") {
   const Model model = residual_model();
-  const std::vector<detail::Layer>& layers = model.graph().layers;
+  const std::vector<detail::Layer>& layers = detail::graph_of(model).layers;
   REQUIRE(layers.size() == 3);
   CHECK(layers[1].inputs == std::vector<detail::ValueId>{0, 1});
   CHECK(layers[2].integer("axis") == 1);
-  const std::string lines = detail::listing(model.graph());
+  const std::string lines = detail::listing(detail::graph_of(model));
   CHECK(lines.substr(lines.find("(%2)")) == "(%2) axis=1\nreturn %1, %3\n");
 }
 
 TEST_CASE("the use-def index knows which tensors a fusion may remove") {
-  const detail::UseDef index(residual_model().graph());
+  const detail::UseDef index(detail::graph_of(residual_model()));
   CHECK(index.readers(0) == detail::UseDef::Nodes{0, 1});
   CHECK(index.writers(0).empty());
   CHECK(index.readers(1) == detail::UseDef::Nodes{1, detail::UseDef::caller});

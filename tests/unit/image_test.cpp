@@ -32,33 +32,47 @@ struct GuardedPlane {
 
 TEST_CASE("preprocessing agrees with the reference, and touches only its own memory") {
   Random random(90);
-  for (int round = 0; round < 112; ++round) {
-    const auto format = static_cast<PixelFormat>(round % 8);
+  for (int round = 0; round < 140; ++round) {
+    const auto format = static_cast<PixelFormat>(round % 10);
     const Size2 from(random.between(1, 70), random.one_in(4) ? random.between(1, 17) : random.between(16, 500));
     Size2 to(random.between(1, 40), random.near_tile_edge(100));
-    if (round >= 48)
-      to = round >= 96 ? from : Size2(to.height, from.width / 4 + to.width);  // often with two taps or one
-    const Index pairs = detail::ceil_div(from.width, 2);
-    const Index widths[] = {3 * from.width, 3 * from.width, 4 * from.width, 4 * from.width,
-                            from.width,     from.width,     from.width,     4 * pairs};
-    const GuardedPlane pixels(from.height, widths[round % 8], random),
-        chroma(detail::ceil_div(from.height, 2), 2 * pairs, random);
-    const Frame frame{
-        pixels.memory->view().data(), from, format, pixels.row_bytes, chroma.memory->view().data(), chroma.row_bytes};
+    if (round >= 60)
+      to = round >= 120 ? from : Size2(to.height, from.width / 4 + to.width);  // often with two taps or one
+    const Index pairs = detail::ceil_div(from.width, 2), chroma_bytes = format >= PixelFormat::i420 ? pairs : 2 * pairs;
+    const Index widths[] = {3 * from.width, 3 * from.width, 4 * from.width, 4 * from.width, from.width,
+                            from.width,     from.width,     4 * pairs,      from.width,     from.width};
+    const GuardedPlane pixels(from.height, widths[round % 10], random);
+    Random same_gaps = random;
+    const GuardedPlane chroma(detail::ceil_div(from.height, 2), chroma_bytes, random),
+        second_chroma(detail::ceil_div(from.height, 2), chroma_bytes, same_gaps);
+    const Frame frame{pixels.memory->view().data(),
+                      from,
+                      format,
+                      pixels.row_bytes,
+                      chroma.memory->view().data(),
+                      chroma.row_bytes,
+                      second_chroma.memory->view().data()};
     PreprocessOptions options{random.among({Fit::stretch, Fit::crop, Fit::letterbox}),
                               random.one_in(2),
                               {10, 120, 200},
                               {0.01F, -0.02F, 0.03F},
                               random.among({PixelFormat::rgb, PixelFormat::bgr, PixelFormat::gray}),
                               random.among({Layout::nchw, Layout::nhwc})};
-    if (random.one_in(3))
+    const Index kind = random.between(0, 5);
+    const auto height = static_cast<float>(from.height), width = static_cast<float>(from.width);
+    if (kind == 0)
       options.region = {from.height / 3, from.width / 4, from.height - from.height / 2, from.width - from.width / 2};
+    if (kind == 1) options.region = {-from.height / 3, from.width / 4, from.height + 1, from.width};
+    if (kind == 2)
+      options.rotated_region = {{width / 2, height / 2}, height, width, random.among({0.0F, 0.02F, 3.1F, -1.0F})};
+    options.border = static_cast<Border>(random.between(0, 4));
     const Tensor<float> expected = preprocess(reference(), frame, to, options);
     for (const auto& contexts : cpu_contexts()) {
       CAPTURE(round, name_of(contexts.first));
       const Guarded output(DataType::float32, expected.shape(), random);
       preprocess_into(contexts.first, output.view(), frame, options);
-      CHECK(relative_error(output.view(), expected) < 1e-5);
+      // Where it samples a rotated region, each position is a float.
+      CHECK(relative_error(output.view(), expected) < (options.rotated_region ? 2e-4 : 1e-5));
       CHECK(output.gaps_are_untouched());
     }
   }
@@ -117,14 +131,66 @@ TEST_CASE("a frame is fitted, antialiased and read upwards as asked") {
   CHECK(Floats{box.x0, box.y0, box.x1, box.y1} == Floats{40, 20, 200, 80});
 }
 
+TEST_CASE("Android's planes are a frame, and any frame warps to levels") {
+  const std::uint8_t y[] = {100, 100, 100, 100}, vuv[] = {160, 90, 160}, u = 90;
+  const WarpOptions outside_is_7{Interpolation::bilinear, Border::constant, 7, Layout::nhwc};
+  for (const Frame& frame : {Frame::from_planes(2, y, 2, &u, vuv, 1), Frame::from_planes(2, y, 2, vuv + 1, vuv, 2, 2),
+                             Frame::from_planes(2, y, 2, vuv + 1, vuv + 2, 2, 2)}) {
+    const Bytes expected({1, 1, 2, 3}, {7, 7, 7, 149, 87, 21});
+    CHECK(warp_affine(frame, {1, 0, 1, 0, 1, 0}, {1, 2}, outside_is_7) == expected);
+    CHECK(warp_affine(frame.to(Context()), {1, 0, 1, 0, 1, 0}, {1, 2}, outside_is_7).to_host() == expected);
+  }
+}
+
+TEST_CASE("a placement maps points and boxes, for a region of any kind") {
+  const auto is_at = [](Point point, float x, float y) {
+    return std::abs(point.x - x) + std::abs(point.y - y) < 1e-3F;
+  };
+  const auto corners = [](const Box& box) {
+    return values_of(round(Tensor<float>({4}, {box.x0, box.y0, box.x1, box.y1})));
+  };
+  PreprocessOptions options;
+  options.region = {-20, 180, 40, 40};
+  Placement place = place_frame({100, 200}, 10, options);
+  CHECK(is_at(place.to_frame({1, 2}), 184, -12));
+  CHECK(corners(place.to_frame({1, 2, 8, 9})) == Floats{184, 0, 200, 16});
+
+  options.region.reset();
+  options.rotated_region = {{50, 40}, 20, 60, 1.5707964F};
+  place = place_frame({100, 200}, 10, options);
+  CHECK(is_at(place.to_frame({0, 0}), 60, 10));
+  CHECK(is_at(place.to_input({50, 40}), 5, 5));
+  CHECK(corners(place.to_frame({0, 0, 10, 5})) == Floats{50, 10, 60, 70});
+  const Tensor<int> seen = decode_segmentation(ones({1, 1, 10, 10}), {100, 200}, 10, options);
+  CHECK((sum(seen).item() == 20 * 60 && seen(10, 59) == 1));
+
+  options.rotated_region.reset();
+  options.transform = Affine::rotation({3, 4}, 0.5, 2);
+  const Point moved = (*options.transform)({7, 8});
+  CHECK(is_at(place_frame(9, 9, options).to_frame(moved), 7, 8));
+}
+
+TEST_CASE("suppression gives the positions of the boxes that it keeps") {
+  const Matrix<float> boxes{{0, 0, 10, 10}, {20, 20, 30, 30}, {1, 1, 11, 11}};
+  CHECK(non_max_suppression_indices(boxes, Tensor<float>({3}, {0.5F, 0.6F, 0.9F})) == std::vector<Index>{2, 1});
+  CHECK_ERROR(non_max_suppression_indices(boxes, zeros({4})), "boxes of [N, 4]");
+}
+
 TEST_CASE("a frame that makes no sense is refused") {
   const std::uint8_t pixels[12] = {};
   CHECK_ERROR(preprocess({nullptr, 2}, 2), "null pointer");
   CHECK_ERROR(preprocess({pixels, 0}, 2), "size of a frame");
   CHECK_ERROR(preprocess({pixels, 2, PixelFormat::rgb, 2}, 2), "count bytes");
   PreprocessOptions options;
-  options.region = {1, 1, 2, 1};
-  CHECK_ERROR(preprocess({pixels, 2}, 2, options), "not inside the frame");
+  options.region = {1, 1, 0, 1};
+  CHECK_ERROR(preprocess({pixels, 2}, 2, options), "its sides must be from 1 to");
+  options.rotated_region = {{1, 1}, 2, NAN};
+  CHECK_ERROR(preprocess({pixels, 2}, 2, options), "give only one");
+  options.region.reset();
+  CHECK_ERROR(preprocess({pixels, 2}, 2, options), "must be finite");
+  CHECK_ERROR(preprocess<std::int8_t>({pixels, 2}, 2), "PreprocessOptions::quantization");
+  CHECK_ERROR(preprocess<std::uint8_t>({pixels, 2}, 2, in_levels()), "PreprocessOptions::quantization");
+  CHECK_ERROR(Frame::from_planes(2, pixels, 2, pixels + 4, pixels + 8, 2, 2), "take turns");
   const Preprocessor prepared(Context(), 2, PixelFormat::rgb, 2);
   CHECK_ERROR(prepared.run({pixels, 1}), "prepared for frames of 2 by 2");
   Tensor<float> wrong({1, 2, 2, 3});

@@ -109,7 +109,7 @@ TEST_CASE("sines are right far from zero", "[kernels]") {
   for (std::size_t i = 0; i < x.size(); ++i) x[i] = std::ldexp(random.tensor({}).item(), static_cast<int>(i % 128));
   for (const detail::Unary kind : {detail::Unary::sin, detail::Unary::cos}) {
     const auto on = [&](const Context& context) {
-      return detail::compute<Tensor<float>>(context, detail::unary_of({kind}), AnyView(x));
+      return detail::compute<Tensor<float>>(context, unary_of({kind}), AnyView(x));
     };
     for (const Context& context : devices_under_test()) CHECK(relative_error(on(context), on(reference())) < 1e-6);
   }
@@ -124,8 +124,7 @@ TEST_CASE("remainders are exact", "[kernels]") {
   Tensor<float> expected(a.shape());
   for (std::size_t i = 0; i < a.size(); ++i) expected[i] = std::fmod(a[i], b[i]);
   for (const Context& context : devices_under_test())
-    CHECK(detail::compute<Tensor<float>>(context, detail::binary_of(detail::Binary::fmod), AnyView(a), AnyView(b)) ==
-          expected);
+    CHECK(detail::compute<Tensor<float>>(context, binary_of(detail::Binary::fmod), AnyView(a), AnyView(b)) == expected);
 }
 
 /// Something of each kind that the library computes, on shapes that leave lanes unused.

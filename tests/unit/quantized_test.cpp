@@ -312,7 +312,7 @@ TEST_CASE("quantised pooling, resizing and element-wise layers give the referenc
     const AnyTensor x = random_codes(random, any_code_type(random), shape);
     const Quantization from = any_quantization(random, x.type(), 0.02), to = any_quantization(random, type, 0.02);
     const Tensor<float> reals = dequantize(reference(), x, from);
-    const TensorDesc desc = AnyView(reals).raw().desc;
+    const TensorDesc desc = detail::raw_of(AnyView(reals)).desc;
     const Rescaling rescaling{from.zero_point, ratio_of(from.scale, to.scale), {type, to.zero_point}};
 
     const PoolOptions window{random_pair(random, {2, 3}),
@@ -338,7 +338,7 @@ TEST_CASE("quantised pooling, resizing and element-wise layers give the referenc
     const Quantization other = any_quantization(random, y.type(), 0.005);
     const Tensor<float> y_reals = dequantize(reference(), y, other);
     const Binary kind = random.among({Binary::add, Binary::subtract, Binary::multiply});
-    check_layer(random, describe_binary(kind, desc, AnyView(y_reals).raw().desc),
+    check_layer(random, describe_binary(kind, desc, detail::raw_of(AnyView(y_reals)).desc),
                 QuantizedBinaryOp(kind, from, other, to.scale, rescaling.range), {x, y}, type, to,
                 kind == Binary::add        ? reals + y_reals
                 : kind == Binary::subtract ? reals - y_reals
@@ -346,8 +346,8 @@ TEST_CASE("quantised pooling, resizing and element-wise layers give the referenc
                 0.501);
 
     const Activation activation = random.activation();
-    check_layer(random, describe_unary({}, desc), QuantizeOp{from, to, activation.function(), type}, {x}, type, to,
-                activate(reference(), reals, activation), 0.501);
+    check_layer(random, describe_unary({}, desc), QuantizeOp{from, to, detail::function_of(activation), type}, {x},
+                type, to, activate(reference(), reals, activation), 0.501);
     check_layer(random, describe_unary({}, desc), QuantizeOp{{}, to, {}, type}, {reals}, type, to, reals, 0.501);
     for (const Context& context : devices_under_test()) CHECK(same_bits(dequantize(context, x, from), reals));
   }
@@ -363,7 +363,8 @@ TEST_CASE("quantised layers on channels-last images give the reference's bits, b
     const AnyTensor x = random_codes(random, type, shape);
     const Quantization scale = any_quantization(random, type, 0.02);
     const Ties ties = random.among({Ties::to_even, Ties::up, Ties::away_from_real_zero, Ties::away_from_integer_zero});
-    const QuantizedRange range(type, scale, random.among<Activation>({{}, Activation::relu()}).function(), ties);
+    const QuantizedRange range(type, scale, detail::function_of(random.among<Activation>({{}, Activation::relu()})),
+                               ties);
     const auto check = [&](const std::vector<AnyView>& inputs, const Shape& output, const auto& describe) {
       check_against_reference(random, inputs, type, output, 0,
                               [&](const Context& context, const AnyMutableView& out, const std::vector<AnyView>& in) {

@@ -35,7 +35,7 @@ Tensor<double> as_doubles(const AnyView& tensor) { return cast<double>(reference
 /// The next few variants in turn, so that each meets many cases. TENON_TEST_EVERY_VARIANT gives each all of them.
 std::vector<std::string> next_variants(const Context& gpu) {
   static std::size_t turn = 0;
-  std::vector<std::string> all = gpu.backend().accelerator->variants();
+  std::vector<std::string> all = detail::backend_of(gpu).accelerator->variants();
   if (!variable("TENON_TEST_EVERY_VARIANT").empty()) return all;
   turn += 2;
   return {all[turn % all.size()], all[(turn + 1) % all.size()]};
@@ -186,7 +186,7 @@ double relative_error(const AnyView& actual, const AnyView& expected) {
 }
 
 bool same_bits(const AnyView& a, const AnyView& b) {
-  const detail::DenseStorage first(a.raw()), second(b.raw());
+  const detail::DenseStorage first(detail::raw_of(a)), second(detail::raw_of(b));
   return a.type() == b.type() && a.shape() == b.shape() &&
          std::equal(first.data(), first.data() + first.bytes(), second.data());
 }
@@ -212,7 +212,7 @@ void check_against_reference(Random& random, const std::vector<AnyView>& inputs,
     output.poison();
     operation(serial, output.view(), views);
     REQUIRE(relative_error(output.view(), expected) <= tolerance);
-    const AnyTensor from_one_thread(detail::DenseStorage(output.view().raw()));
+    const auto from_one_thread = detail::make<AnyTensor>(detail::DenseStorage(detail::raw_of(output.view())));
     REQUIRE(output.gaps_are_untouched());
     output.poison();
     operation(threaded, output.view(), views);

@@ -100,6 +100,17 @@ using Operation = std::function<void(const Context&, const AnyMutableView& outpu
 void check_against_reference(Random& random, const std::vector<AnyView>& inputs, DataType output_type,
                              const Shape& output_shape, double tolerance, const Operation& operation);
 
+/// These describe any kind of element-wise operation, as a network would have it.
+inline auto unary_of(const detail::UnaryFunction& function) {
+  return [=](const detail::PerInput<detail::TensorDesc>& in) { return detail::describe_unary(function, in[0]); };
+}
+inline auto binary_of(detail::Binary kind) {
+  return [=](const detail::PerInput<detail::TensorDesc>& in) { return detail::describe_binary(kind, in[0], in[1]); };
+}
+inline auto cast_to(DataType type) {
+  return [=](const detail::PerInput<detail::TensorDesc>& in) { return detail::describe_cast(in[0], type); };
+}
+
 /// The message of the Error that `work` raises.
 std::string error_from(const std::function<void()>& work);
 bool contains(const std::string& whole, const std::string& part);

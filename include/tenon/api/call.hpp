@@ -30,7 +30,7 @@ bool clobbers_input(const Call<Op>& call, const PerInput<const void*>& inputs, c
 template <class Op>
 DenseStorage run_call(const Context& context, const Call<Op>& call, const PerInput<const void*>& inputs) {
   DenseStorage result(call.result.type, call.result.shape);
-  run_once(context.backend(), call.op, {call.inputs, call.result.as_output(result.raw().desc)},
+  run_once(backend_of(context), call.op, {call.inputs, call.result.as_output(result.raw().desc)},
            {inputs, result.data()});
   return result;
 }
@@ -40,22 +40,22 @@ template <class... Views>
 constexpr bool may_be_on_device = (std::is_same_v<Views, AnyInput> || ...);
 
 TENON_LAZY bool any_is_on_device(std::initializer_list<AnyInput> inputs) {
-  return std::any_of(inputs.begin(), inputs.end(), [](const AnyInput& input) { return input.storage(); });
+  return std::any_of(inputs.begin(), inputs.end(), [](const AnyInput& input) { return storage_of(input); });
 }
 
 /// The one-call form, which gives an R. `describe` turns the descriptions of the inputs into a Call.
 template <class R, class Describe, class... Views>
 R compute(const Context& context, const Describe& describe, const Views&... inputs) {
-  using T = Element<R>;
+  using Plain = Owning<Element<R>, false, R>;
   const FloatMode mode;
-  const auto call = describe(PerInput<TensorDesc>{inputs.raw().desc...});
+  const auto call = describe(PerInput<TensorDesc>{raw_of(inputs).desc...});
   if constexpr (is_on_device<R>) {
-    return DeviceTensor<T>(run_on_device(context, call, {inputs...}));
+    return make<Plain>(run_on_device(context, call, {inputs...}));
   } else {
     if constexpr (may_be_on_device<Views...>) {
-      if (any_is_on_device({inputs...})) return Tensor<T>(run_on_device(context, call, {inputs...}).to_host());
+      if (any_is_on_device({inputs...})) return make<Plain>(run_on_device(context, call, {inputs...}).to_host());
     }
-    return Tensor<T>(run_call(context, call, {inputs.data()...}));
+    return make<Plain>(run_call(context, call, {inputs.data()...}));
   }
 }
 
@@ -64,9 +64,9 @@ template <class Describe, class... Views>
 void compute_into(const Context& context, const AnyMutableView& output, const Describe& describe,
                   const Views&... inputs) {
   const FloatMode mode;
-  const auto call = describe(PerInput<TensorDesc>{inputs.raw().desc...});
+  const auto call = describe(PerInput<TensorDesc>{raw_of(inputs).desc...});
   const PerInput<const void*> memory{inputs.data()...};
-  const RawView& target = output.raw();
+  const RawView& target = raw_of(output);
   check_output(call.result, target.desc);
   const auto deliver = [&](const DenseStorage& result) {
     copy_elements(result.raw().desc, result.data(), target.desc, target.base);
@@ -75,7 +75,7 @@ void compute_into(const Context& context, const AnyMutableView& output, const De
     if (any_is_on_device({inputs...})) return deliver(run_on_device(context, call, {inputs...}).to_host());
   }
   if (clobbers_input(call, memory, target)) return deliver(run_call(context, call, memory));
-  run_once(context.backend(), call.op, {call.inputs, call.result.as_output(target.desc)}, {memory, target.base});
+  run_once(backend_of(context), call.op, {call.inputs, call.result.as_output(target.desc)}, {memory, target.base});
 }
 
 }  // namespace tenon::detail

@@ -29,6 +29,7 @@ class Context {
   /// The device in use, such as "cpu" or "vulkan:0". For "gpu" it is the one chosen. "auto" stays that if it has a GPU
   /// to choose, and is otherwise "cpu".
   const std::string& device() const { return device_->name; }
+  /// How many threads the CPU's work may use.
   int threads() const { return device_->threads; }
   /// Those that the CPU's work is kept on, if any were asked for.
   const std::vector<int>& cores() const { return device_->host().cores; }
@@ -36,9 +37,11 @@ class Context {
   const std::vector<int>& usable_cores() const { return device_->host().usable_cores; }
   /// The instruction set of the CPU kernels.
   const std::string& isa() const { return device_->isa; }
+  /// The arithmetic in use. It is never any16.
   Precision precision() const { return device_->precision; }
   /// For a GPU, its name and kind. Otherwise empty.
   const std::string& gpu_name() const { return device_->description; }
+  /// What it has asked of its GPU so far. On a CPU, all counts are 0.
   GpuActivity gpu_activity() const { return device_->accelerator ? device_->accelerator->activity() : GpuActivity(); }
 
   /// Returns when all operations on device tensors are done.
@@ -58,19 +61,25 @@ class Context {
     return Context(std::shared_ptr<const detail::Device>(std::move(forced)));
   }
 
-  /// For the library's own use.
-  explicit Context(std::shared_ptr<const detail::Device> device) : device_(std::move(device)) {}
-  const detail::Device& backend() const { return *device_; }
-  const std::shared_ptr<const detail::Device>& shared_backend() const { return device_; }
-
  private:
+  friend struct detail::Access;
+
+  explicit Context(std::shared_ptr<const detail::Device> device) : device_(std::move(device)) {}
+  const std::shared_ptr<const detail::Device>& backend() const { return device_; }
+
   TENON_LAZY static const Context& shared() {
     // Never destroyed, since the destructors of a user's globals may still compute.
     // It is no static with an initialiser, whose guard a fork could leave locked.
     static std::atomic<const Context*> context{nullptr};
     if (const Context* known = context.load(std::memory_order_acquire)) return *known;
-    const Context *made = new Context(detail::open_cpu({})), *earlier = nullptr;
-    if (!context.compare_exchange_strong(earlier, made)) delete made;
+    struct Immortal {
+      Context handle;  ///< owns nothing, so that its copies need no atomic count, which small operations would feel
+      std::shared_ptr<const detail::Device> owner;
+    };
+    const std::shared_ptr<const detail::Device> device = detail::open_cpu({});
+    const auto* const made =
+        new Immortal{Context(std::shared_ptr<const detail::Device>(std::shared_ptr<void>(), device.get())), device};
+    if (const Context* earlier = nullptr; !context.compare_exchange_strong(earlier, &made->handle)) delete made;
     return *context.load();
   }
 

@@ -11,14 +11,14 @@ namespace tenon::detail {
 TENON_LAZY std::optional<std::vector<AnyDeviceTensor>> run_without_transfers(const Context& context, Engine<>& engine,
                                                                              const std::vector<DeviceInput>& given,
                                                                              const RunControl& control) {
-  if (!context.backend().accelerator || !engine.is_static()) return std::nullopt;
+  if (!backend_of(context).accelerator || !engine.is_static()) return std::nullopt;
   std::vector<DeviceStorage> gapless;
   std::vector<Input> descriptions;
   for (const DeviceInput& input : given) {
-    const DeviceStorage& storage = input.tensor.storage();
+    const DeviceStorage& storage = storage_of(input.tensor);
     const TensorDesc& desc =
         gapless.emplace_back(lower::is_gapless(storage.desc) ? storage : dense_copy(storage, storage.desc.type)).desc;
-    descriptions.emplace_back(input.name, AnyView(RawView{nullptr, {desc.type, desc.shape, desc.strides}}));
+    descriptions.emplace_back(input.name, make<AnyView>(RawView{nullptr, {desc.type, desc.shape, desc.strides}}));
   }
   Engine<>::Run run(engine, descriptions.data(), descriptions.size(), control);
   if (!run.is_all_on_gpu()) return std::nullopt;
@@ -30,7 +30,8 @@ TENON_LAZY std::optional<std::vector<AnyDeviceTensor>> run_without_transfers(con
   std::vector<AnyDeviceTensor> results;
   for (std::size_t port = 0; port < engine.graph().outputs.size(); ++port)
     request.device_outputs.push_back(
-        results.emplace_back(DeviceStorage(context, run.output_desc(port))).storage().region());
+        storage_of(results.emplace_back(make<AnyDeviceTensor>(DeviceStorage(context, run.output_desc(port)))))
+            .region());
   run.execute();
   return results;
 }
@@ -41,22 +42,23 @@ TENON_LAZY std::vector<AnyDeviceTensor> run_through_host(const Context& context,
                                                          const RunControl& control) {
   std::vector<Input> inputs;
   for (const DeviceInput& input : given) {
-    const DeviceStorage& storage = input.tensor.storage();
+    const DeviceStorage& storage = storage_of(input.tensor);
     const TensorDesc& desc = storage.desc;
-    inputs.emplace_back(input.name, storage.host ? AnyView(RawView{storage.host->data() + desc.byte_offset(),
-                                                                   {desc.type, desc.shape, desc.strides}})
+    inputs.emplace_back(input.name, storage.host ? make<AnyView>(RawView{storage.host->data() + desc.byte_offset(),
+                                                                         {desc.type, desc.shape, desc.strides}})
                                                  : AnyView(input.tensor.to_host()));
   }
   std::vector<AnyDeviceTensor> results;
-  if (context.backend().accelerator) {
+  if (backend_of(context).accelerator) {
     for (const AnyTensor& output : engine.run(inputs.data(), inputs.size(), control))
-      results.emplace_back(DeviceStorage::copy_of(context, AnyView(output).raw()));
+      results.push_back(to_device(Found(), context, raw_of(AnyView(output))));
     return results;
   }
   Engine<>::Run run(engine, inputs.data(), inputs.size(), control);
   for (std::size_t port = 0; port < engine.graph().outputs.size(); ++port)
     run.request().outputs[port] =
-        results.emplace_back(DeviceStorage(context, run.output_desc(port))).storage().host->data();
+        storage_of(results.emplace_back(make<AnyDeviceTensor>(DeviceStorage(context, run.output_desc(port)))))
+            .host->data();
   run.execute();
   return results;
 }

@@ -24,6 +24,10 @@ struct DeviceStorage {
   DeviceStorage(const Context& owner, MemoryPtr given, const TensorDesc& place)
       : context(owner), memory(std::move(given)), desc(place) {}
 
+  /// Over memory on the host.
+  DeviceStorage(const Context& owner, std::shared_ptr<Buffer> given, const TensorDesc& place)
+      : context(owner), host(std::move(given)), desc(place) {}
+
   TENON_LAZY static DeviceStorage copy_of(const Context& context, const RawView& view) {
     DeviceStorage copy(context, dense(view.desc.type, view.desc.shape));
     if (copy.host) {
@@ -35,23 +39,23 @@ struct DeviceStorage {
     return copy;
   }
 
-  Accelerator* accelerator() const { return context.backend().accelerator.get(); }
+  Accelerator* accelerator() const { return backend_of(context).accelerator.get(); }
   RawView raw() const { return {host ? host->data() : nullptr, desc}; }
   /// Of a gapless tensor on a GPU.
   Region region() const { return {memory, desc.byte_offset(), desc.dense_bytes()}; }
 
   TENON_LAZY DenseStorage to_host() const {
     if (host || !is_present(desc)) return DenseStorage(raw());
-    const Index span = span_bytes(desc) - desc.byte_offset();
-    DenseStorage fetched(desc.type, is_dense(desc) ? desc.shape : Shape{span / element_size(desc.type)});
-    accelerator()->download({{{memory, desc.byte_offset(), span}, fetched.data()}});
+    const Index size = element_size(desc.type), lowest = lowest_offset(desc), span = span_bytes(desc) - lowest * size;
+    DenseStorage fetched(desc.type, is_dense(desc) ? desc.shape : Shape{span / size});
+    accelerator()->download({{{memory, lowest * size, span}, fetched.data()}});
     if (is_dense(desc)) return fetched;
-    return DenseStorage(RawView{fetched.data(), {desc.type, desc.shape, desc.strides}});
+    return DenseStorage(RawView{fetched.data(), {desc.type, desc.shape, desc.strides, desc.offset - lowest}});
   }
 
   /// Memory is never moved behind the caller's back.
   TENON_LAZY void expect_on(const Context& other) const {
-    if (accelerator() != other.backend().accelerator.get())
+    if (accelerator() != backend_of(other).accelerator.get())
       fail("this tensor is on ", context.device(), ", but the operation runs on another context, of ", other.device(),
            ": move it with to_host() and to()");
   }
@@ -70,22 +74,24 @@ struct DeviceStorage {
 template <class T>
 class DeviceTensor {
  public:
+  /// T.
   using value_type = T;
 
-  /// For the library's own use.
-  explicit DeviceTensor(const detail::DeviceStorage& storage) : storage_(storage) {}
-  const detail::DeviceStorage& storage() const { return storage_; }
   // No move operations, so that none is ever empty. Its elements never change, so a slice cannot be assigned to.
   DeviceTensor(const DeviceTensor&) = default;
   DeviceTensor& operator=(const DeviceTensor&) & = default;
 
+  /// Where it is.
   const Context& context() const { return storage_.context; }
+  /// Its extents.
   const Shape& shape() const { return storage_.desc.shape; }
+  /// How many axes it has.
   int rank() const { return shape().rank(); }
+  /// How many elements it has.
   std::size_t size() const { return detail::to_size(shape().elements()); }
 
   /// Waits for the elements, and downloads them.
-  Tensor<T> to_host() const { return Tensor<T>(storage_.to_host()); }
+  Tensor<T> to_host() const { return detail::make<Tensor<T>>(storage_.to_host()); }
 
   /// The same for a tensor with one element, such as a sum.
   T item() const {
@@ -95,27 +101,35 @@ class DeviceTensor {
   /// The same for one element, with one index per axis.
   template <class... Indices, detail::IfIntegers<Indices...> = 0>
   T at(Indices... indices) const {
-    if (static_cast<int>(sizeof...(indices)) != rank())
-      detail::fail("an element of ", shape(), " needs ", rank(), " indices, not ", sizeof...(indices));
+    detail::expect_inside({indices...}, shape());
     DeviceTensor element = *this;
     ((element = element.select(0, static_cast<Index>(indices))), ...);
     return element.item();
   }
 
-  // These are views, as those of a Tensor are.
+  /// See TensorView::select(). This and the next three are views.
   DeviceTensor select(Index axis, Index position) const {
-    const detail::TensorDesc one = detail::sliced(storage_.desc, axis, position, position + 1, 1);
-    return described_by(detail::without_axis(one, detail::resolve_axis(axis, rank())));
+    return described_by(detail::selected(storage_.desc, axis, position));
   }
-  DeviceTensor slice(Index axis, Index begin, Index end, Index step = 1) const {
+  /// See TensorView::slice().
+  DeviceTensor slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const {
     return described_by(detail::sliced(storage_.desc, axis, begin, end, step));
   }
+  /// See TensorView::permute().
   DeviceTensor permute(const Axes& order) const { return described_by(detail::permuted(storage_.desc, order)); }
+  /// Swaps the last two axes.
   DeviceTensor transpose() const { return described_by(detail::transposed(storage_.desc)); }
   /// One extent may be -1. A view whose strides cannot express the shape is copied, on the device.
   DeviceTensor reshape(const Shape& target) const;
 
  private:
+  friend struct detail::Access;
+  template <class>
+  friend class DeviceMatrix;
+
+  explicit DeviceTensor(const detail::DeviceStorage& storage) : storage_(storage) {}
+  const detail::DeviceStorage& storage() const { return storage_; }
+
   DeviceTensor described_by(const detail::TensorDesc& desc) const {
     DeviceTensor view = *this;
     view.storage_.desc = desc;
@@ -129,36 +143,54 @@ class DeviceTensor {
 template <class T>
 class DeviceMatrix : public DeviceTensor<T> {
  public:
+  /// From a device tensor of rank 2, whose elements it shares.
   DeviceMatrix(const DeviceTensor<T>& tensor) : DeviceTensor<T>(tensor) { detail::matrix_shape(tensor.shape()); }
   DeviceMatrix(const DeviceMatrix&) = default;
   DeviceMatrix& operator=(const DeviceMatrix&) & = default;
 
+  /// Its height.
   Index rows() const { return this->shape()[0]; }
+  /// Its width.
   Index cols() const { return this->shape()[1]; }
+  /// Waits for the elements, and downloads them.
   Matrix<T> to_host() const { return DeviceTensor<T>::to_host(); }
-  DeviceMatrix transpose() const { return DeviceTensor<T>::transpose(); }
-  DeviceMatrix block(Index row, Index col, Index rows, Index cols) const {
-    return this->slice(0, row, row + rows).slice(1, col, col + cols);
+  /// See MatrixView::slice().
+  DeviceMatrix slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const {
+    return DeviceTensor<T>::slice(axis, begin, end, step);
   }
+  /// See MatrixView::permute().
+  DeviceMatrix permute(const Axes& order) const { return DeviceTensor<T>::permute(order); }
+  /// Swaps rows and columns.
+  DeviceMatrix transpose() const { return DeviceTensor<T>::transpose(); }
+  /// See MatrixView::block().
+  DeviceMatrix block(Index row, Index col, Index rows, Index cols) const {
+    const detail::TensorDesc some_rows = detail::counted_slice(this->storage_.desc, 0, row, rows);
+    return this->described_by(detail::counted_slice(some_rows, 1, col, cols));
+  }
+  /// As a matrix of one row.
   DeviceMatrix row(Index position) const { return block(position, 0, 1, cols()); }
+  /// As a matrix of one column.
   DeviceMatrix col(Index position) const { return block(0, position, rows(), 1); }
 };
 
 /// A device tensor whose element type is known only at run time, as a network's results are.
 class AnyDeviceTensor {
  public:
+  /// It shares the elements.
   template <class T>
-  AnyDeviceTensor(const DeviceTensor<T>& tensor) : storage_(tensor.storage()) {}
-  /// For the library's own use.
-  explicit AnyDeviceTensor(const detail::DeviceStorage& storage) : storage_(storage) {}
-  const detail::DeviceStorage& storage() const { return storage_; }
+  AnyDeviceTensor(const DeviceTensor<T>& tensor) : storage_(detail::storage_of(tensor)) {}
   // No move operations, so that none is ever empty.
   AnyDeviceTensor(const AnyDeviceTensor&) = default;
   AnyDeviceTensor& operator=(const AnyDeviceTensor&) & = default;
 
+  /// Where it is.
+  const Context& context() const { return storage_.context; }
+  /// Of its elements.
   DataType type() const { return storage_.desc.type; }
+  /// Its extents.
   const Shape& shape() const { return storage_.desc.shape; }
-  TENON_LAZY AnyTensor to_host() const { return AnyTensor(storage_.to_host()); }
+  /// Waits for the elements, and downloads them.
+  TENON_LAZY AnyTensor to_host() const { return detail::make<AnyTensor>(storage_.to_host()); }
 
   /// It shares the elements. T must be their type.
   template <class T>
@@ -166,10 +198,15 @@ class AnyDeviceTensor {
     if (detail::data_type_of<T>() != type())
       detail::fail("this tensor holds ", type(), ", not ", detail::data_type_of<T>(),
                    ": ask for that type, and then use tenon::cast");
-    return DeviceTensor<T>(storage_);
+    return detail::make<DeviceTensor<T>>(storage_);
   }
 
  private:
+  friend struct detail::Access;
+
+  explicit AnyDeviceTensor(const detail::DeviceStorage& storage) : storage_(storage) {}
+  const detail::DeviceStorage& storage() const { return storage_; }
+
   detail::DeviceStorage storage_;
 };
 
@@ -184,7 +221,10 @@ namespace detail {
 /// What `to(context)` does.
 template <class T>
 DeviceTensor<T> to_device(Found, const Context& context, const TensorView<const T>& view) {
-  return DeviceTensor<T>(DeviceStorage::copy_of(context, erase_type(view)));
+  return make<DeviceTensor<T>>(DeviceStorage::copy_of(context, erase_type(view)));
+}
+TENON_LAZY AnyDeviceTensor to_device(Found, const Context& context, const RawView& view) {
+  return make<AnyDeviceTensor>(DeviceStorage::copy_of(context, view));
 }
 template <class T>
 DeviceMatrix<T> to_device(Found, const Context& context, const MatrixView<const T>& view) {
@@ -198,25 +238,34 @@ DeviceMatrix<T> to_device(Found, const Context& context, const MatrixView<const 
 class AnyInput {
  public:
   AnyInput() = default;
+  /// From any tensor or view.
   template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
   AnyInput(X&& tensor) : on_host_(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
   template <class T>
-  AnyInput(const DeviceTensor<T>& tensor) : AnyInput(tensor.storage()) {}
+  AnyInput(const DeviceTensor<T>& tensor) : AnyInput(detail::storage_of(tensor)) {}
   template <class T>
   AnyInput(const DeviceTensor<T>&& temporary)
-      : on_device_(temporary.storage().raw()),
-        owned_(std::make_shared<detail::DeviceStorage>(temporary.storage())),
-        storage_(owned_.get()) {}
+      : AnyInput(std::make_shared<detail::DeviceStorage>(detail::storage_of(temporary))) {}
+  AnyInput(const AnyDeviceTensor& tensor) : AnyInput(detail::storage_of(tensor)) {}
+  AnyInput(const AnyDeviceTensor&& temporary)
+      : AnyInput(std::make_shared<detail::DeviceStorage>(detail::storage_of(temporary))) {}
   AnyInput(const AnyInput&) = default;
   AnyInput& operator=(const AnyInput&) = default;
 
-  /// For the library's own use. On a GPU there is no data().
-  explicit AnyInput(const detail::DeviceStorage& storage) : on_device_(storage.raw()), storage_(&storage) {}
-  const detail::RawView& raw() const { return storage_ ? on_device_ : on_host_.raw(); }
+  /// The memory on the host. On a GPU it is null.
   const void* data() const { return raw().base; }
-  const detail::DeviceStorage* storage() const { return storage_; }
 
  private:
+  friend struct detail::Access;
+
+  /// On a GPU, raw() has no memory.
+  explicit AnyInput(const detail::DeviceStorage& storage) : on_device_(storage.raw()), storage_(&storage) {}
+  const detail::RawView& raw() const { return storage_ ? on_device_ : detail::raw_of(on_host_); }
+  const detail::DeviceStorage* storage() const { return storage_; }
+
+  explicit AnyInput(std::shared_ptr<const detail::DeviceStorage> owned)
+      : on_device_(owned->raw()), owned_(std::move(owned)), storage_(owned_.get()) {}
+
   AnyView on_host_;
   detail::RawView on_device_;
   std::shared_ptr<const detail::DeviceStorage> owned_;

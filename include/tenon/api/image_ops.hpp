@@ -1,4 +1,4 @@
-// Convolution, pooling and resizing. Images have four axes, in the order that the options' layout names.
+// Convolution, pooling, resizing and warping. Images have four axes, in the order that the options' layout names.
 #pragma once
 
 #include "tenon/api/operands.hpp"
@@ -6,24 +6,36 @@
 #include "tenon/ops/conv_transpose.hpp"
 #include "tenon/ops/pool.hpp"
 #include "tenon/ops/resize.hpp"
+#include "tenon/ops/warp.hpp"
 
 namespace tenon {
 namespace detail {
 
 TENON_LAZY auto conv_of(const ConvOptions& options) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_conv(options, in[0], in[1], in[2]); };
+  return [=](const auto& in) { return describe_conv(options, in[0], in[1], in[2]); };
 }
 TENON_LAZY auto conv_of(const ConvTransposeOptions& options) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_conv_transpose(options, in[0], in[1], in[2]); };
+  return [=](const auto& in) { return describe_conv_transpose(options, in[0], in[1], in[2]); };
 }
 TENON_LAZY auto pool_of(Pooling kind, const PoolOptions& options) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_pool(kind, options, in[0]); };
+  return [=](const auto& in) { return describe_pool(kind, options, in[0]); };
 }
 TENON_LAZY auto pool_of(Pooling kind, Layout layout) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_global_pool(kind, layout, in[0]); };
+  return [=](const auto& in) { return describe_global_pool(kind, layout, in[0]); };
 }
-TENON_LAZY auto resize_to(const ResizeTarget& target, const ResizeOptions& options) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_resize(options, in[0], target); };
+template <class T>
+auto resize_to(const ResizeTarget& target, const ResizeOptions& options) {
+  return [=](const PerInput<TensorDesc>& in) {
+    const Call<ResizeOp> call = describe_resize(options, in[0], target);
+    return Call<ResizeOf<T>>{{call.op}, call.inputs, call.result};
+  };
+}
+template <class T>
+auto warp_by(const Affine& transform, Size2 size, const WarpOptions& options) {
+  return [=](const PerInput<TensorDesc>& in) {
+    const Call<WarpOp> call = describe_warp(options, in[0], transform, size);
+    return Call<WarpOf<T>>{{call.op}, call.inputs, call.result};
+  };
 }
 
 }  // namespace detail
@@ -47,7 +59,8 @@ void conv2d_into(const Context& context, const AnyMutableView& output, const X& 
 template <class W, class T = detail::Element<W>>
 PreparedOp<T> prepare_conv2d(const Context& context, const Shape& image, const W& weights, const AnyView& bias = {},
                              const ConvOptions& options = {}) {
-  return PreparedOp<T>({context, detail::conv_of(options), detail::data_type_of<T>(), {image}, {weights, bias}});
+  return detail::make<PreparedOp<T>>(
+      detail::PreparedCall<>{context, detail::conv_of(options), detail::data_type_of<T>(), {image}, {weights, bias}});
 }
 
 /// A transposed convolution. The weights are [inputs, outputs / groups, height, width], and the bias is as for conv2d.
@@ -70,7 +83,8 @@ void conv_transpose2d_into(const Context& context, const AnyMutableView& output,
 template <class W, class T = detail::Element<W>>
 PreparedOp<T> prepare_conv_transpose2d(const Context& context, const Shape& image, const W& weights,
                                        const AnyView& bias = {}, const ConvTransposeOptions& options = {}) {
-  return PreparedOp<T>({context, detail::conv_of(options), detail::data_type_of<T>(), {image}, {weights, bias}});
+  return detail::make<PreparedOp<T>>(
+      detail::PreparedCall<>{context, detail::conv_of(options), detail::data_type_of<T>(), {image}, {weights, bias}});
 }
 
 /// The largest value in each window, or a NaN if it holds one. Padding never wins.
@@ -89,7 +103,8 @@ void max_pool_into(const Context& context, const AnyMutableView& output, const X
 }
 template <class T = float>
 PreparedOp<T> prepare_max_pool(const Context& context, const Shape& image, const PoolOptions& options = {}) {
-  return PreparedOp<T>({context, detail::pool_of(detail::Pooling::max, options), detail::data_type_of<T>(), {image}});
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::pool_of(detail::Pooling::max, options), detail::data_type_of<T>(), {image}});
 }
 
 /// The mean of each window. An integer one is rounded to the nearest value.
@@ -108,8 +123,8 @@ void average_pool_into(const Context& context, const AnyMutableView& output, con
 }
 template <class T = float>
 PreparedOp<T> prepare_average_pool(const Context& context, const Shape& image, const PoolOptions& options = {}) {
-  return PreparedOp<T>(
-      {context, detail::pool_of(detail::Pooling::average, options), detail::data_type_of<T>(), {image}});
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::pool_of(detail::Pooling::average, options), detail::data_type_of<T>(), {image}});
 }
 
 /// The largest value of each channel, as an image of one pixel.
@@ -128,7 +143,8 @@ void global_max_pool_into(const Context& context, const AnyMutableView& output, 
 }
 template <class T = float>
 PreparedOp<T> prepare_global_max_pool(const Context& context, const Shape& image, const Layout& options = {}) {
-  return PreparedOp<T>({context, detail::pool_of(detail::Pooling::max, options), detail::data_type_of<T>(), {image}});
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::pool_of(detail::Pooling::max, options), detail::data_type_of<T>(), {image}});
 }
 
 /// The mean of each channel, as an image of one pixel.
@@ -147,14 +163,14 @@ void global_average_pool_into(const Context& context, const AnyMutableView& outp
 }
 template <class T = float>
 PreparedOp<T> prepare_global_average_pool(const Context& context, const Shape& image, const Layout& options = {}) {
-  return PreparedOp<T>(
-      {context, detail::pool_of(detail::Pooling::average, options), detail::data_type_of<T>(), {image}});
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::pool_of(detail::Pooling::average, options), detail::data_type_of<T>(), {image}});
 }
 
 /// To `{height, width}`, or by a Scale. Integer images are rounded to the nearest value.
 template <class X, class R = detail::TensorFrom<X>>
 R resize(const Context& context, const X& image, const ResizeTarget& target, const ResizeOptions& options = {}) {
-  return detail::compute<R>(context, detail::resize_to(target, options), detail::input_of(image));
+  return detail::compute<R>(context, detail::resize_to<detail::Element<X>>(target, options), detail::input_of(image));
 }
 template <class X, class R = detail::TensorFrom<X>>
 R resize(const X& image, const ResizeTarget& target, const ResizeOptions& options = {}) {
@@ -163,12 +179,39 @@ R resize(const X& image, const ResizeTarget& target, const ResizeOptions& option
 template <class X>
 void resize_into(const Context& context, const AnyMutableView& output, const X& image, const ResizeTarget& target,
                  const ResizeOptions& options = {}) {
-  detail::compute_into(context, output, detail::resize_to(target, options), detail::input_of(image));
+  detail::compute_into(context, output, detail::resize_to<detail::Element<X>>(target, options),
+                       detail::input_of(image));
 }
 template <class T = float>
 PreparedOp<T> prepare_resize(const Context& context, const Shape& image, const ResizeTarget& target,
                              const ResizeOptions& options = {}) {
-  return PreparedOp<T>({context, detail::resize_to(target, options), detail::data_type_of<T>(), {image}});
+  return detail::make<PreparedOp<T>>(
+      detail::PreparedCall<>{context, detail::resize_to<T>(target, options), detail::data_type_of<T>(), {image}});
+}
+
+/// An image of `size`, in which `transform` has moved each point of `image`, as by OpenCV's warpAffine. The centre of
+/// the first pixel is (0, 0). Integer images are rounded to the nearest value.
+template <class X, class R = detail::TensorFrom<X>>
+R warp_affine(const Context& context, const X& image, const Affine& transform, Size2 size,
+              const WarpOptions& options = {}) {
+  return detail::compute<R>(context, detail::warp_by<detail::Element<X>>(transform, size, options),
+                            detail::input_of(image));
+}
+template <class X, class R = detail::TensorFrom<X>>
+R warp_affine(const X& image, const Affine& transform, Size2 size, const WarpOptions& options = {}) {
+  return tenon::warp_affine(detail::context_of(image), image, transform, size, options);
+}
+template <class X>
+void warp_affine_into(const Context& context, const AnyMutableView& output, const X& image, const Affine& transform,
+                      Size2 size, const WarpOptions& options = {}) {
+  detail::compute_into(context, output, detail::warp_by<detail::Element<X>>(transform, size, options),
+                       detail::input_of(image));
+}
+template <class T = float>
+PreparedOp<T> prepare_warp_affine(const Context& context, const Shape& image, const Affine& transform, Size2 size,
+                                  const WarpOptions& options = {}) {
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::warp_by<T>(transform, size, options), detail::data_type_of<T>(), {image}});
 }
 
 }  // namespace tenon

@@ -15,7 +15,9 @@ TENON_API Model load_model(const std::string& path, const LoadOptions& options =
 
 /// The same for one format, so that a program holds no other reader. A file of another format is refused.
 TENON_API Model load_onnx(const std::string& path, const LoadOptions& options = {});
+/// The same for TFLite.
 TENON_API Model load_tflite(const std::string& path, const LoadOptions& options = {});
+/// The same for Darknet.
 TENON_API Model load_darknet(const std::string& path, const LoadOptions& options = {});
 
 /// The names of the models in a MediaPipe .task bundle, for LoadOptions::bundled_model. Any other file has none.

@@ -60,7 +60,7 @@ TENON_LAZY Model read_model(ModelFiles files, const LoadOptions& options, const 
     release_if_mostly_unused(graph, files);
     complete_metadata(graph);
     if (files.path) graph.metadata.files.insert(graph.metadata.files.begin(), *files.path);
-    return Model(std::move(graph));
+    return make<Model>(std::move(graph));
   });
 }
 

@@ -20,7 +20,24 @@ auto product_of(const GemmOptions& options) {
 }
 
 template <class A, class B>
-constexpr bool may_be_small = std::is_floating_point_v<Element<A>> && !is_on_device<A> && !is_on_device<B>;
+constexpr bool may_be_small = std::is_floating_point_v<Element<A>>&& std::is_same_v<Element<A>, Element<B>> &&
+                              !is_on_device<A> && !is_on_device<B>;
+
+template <class T>
+SmallMatrix<const T> as_small(const Tensor<T>& x) {
+  if (x.rank() != 2) return {};
+  return {x.data(), x.shape()[0], x.shape()[1], x.shape()[1], 1};
+}
+template <class T>
+SmallMatrix<const T> as_small(const TensorView<T>& x) {
+  if (x.rank() != 2) return {};
+  return {x.data(), x.shape()[0], x.shape()[1], x.strides()[0], x.strides()[1]};
+}
+template <class T>
+SmallMatrix<T> as_small_output(const AnyMutableView& x) {
+  if (x.shape().rank() != 2 || x.type() != data_type_of<T>()) return {};
+  return {static_cast<T*>(x.data()), x.shape()[0], x.shape()[1], x.strides()[0], x.strides()[1]};
+}
 
 template <class A, class B>
 using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>, A, B>;
@@ -31,16 +48,17 @@ using Product = Owning<PairElement<A, B>, is_matrix<A> && is_matrix<B>, A, B>;
 template <class A, class B>
 detail::Product<A, B> matmul(const Context& context, const A& a, const B& b, const GemmOptions& options = {}) {
   using T = detail::Element<A>;
-  const auto left = detail::input_of(a);
-  const auto right = detail::input_of(b);
   if constexpr (detail::may_be_small<A, B>) {
-    if (options.beta == 0 && is_small_product(context.backend(), options, left.raw().desc, right.raw().desc)) {
-      detail::DenseStorage c(left.type(), {left.shape()[0], right.shape()[1]});
-      detail::multiply_small<T>(context.backend(), options, left.raw(), right.raw(), c.raw());
-      return Tensor<T>(std::move(c));
+    const auto left = detail::as_small(a), right = detail::as_small(b);
+    if (options.beta == 0 && is_small_product(detail::backend_of(context), options, left, right)) {
+      detail::DenseStorage c(detail::data_type_of<T>(), Shape(left.rows, right.cols));
+      detail::multiply_small<T>(detail::backend_of(context), options, left, right,
+                                {reinterpret_cast<T*>(c.data()), left.rows, right.cols, right.cols, 1});
+      return detail::make<Tensor<T>>(std::move(c));
     }
   }
-  return detail::compute<detail::Product<A, B>>(context, detail::product_of<T>(options), left, right);
+  return detail::compute<detail::Product<A, B>>(context, detail::product_of<T>(options), detail::input_of(a),
+                                                detail::input_of(b));
 }
 template <class A, class B>
 detail::Product<A, B> matmul(const A& a, const B& b, const GemmOptions& options = {}) {
@@ -52,14 +70,13 @@ template <class A, class B>
 void matmul_into(const Context& context, const AnyMutableView& c, const A& a, const B& b,
                  const GemmOptions& options = {}) {
   using T = detail::Element<A>;
-  const auto left = detail::input_of(a);
-  const auto right = detail::input_of(b);
   if constexpr (detail::may_be_small<A, B>) {
-    if (is_small_product(context.backend(), options, left.raw().desc, right.raw().desc) &&
-        takes_small_product(c.raw(), left.raw(), right.raw()))
-      return detail::multiply_small<T>(context.backend(), options, left.raw(), right.raw(), c.raw());
+    const auto left = detail::as_small(a), right = detail::as_small(b);
+    const auto result = detail::as_small_output<T>(c);
+    if (is_small_product(detail::backend_of(context), options, left, right) && takes_small_product(result, left, right))
+      return detail::multiply_small(detail::backend_of(context), options, left, right, result);
   }
-  detail::compute_into(context, c, detail::product_of<T>(options), left, right, c);
+  detail::compute_into(context, c, detail::product_of<T>(options), detail::input_of(a), detail::input_of(b), c);
 }
 
 /// The same, with the operands in BLAS's order.
@@ -71,15 +88,15 @@ void gemm(const Context& context, const A& a, const B& b, const AnyMutableView& 
 /// Packs a fixed `b` once, for run(a) and run_into(c, a).
 template <class B, class T = detail::Element<B>>
 PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const B& b, const GemmOptions& options = {}) {
-  return PreparedOp<T>(
-      {context, detail::product_of<T>(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::product_of<T>(options), detail::data_type_of<T>(), {a}, {b}, options.beta != 0});
 }
 
 /// For run(a, b) and run_into(c, a, b), where both change.
 template <class T = float>
 PreparedOp<T> prepare_matmul(const Context& context, const Shape& a, const Shape& b, const GemmOptions& options = {}) {
-  return PreparedOp<T>(
-      {context, detail::product_of<T>(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
+  return detail::make<PreparedOp<T>>(detail::PreparedCall<>{
+      context, detail::product_of<T>(options), detail::data_type_of<T>(), {a, b}, {}, options.beta != 0});
 }
 
 }  // namespace tenon

@@ -59,6 +59,7 @@ TENON_DEFINE PreprocessOptions Model::preprocess_options() const {
   options.antialias = options.fit != Fit::letterbox;  // detectors are trained on OpenCV's resizing
   if (format() != ModelFormat::darknet) options.bar_level = detail::yolo_bar_level;
   metadata().pixels->apply_to(options);
+  if (!inputs().empty()) options.quantization = inputs()[0].quantization;
   return options;
 }
 
@@ -76,7 +77,7 @@ TENON_DEFINE void Model::output(const std::string& name, Value value) {
 }
 
 TENON_DEFINE Model::Value Model::constant(const AnyView& tensor) {
-  return handle(graph_.add_value("", make_constant(tensor.raw())));
+  return handle(graph_.add_value("", make_constant(detail::raw_of(tensor))));
 }
 
 TENON_DEFINE Model::Value Model::conv2d(Value x, const Source& weights, const Source& bias,
@@ -95,7 +96,7 @@ TENON_DEFINE Model::Value Model::conv_transpose2d(Value x, const Source& weights
 
 TENON_DEFINE Model::Value Model::dense(Value x, const Source& weights, const Source& bias,
                                        const Activation& activation) {
-  set_activation(add_layer("dense", {x, weights, bias}), activation.function());
+  set_activation(add_layer("dense", {x, weights, bias}), detail::function_of(activation));
   return newest_result();
 }
 
@@ -143,12 +144,12 @@ TENON_DEFINE Model::Value Model::softmax(Value x, Index axis) {
 }
 
 TENON_DEFINE Model::Value Model::activate(Value x, const Activation& activation) {
-  set_activation(add_layer(name_of(activation.function().kind), {x}), activation.function());
+  set_activation(add_layer(name_of(detail::function_of(activation).kind), {x}), detail::function_of(activation));
   return newest_result();
 }
 
 TENON_DEFINE Model::Value Model::relu(Value x) {
-  set_activation(add_layer("relu", {x}), Activation::relu().function());
+  set_activation(add_layer("relu", {x}), detail::function_of(Activation::relu()));
   return newest_result();
 }
 

@@ -35,8 +35,11 @@ class Network {
   Network(const Network&) = default;
   Network& operator=(const Network&) = default;
 
+  /// Where it runs.
   const Context& context() const { return context_; }
+  /// In the model's order.
   const std::vector<TensorInfo>& inputs() const { return graph_->inputs; }
+  /// In the model's order. For the extents that follow from the inputs, see plan().
   const std::vector<TensorInfo>& outputs() const { return graph_->outputs; }
 
   /// Whether the model has variables or recurrent layers that keep their values from one run to the next.
@@ -45,7 +48,7 @@ class Network {
   /// For a model with one input and one output. T is the output's type, and half can be had as float.
   template <class T = float, class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
   Tensor<T> run(const X& input) const {
-    return Tensor<T>(run_single(input, detail::data_type_of<T>(), {}));
+    return detail::make<Tensor<T>>(run_single(input, detail::data_type_of<T>(), {}));
   }
 
   /// With a token, another thread can cancel the run.
@@ -61,7 +64,7 @@ class Network {
   /// run.
   template <class T = float, class U>
   DeviceTensor<T> run(const DeviceTensor<U>& input) const {
-    return DeviceTensor<T>(run_single(DeviceInput(input), detail::data_type_of<T>(), {}));
+    return detail::make<DeviceTensor<T>>(run_single(DeviceInput(input), detail::data_type_of<T>(), {}));
   }
   TENON_LAZY DeviceOutputs run(const std::vector<DeviceInput>& inputs,
                                const std::optional<CancelToken>& token = {}) const {

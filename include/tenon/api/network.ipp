@@ -23,7 +23,7 @@ TENON_LAZY void expect_output_type(const TensorInfo& port, DataType given, DataT
 
 TENON_DEFINE Network::Network(const Context& context, Model model)
     : context_(context),
-      engine_(std::make_shared<detail::Engine<>>(context.shared_backend(), std::move(model).graph())),
+      engine_(std::make_shared<detail::Engine<>>(detail::Access::backend(context), detail::graph_of(std::move(model)))),
       graph_(&engine_->graph()) {}
 
 TENON_DEFINE std::vector<detail::DenseStorage> Network::initial_state() const { return engine_->initial_state(); }
@@ -47,7 +47,7 @@ TENON_DEFINE detail::DenseStorage Network::run_single(const Input& input, DataTy
 
 TENON_DEFINE DeviceOutputs Network::run_on_device(const std::vector<DeviceInput>& given,
                                                   const detail::RunControl& control) const {
-  for (const DeviceInput& input : given) input.tensor.storage().expect_on(context_);
+  for (const DeviceInput& input : given) detail::storage_of(input.tensor).expect_on(context_);
   DeviceOutputs results;
   results.ports_ = outputs();
   auto direct = detail::run_without_transfers(context_, *engine_, given, control);
@@ -62,7 +62,8 @@ TENON_DEFINE detail::DeviceStorage Network::run_single(const DeviceInput& input,
   std::vector<detail::DenseStorage> state = control.state ? *control.state : std::vector<detail::DenseStorage>();
   const AnyDeviceTensor output = run_on_device({input}, {control.token, control.state ? &state : nullptr})[0];
   detail::expect_output_type(outputs()[0], output.type(), type);
-  detail::DeviceStorage result = output.type() == type ? output.storage() : detail::dense_copy(output.storage(), type);
+  detail::DeviceStorage result =
+      output.type() == type ? detail::storage_of(output) : detail::dense_copy(detail::storage_of(output), type);
   if (control.state) control.state->swap(state);
   return result;
 }
@@ -74,10 +75,11 @@ TENON_DEFINE void Network::run_into(const AnyMutableView* targets, std::size_t o
                  output_count);
   detail::Engine<>::Run run(*engine_, inputs, input_count, control);
   for (std::size_t port = 0; port < output_count; ++port) {
-    const detail::RawView& target = targets[port].raw();
+    const detail::RawView& target = detail::raw_of(targets[port]);
     const detail::TensorDesc& wanted = run.output_desc(port);
     const auto overlaps = [&](const AnyView& other) {
-      return is_present(target.desc) && is_present(other.raw().desc) && may_overlap(target, other.raw());
+      return is_present(target.desc) && is_present(detail::raw_of(other).desc) &&
+             may_overlap(target, detail::raw_of(other));
     };
     detail::with_error_context(
         [&] { return "output '" + outputs()[port].name + "'"; },

@@ -20,7 +20,7 @@ TENON_LAZY class PreparedCall {
     const FloatMode mode;
     for (const Shape& shape : shapes) given_[count_++] = dense(type, shape);
     for (const AnyView& view : constants) {
-      constants_[count_] = std::make_shared<const Constant>(DenseStorage(view.raw()));
+      constants_[count_] = std::make_shared<const Constant>(DenseStorage(raw_of(view)));
       given_[count_++] = dense(view.type(), view.shape());
     }
     result_ = describe(given_).result;
@@ -58,7 +58,7 @@ TENON_LAZY class PreparedCall {
   DeviceStorage run_on_device(std::initializer_list<AnyInput> inputs) {
     const FloatMode mode;
     PerInput<TensorDesc> given = checked(inputs);
-    Accelerator* const accelerator = context_.backend().accelerator.get();
+    Accelerator* const accelerator = backend_of(context_).accelerator.get();
     if (!accelerator) {
       DeviceStorage result(context_, dense(result_.type, result_.shape));
       if (accumulates_) std::fill_n(result.host->data(), result.host->size(), std::byte{});
@@ -69,7 +69,7 @@ TENON_LAZY class PreparedCall {
     if (!on_device_.kernel || !std::equal(given.begin(), given.end(), on_device_.given.begin(), same_places))
       on_device_ = prepare_on_device_(*accelerator, given, with_constants({}));
     PerInput<Region> regions;
-    for (std::size_t i = 0; i < varying_; ++i) regions[i] = all_of(inputs.begin()[i].storage()->memory);
+    for (std::size_t i = 0; i < varying_; ++i) regions[i] = all_of(storage_of(inputs.begin()[i])->memory);
     DeviceStorage result(context_, on_device_.result);
     if (on_device_.kernel) submit_once(*accelerator, on_device_.kernel, regions, result);
     return result;
@@ -83,7 +83,7 @@ TENON_LAZY class PreparedCall {
     bool overlaps = false;
     for (std::size_t i = 0; i < varying_; ++i) {
       arguments.inputs[i] = inputs.begin()[i].data();
-      overlaps = overlaps || may_overlap(inputs.begin()[i].raw(), output);
+      overlaps = overlaps || may_overlap(raw_of(inputs.begin()[i]), output);
     }
     if (!is_present(output.desc)) return;
     for (std::size_t i = varying_; i < count_; ++i) arguments.inputs[i] = constants_[i]->data();
@@ -127,11 +127,11 @@ TENON_LAZY class PreparedCall {
     PerInput<TensorDesc> given = given_;
     for (std::size_t i = 0; i < varying_; ++i) {
       const AnyInput& input = inputs.begin()[i];
-      const TensorDesc& desc = input.raw().desc;
+      const TensorDesc& desc = raw_of(input).desc;
       if (desc.type != given[i].type || desc.shape != given[i].shape)
         fail("this operation was prepared for ", given[i].type, ' ', given[i].shape, ", but was given ", desc.type, ' ',
              desc.shape, ": prepare another for that");
-      if (input.storage()) input.storage()->expect_on(context_);
+      if (storage_of(input)) storage_of(input)->expect_on(context_);
       given[i] = desc;
     }
     return given;
@@ -144,7 +144,7 @@ TENON_LAZY class PreparedCall {
   }
 
   void prepare_for(const PerInput<TensorDesc>& given, const TensorDesc& output) {
-    kernel_ = prepare_(context_.backend(), given, with_constants({{}, output}));
+    kernel_ = prepare_(backend_of(context_), given, with_constants({{}, output}));
     given_ = given;
     output_ = output;
     scratch_.reserve(kernel_->scratch_bytes());
@@ -174,8 +174,6 @@ TENON_LAZY class PreparedCall {
 template <class T>
 class PreparedOp {
  public:
-  /// For the library's own use: see the prepare_* functions.
-  explicit PreparedOp(const detail::PreparedCall<>& call) : call_(call) {}
   // No move operations, so that none is ever empty.
   PreparedOp(const PreparedOp&) = default;
   PreparedOp& operator=(const PreparedOp&) = default;
@@ -184,22 +182,27 @@ class PreparedOp {
   template <class... Inputs>
   auto run(const Inputs&... inputs) {
     if constexpr (sizeof...(inputs) > 0 && (detail::is_on_device<Inputs> && ...)) {
-      return DeviceTensor<T>(call_.run_on_device({inputs...}));
+      return detail::make<DeviceTensor<T>>(call_.run_on_device({inputs...}));
     } else {
-      return Tensor<T>(call_.run({AnyView(inputs)...}));
+      return detail::make<Tensor<T>>(call_.run({AnyView(inputs)...}));
     }
   }
   /// Allocates nothing.
   template <class... Inputs>
   void run_into(const AnyMutableView& output, const Inputs&... inputs) {
-    call_.run_into(output.raw(), {AnyView(inputs)...});
+    call_.run_into(detail::raw_of(output), {AnyView(inputs)...});
   }
 
+  /// Of what a run gives.
   const Shape& output_shape() const { return call_.result().shape; }
   /// How it computes, in a few words.
   std::string algorithm() const { return call_.algorithm(); }
 
  private:
+  friend struct detail::Access;
+
+  explicit PreparedOp(const detail::PreparedCall<>& call) : call_(call) {}
+
   detail::PreparedCall<> call_;
 };
 

@@ -10,14 +10,10 @@ namespace detail {
 
 TENON_LAZY auto quantized_conv_of(DataType result, const ProductQuantization& quantization,
                                   const ConvOptions& options) {
-  return [=](const PerInput<TensorDesc>& in) {
-    return describe_quantized_conv(options, quantization, result, in[0], in[1], in[2]);
-  };
+  return [=](const auto& in) { return describe_quantized_conv(options, quantization, result, in[0], in[1], in[2]); };
 }
 TENON_LAZY auto quantized_product_of(DataType result, const ProductQuantization& quantization) {
-  return [=](const PerInput<TensorDesc>& in) {
-    return describe_quantized_matmul(quantization, result, in[0], in[1], in[2]);
-  };
+  return [=](const auto& in) { return describe_quantized_matmul(quantization, result, in[0], in[1], in[2]); };
 }
 
 }  // namespace detail
@@ -38,6 +34,7 @@ DeviceTensor<Int8> quantize(const Context& context, const DeviceTensor<float>& f
   };
   return detail::compute<DeviceTensor<Int8>>(context, describe, AnyInput(floats));
 }
+/// The floats that int8 or uint8 values stand for.
 template <class X, class Result = detail::Owning<float, false, X>>
 Result dequantize(const Context& context, const X& quantized, const Quantization& quantization) {
   const auto describe = [&](const auto& in) { return describe_dequantize(in[0], quantization); };
@@ -48,6 +45,7 @@ Result dequantize(const Context& context, const X& quantized, const Quantization
 // int32 sums, or the floats that those stand for. A prepared one takes `In`, which by default is the type of its
 // result.
 
+/// conv2d() on quantised values.
 template <class Out>
 Tensor<Out> quantized_conv2d(const Context& context, const AnyView& image, const AnyView& weights, const AnyView& bias,
                              const ProductQuantization& quantization, const ConvOptions& options = {}) {
@@ -65,11 +63,12 @@ template <class Out, class In = Out>
 PreparedOp<Out> prepare_quantized_conv2d(const Context& context, const Shape& image, const AnyView& weights,
                                          const AnyView& bias, const ProductQuantization& quantization,
                                          const ConvOptions& options = {}) {
-  return PreparedOp<Out>({context,
-                          detail::quantized_conv_of(detail::data_type_of<Out>(), quantization, options),
-                          detail::data_type_of<In>(),
-                          {image},
-                          {weights, bias}});
+  return detail::make<PreparedOp<Out>>(
+      detail::PreparedCall<>{context,
+                             detail::quantized_conv_of(detail::data_type_of<Out>(), quantization, options),
+                             detail::data_type_of<In>(),
+                             {image},
+                             {weights, bias}});
 }
 
 /// [M, K] by [K, N]. The columns of `b` are its output channels.
@@ -87,11 +86,12 @@ void quantized_matmul_into(const Context& context, const AnyMutableView& c, cons
 template <class Out, class In = Out>
 PreparedOp<Out> prepare_quantized_matmul(const Context& context, const Shape& a, const AnyView& b,
                                          const AnyView& bias = {}, const ProductQuantization& quantization = {}) {
-  return PreparedOp<Out>({context,
-                          detail::quantized_product_of(detail::data_type_of<Out>(), quantization),
-                          detail::data_type_of<In>(),
-                          {a},
-                          {b, bias}});
+  return detail::make<PreparedOp<Out>>(
+      detail::PreparedCall<>{context,
+                             detail::quantized_product_of(detail::data_type_of<Out>(), quantization),
+                             detail::data_type_of<In>(),
+                             {a},
+                             {b, bias}});
 }
 
 }  // namespace tenon

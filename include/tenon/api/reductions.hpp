@@ -1,34 +1,22 @@
 // Reductions and softmax.
 #pragma once
 
-#include "tenon/api/operands.hpp"
+#include "tenon/api/layers.hpp"
 #include "tenon/api/prepared_op.hpp"
 #include "tenon/ops/softmax.hpp"
 
 namespace tenon {
-
-/// The axes to reduce: one, a braced list, or by default all.
-struct ReduceAxes {
-  ReduceAxes() = default;
-  template <class T, detail::IfIntegers<T> = 0>
-  ReduceAxes(T axis) : list{axis} {}
-  ReduceAxes(std::initializer_list<detail::AnyInteger> axes) : list(axes) {}
-  ReduceAxes(const Axes& axes) : list(axes) {}
-
-  Axes list;
-};
-
 namespace detail {
 
 TENON_LAZY auto reduction_of(Reduction kind, const ReduceAxes& axes, bool keep_dims) {
-  return [=](const PerInput<TensorDesc>& in) {
+  return [=](const auto& in) {
     Call<ReduceOp> call = describe_reduce(kind, in[0], axes.list, keep_dims);
     if (kind == Reduction::sum && !is_floating(in[0].type)) call.result.type = DataType::int64;
     return call;
   };
 }
 TENON_LAZY auto softmax_along(Index axis, bool logarithm) {
-  return [=](const PerInput<TensorDesc>& in) { return describe_softmax(in[0], axis, logarithm); };
+  return [=](const auto& in) { return describe_softmax(in[0], axis, logarithm); };
 }
 
 /// As in NumPy, a sum of integers is 64 bits wide.
@@ -58,8 +46,8 @@ void sum_into(const Context& context, const AnyMutableView& output, const X& x, 
 template <class T = float, class Out = detail::Reduced<detail::Reduction::sum, T>>
 PreparedOp<Out> prepare_sum(const Context& context, const Shape& shape, const ReduceAxes& axes = {},
                             bool keep_dims = false) {
-  return PreparedOp<Out>(
-      {context, detail::reduction_of(detail::Reduction::sum, axes, keep_dims), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<Out>>(detail::PreparedCall<>{
+      context, detail::reduction_of(detail::Reduction::sum, axes, keep_dims), detail::data_type_of<T>(), {shape}});
 }
 
 /// The mean along `axes`.
@@ -81,8 +69,8 @@ void mean_into(const Context& context, const AnyMutableView& output, const X& x,
 template <class T = float, class Out = detail::Reduced<detail::Reduction::mean, T>>
 PreparedOp<Out> prepare_mean(const Context& context, const Shape& shape, const ReduceAxes& axes = {},
                              bool keep_dims = false) {
-  return PreparedOp<Out>(
-      {context, detail::reduction_of(detail::Reduction::mean, axes, keep_dims), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<Out>>(detail::PreparedCall<>{
+      context, detail::reduction_of(detail::Reduction::mean, axes, keep_dims), detail::data_type_of<T>(), {shape}});
 }
 
 /// The largest value along `axes`, or a NaN if there is one.
@@ -104,8 +92,8 @@ void reduce_max_into(const Context& context, const AnyMutableView& output, const
 template <class T = float, class Out = detail::Reduced<detail::Reduction::max, T>>
 PreparedOp<Out> prepare_reduce_max(const Context& context, const Shape& shape, const ReduceAxes& axes = {},
                                    bool keep_dims = false) {
-  return PreparedOp<Out>(
-      {context, detail::reduction_of(detail::Reduction::max, axes, keep_dims), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<Out>>(detail::PreparedCall<>{
+      context, detail::reduction_of(detail::Reduction::max, axes, keep_dims), detail::data_type_of<T>(), {shape}});
 }
 
 /// The smallest value along `axes`, or a NaN if there is one.
@@ -127,8 +115,8 @@ void reduce_min_into(const Context& context, const AnyMutableView& output, const
 template <class T = float, class Out = detail::Reduced<detail::Reduction::min, T>>
 PreparedOp<Out> prepare_reduce_min(const Context& context, const Shape& shape, const ReduceAxes& axes = {},
                                    bool keep_dims = false) {
-  return PreparedOp<Out>(
-      {context, detail::reduction_of(detail::Reduction::min, axes, keep_dims), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<Out>>(detail::PreparedCall<>{
+      context, detail::reduction_of(detail::Reduction::min, axes, keep_dims), detail::data_type_of<T>(), {shape}});
 }
 
 /// The int64_t position of the first largest value. Over several axes, it counts through them in row-major order.
@@ -150,8 +138,8 @@ void argmax_into(const Context& context, const AnyMutableView& output, const X& 
 template <class T = float, class Out = detail::Reduced<detail::Reduction::argmax, T>>
 PreparedOp<Out> prepare_argmax(const Context& context, const Shape& shape, const ReduceAxes& axes = {},
                                bool keep_dims = false) {
-  return PreparedOp<Out>(
-      {context, detail::reduction_of(detail::Reduction::argmax, axes, keep_dims), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<Out>>(detail::PreparedCall<>{
+      context, detail::reduction_of(detail::Reduction::argmax, axes, keep_dims), detail::data_type_of<T>(), {shape}});
 }
 
 /// exp(x) / sum(exp(x)) along one axis, computed without overflow.
@@ -169,7 +157,8 @@ void softmax_into(const Context& context, const AnyMutableView& output, const X&
 }
 template <class T = float>
 PreparedOp<T> prepare_softmax(const Context& context, const Shape& shape, Index axis = -1) {
-  return PreparedOp<T>({context, detail::softmax_along(axis, false), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<T>>(
+      detail::PreparedCall<>{context, detail::softmax_along(axis, false), detail::data_type_of<T>(), {shape}});
 }
 
 /// The logarithm of the softmax, computed without underflow.
@@ -187,7 +176,8 @@ void log_softmax_into(const Context& context, const AnyMutableView& output, cons
 }
 template <class T = float>
 PreparedOp<T> prepare_log_softmax(const Context& context, const Shape& shape, Index axis = -1) {
-  return PreparedOp<T>({context, detail::softmax_along(axis, true), detail::data_type_of<T>(), {shape}});
+  return detail::make<PreparedOp<T>>(
+      detail::PreparedCall<>{context, detail::softmax_along(axis, true), detail::data_type_of<T>(), {shape}});
 }
 
 }  // namespace tenon

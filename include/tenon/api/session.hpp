@@ -12,20 +12,22 @@ namespace tenon {
 /// cancelled, leaves the state as it was.
 class Session {
  public:
+  /// With the model's initial state.
   TENON_LAZY explicit Session(const Network& network) : network_(network), state_(network.initial_state()) {}
   // No move operations, so that no session is ever without its state.
   Session(const Session&) = default;
   Session& operator=(const Session&) = default;
 
+  /// The one that it runs.
   const Network& network() const { return network_; }
 
   /// Goes back to the state before the first run.
   TENON_LAZY void reset() { state_ = network_.initial_state(); }
 
-  // These are as for a Network.
+  /// As Network::run(), and it moves the state on.
   template <class T = float, class X, std::enable_if_t<std::is_convertible_v<const X&, AnyView>, int> = 0>
   Tensor<T> run(const X& input) {
-    return Tensor<T>(network_.run_single(input, detail::data_type_of<T>(), {nullptr, &state_}));
+    return detail::make<Tensor<T>>(network_.run_single(input, detail::data_type_of<T>(), {nullptr, &state_}));
   }
   TENON_LAZY Outputs run(std::initializer_list<Input> inputs, const std::optional<CancelToken>& token = {}) {
     return network_.run(inputs.begin(), inputs.size(), Network::control(token, &state_));
@@ -35,11 +37,13 @@ class Session {
   }
   template <class T = float, class U>
   DeviceTensor<T> run(const DeviceTensor<U>& input) {
-    return DeviceTensor<T>(network_.run_single(DeviceInput(input), detail::data_type_of<T>(), {nullptr, &state_}));
+    return detail::make<DeviceTensor<T>>(
+        network_.run_single(DeviceInput(input), detail::data_type_of<T>(), {nullptr, &state_}));
   }
   TENON_LAZY DeviceOutputs run(const std::vector<DeviceInput>& inputs, const std::optional<CancelToken>& token = {}) {
     return network_.run_on_device(inputs, Network::control(token, &state_));
   }
+  /// As Network::run_into(), and it moves the state on.
   TENON_LAZY void run_into(std::initializer_list<AnyMutableView> outputs, std::initializer_list<Input> inputs,
                            const std::optional<CancelToken>& token = {}) {
     network_.run_into(outputs.begin(), outputs.size(), inputs.begin(), inputs.size(), Network::control(token, &state_));

@@ -6,9 +6,9 @@
 namespace tenon::detail {
 
 TENON_LAZY Accelerator& accelerator_for_sharing(const Context& context) {
-  if (!context.backend().accelerator)
+  if (!backend_of(context).accelerator)
     fail("the device ", context.device(), " has no buffers to share: make the context with tenon::context_on");
-  return *context.backend().accelerator;
+  return *backend_of(context).accelerator;
 }
 
 /// A dense tensor, `offset` bytes into the application's buffer.

@@ -15,8 +15,9 @@ static_assert(TENON_MAX_RANK >= 8, "Tenon's own operations need 8 axes");
 //
 // A compiler instantiates every template that an inline function mentions, whether or not anything calls the function.
 // A template's body waits until it is used. One plain caller instantiates all that lies below it, so only leaves, which
-// call nothing lazy, may be plain. A lazy class is named as `Plan<>`. The parameter is no type, so that
-// `load_npy<float>` can mean only the typed overload.
+// call nothing lazy, may be plain. A lazy function that returns `auto` is instantiated wherever it is called, even from
+// lazy code. A lazy class is named as `Plan<>`. The parameter is no type, so that `load_npy<float>` can mean only the
+// typed overload.
 #define TENON_LAZY template <int = 0>
 
 // The few functions behind which all heavy code lies are declared with TENON_API, and defined in an .ipp file with

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include <random>
+#include <chrono>
 #include <string>
 
 #include "tenon/base/error.hpp"
@@ -92,8 +92,12 @@ TENON_LAZY class DraftFile {
   }
 
  private:
-  /// Not made from the target's, which may already be as long as a name can be.
-  std::string temporary_name() const { return text(folder_of(target_), ".tenon-", std::random_device()(), ".tmp"); }
+  /// Not made from the target's, which may already be as long as a name can be. The time and this draft's address set
+  /// it apart, since <random> would cost every program a hundredth of its compile time.
+  std::string temporary_name() const {
+    const std::string seed = text(std::chrono::system_clock::now().time_since_epoch().count(), this, name_);
+    return text(folder_of(target_), ".tenon-", std::hash<std::string>()(seed), ".tmp");
+  }
 
   bool took_place(bool has_moved) {
     if (has_moved) name_.clear();

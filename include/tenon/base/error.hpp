@@ -4,9 +4,8 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <locale>
 #include <new>
-#include <sstream>
+#include <sstream>  // which has std::locale too, without the cost of all of <locale>
 #include <stdexcept>
 #include <string>
 #include <string_view>

@@ -9,6 +9,28 @@
 
 namespace tenon::detail {
 
+/// A reference to any operation that the CPU can prepare, so that what follows is compiled once and not for each.
+class CpuOp {
+ public:
+  template <class Op>
+  CpuOp(const Op& op) : op_(&op), prepare_(prepare_as_its_own<Op>) {}
+
+  KernelPtr prepare(const Cpu& cpu, const Signature& signature) const { return prepare_(cpu, op_, signature); }
+
+ private:
+  template <class Op>
+  static KernelPtr prepare_as_its_own(const Cpu& cpu, const void* op, const Signature& signature) {
+    if constexpr (std::is_same_v<Op, CopyOp>) {  // these seldom convert, so a program need not hold the loops for that
+      return make_kernel<CpuCopy<>>(cpu, *static_cast<const Op*>(op), signature);
+    } else {
+      return prepare_cpu(cpu, *static_cast<const Op*>(op), signature);
+    }
+  }
+
+  const void* op_;
+  KernelPtr (*prepare_)(const Cpu&, const void*, const Signature&);
+};
+
 /// Its operands' storages are slots: its own inputs and output, its scratch, and two constants.
 TENON_LAZY class Pipeline final : public Kernel {
  public:
@@ -31,8 +53,7 @@ TENON_LAZY class Pipeline final : public Kernel {
     return {scratch_slot, desc};
   }
 
-  template <class Op>
-  void add(const Op& op, const PerInput<Operand>& inputs, const Operand& output) {
+  TENON_NOINLINE void add(CpuOp op, const PerInput<Operand>& inputs, const Operand& output) {
     if (!is_present(output.desc)) return;
     Signature signature{{}, output.desc};
     signature.whole_output = signature_.whole_output;
@@ -45,11 +66,7 @@ TENON_LAZY class Pipeline final : public Kernel {
       if (inputs[i].storage < fixed_inputs) signature.constants[i] = signature_.constants[inputs[i].storage];
       stage.inputs[i] = inputs[i] ? inputs[i].storage : zero_slot;
     }
-    if constexpr (std::is_same_v<Op, CopyOp>) {  // these seldom convert, so a program need not hold the loops for that
-      stage.kernel = make_kernel<CpuCopy<>>(cpu_, op, signature);
-    } else {
-      stage.kernel = prepare_cpu(cpu_, op, signature);
-    }
+    stage.kernel = op.prepare(cpu_, signature);
     stage_bytes_ = std::max(stage_bytes_, stage.kernel->scratch_bytes());
     stages_.push_back(std::move(stage));
   }
@@ -129,8 +146,7 @@ struct Staging {
 };
 
 /// Prepares `op` between copies to and from the wanted arrangements.
-template <class Op>
-KernelPtr prepare_staged(const Cpu& cpu, const Op& op, const Signature& signature, const Staging& staging) {
+TENON_SETUP KernelPtr prepare_staged(const Cpu& cpu, CpuOp op, const Signature& signature, const Staging& staging) {
   auto pipeline = std::make_unique<Pipeline<>>(cpu, signature);
   auto inputs = pipeline->inputs();
   for (std::size_t i = 0; i < fixed_inputs; ++i)
@@ -155,10 +171,11 @@ TENON_LAZY bool has_half_tensors(const Cpu& cpu, const Signature& signature) {
 
 /// Prepares `op` with its output, and the inputs whose bits are set in `which`, converted to `type`. What an input
 /// repeats is converted once. Null if they all have that type.
-template <class Op>
-KernelPtr prepare_as(DataType type, const Cpu& cpu, const Op& op, const Signature& signature, unsigned which = ~0U) {
+TENON_SETUP KernelPtr prepare_as(DataType type, const Cpu& cpu, CpuOp op, const Signature& signature,
+                                 unsigned which = ~0U) {
   const auto converted = [&](const TensorDesc& desc) { return dense(type, desc.shape, memory_order(desc)); };
   auto pipeline = std::make_unique<Pipeline<>>(cpu, signature);
+  constexpr StagingCopyOp conversion{{Fraction::round}};
   auto inputs = pipeline->inputs();
   const bool converts_output = signature.output.type != type;
   bool converts = converts_output;
@@ -168,28 +185,25 @@ KernelPtr prepare_as(DataType type, const Cpu& cpu, const Op& op, const Signatur
     TensorDesc distinct = given;
     for (int axis = 0; axis < given.rank(); ++axis)
       if (given.strides[axis] == 0) distinct.shape[axis] = 1;
-    inputs[i] = pipeline->copy_of(inputs[i].viewed_as(distinct), converted(distinct));
-    inputs[i].desc = broadcast_to(inputs[i].desc, given.shape);
+    const Operand copy = pipeline->temporary(converted(distinct));
+    pipeline->add(conversion, {inputs[i].viewed_as(distinct)}, copy);
+    inputs[i] = copy.viewed_as(broadcast_to(copy.desc, given.shape));
     converts = true;
   }
   if (!converts) return nullptr;
   const Operand output = converts_output ? pipeline->temporary(converted(signature.output)) : pipeline->output();
   pipeline->add(op, inputs, output);
-  if (converts_output) pipeline->add(CopyOp{}, {output}, pipeline->output());
+  if (converts_output) pipeline->add(conversion, {output}, pipeline->output());
   return pipeline;
 }
 
-/// For types without kernels of their own. Float holds half and 8-bit values exactly, so those borrow
+/// For types without kernels of their own. Float holds values of up to 16 bits exactly, so those borrow
 /// its kernels. The rest need the range of the plain loops.
 template <class Op>
 KernelPtr prepare_other_type(const Cpu& cpu, const Op& op, const Signature& signature) {
   const DataType type = signature.output.type;
   if (element_size(type) > 2 || (has_integer_form<Op> && !is_floating(type))) return prepare_reference(op, signature);
-  const auto as_float = [](const TensorDesc& desc) { return dense(DataType::float32, desc.shape, memory_order(desc)); };
-  Staging staging{{}, as_float(signature.output)};
-  for (std::size_t i = 0; i < fixed_inputs; ++i)
-    if (is_present(signature.inputs[i])) staging.inputs[i] = as_float(signature.inputs[i]);
-  return prepare_staged(cpu, op, signature, staging);
+  return prepare_as(DataType::float32, cpu, op, signature);
 }
 
 }  // namespace tenon::detail

@@ -16,7 +16,7 @@ TENON_LAZY class SquareTrial {
     const Signature signature{{square, multiplies ? square : TensorDesc()}, square, {}, /*runs_once=*/true};
     bound_.kernel = multiplies
                         ? accelerator.prepare(describe_gemm({}, square, square, {}).op, signature)
-                        : accelerator.prepare(describe_unary(Activation::relu().function(), square).op, signature);
+                        : accelerator.prepare(describe_unary(function_of(Activation::relu()), square).op, signature);
     for (Region* region : {bound_.inputs.begin(), &bound_.output})
       *region = {accelerator.allocate(square.dense_bytes()), 0, square.dense_bytes()};
     bound_.inputs[1] = bound_.inputs[0];

@@ -18,7 +18,9 @@ template KernelPtr prepare(const Device&, const ConvTransposeOp&, const Signatur
 template KernelPtr prepare(const Device&, const AttentionOp&, const Signature&);
 template KernelPtr prepare(const Device&, const RecurrentOp&, const Signature&);
 template KernelPtr prepare(const Device&, const QuantizedLstmOp&, const Signature&);
-template void multiply_small<float>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);
-template void multiply_small<double>(const Device&, const GemmOptions&, const RawView&, const RawView&, const RawView&);
+template void multiply_small(const Device&, const GemmOptions&, const SmallMatrix<const float>&,
+                             const SmallMatrix<const float>&, const SmallMatrix<float>&);
+template void multiply_small(const Device&, const GemmOptions&, const SmallMatrix<const double>&,
+                             const SmallMatrix<const double>&, const SmallMatrix<double>&);
 
 }  // namespace tenon::detail

@@ -8,14 +8,15 @@
 
 namespace tenon {
 
+/// What a Context opens, and how it works there.
 struct ContextOptions {
-  std::string device = "cpu";
+  std::string device = "cpu";  ///< cpu, reference, opencl, vulkan, gpu or auto; or one GPU of several, as in "vulkan:1"
   /// 0 means the fast cores that this process may use.
   int threads = 0;
   /// Caps the instruction set: scalar, sse2, avx2, avx-vnni, avx512, vnni, neon, dotprod or i8mm. If empty,
   /// TENON_ISA does.
   std::string isa = {};
-  Precision precision = Precision::fp32;
+  Precision precision = Precision::fp32;  ///< of networks and products
 
   // These are for the CPU.
 
@@ -43,9 +44,10 @@ struct ContextOptions {
   void (*vulkan_entry)() = nullptr;
 };
 
+/// An entry of list_devices().
 struct DeviceInfo {
-  std::string name;  ///< as Context takes it
-  bool available = false;
+  std::string name;         ///< as Context takes it
+  bool available = false;   ///< whether a Context can open it
   std::string kind;         ///< cpu or, for a GPU, discrete, integrated or software
   std::string description;  ///< what it is, or why it cannot be used
 };

@@ -18,7 +18,7 @@ namespace tenon::detail {
 
 TENON_SETUP gpu::Enumeration enumerate_api(const std::string& api, [[maybe_unused]] const ContextOptions& options) {
 #if TENON_HAS_OPENCL
-  if (api == "opencl") return gpu::opencl::enumerate();
+  if (api == "opencl") return gpu::opencl::enumerate(gpu::opencl::devices_of<>);
 #endif
 #if TENON_HAS_VULKAN
   if (api == "vulkan") return gpu::vulkan::enumerate(options.vulkan_entry);

@@ -15,6 +15,7 @@ enum class Precision {
   any16,
 };
 
+/// As in "fp16".
 inline const char* name_of(Precision precision) {
   constexpr const char* names[] = {"fp32", "fp16", "bf16", "any16"};
   return names[static_cast<int>(precision)];

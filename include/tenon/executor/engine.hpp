@@ -30,7 +30,7 @@ void bind_inputs(const std::vector<TensorInfo>& ports, const Input* inputs, std:
     const std::size_t port = name.empty() ? next_unnamed() : find_port("input", ports, name);
     if (port >= ports.size()) fail("the model takes ", counted(ports.size(), "input"), ", but was given ", count);
     if (!name.empty() && is_named(port, i)) fail("input '", name, "' was given twice");
-    check_input(ports[port], inputs[i].view.raw().desc);
+    check_input(ports[port], raw_of(inputs[i].view).desc);
     bind(port, i);
   }
   if (const std::size_t port = next_unnamed(); port < ports.size())
@@ -49,7 +49,7 @@ TENON_LAZY class Engine {
       std::vector<RawView>& bound = request().inputs;
       bound.resize(engine.graph_.inputs.size());
       bind_inputs(engine.graph_.inputs, inputs, count,
-                  [&](std::size_t port, std::size_t i) { bound[port] = inputs[i].view.raw(); });
+                  [&](std::size_t port, std::size_t i) { bound[port] = raw_of(inputs[i].view); });
       for (const DenseStorage& variable : control.state ? *control.state : engine.initial_state_)
         bound.push_back(variable.raw());
       if (describes) given_ = bound;
@@ -147,7 +147,7 @@ TENON_LAZY class Engine {
     outputs.ports_ = output_ports_;
     outputs.tensors_.reserve(graph_.outputs.size());
     for (std::size_t port = 0; port < graph_.outputs.size(); ++port)
-      outputs.tensors_.emplace_back(run.allocate_output(port));
+      outputs.tensors_.push_back(make<AnyTensor>(run.allocate_output(port)));
     run.execute();
     return outputs;
   }

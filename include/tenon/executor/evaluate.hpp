@@ -8,7 +8,13 @@ namespace tenon::detail {
 
 /// prepare() for an Op whose kind is known only at run time. It reaches every kernel.
 TENON_SETUP KernelPtr prepare_any(const Device& device, const AnyOp& any, const Signature& signature) {
-  return any.visit<KernelPtr>([&](const auto& op) { return prepare(device, op, signature); });
+  return any.visit<KernelPtr>([&](const auto& op) -> KernelPtr {
+    if constexpr (std::is_same_v<decltype(op), const WarpOp&>) {
+      return nullptr;  // no layer is one
+    } else {
+      return prepare(device, op, signature);
+    }
+  });
 }
 
 /// For a Builder, which must not outlive the device.

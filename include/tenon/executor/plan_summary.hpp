@@ -13,20 +13,24 @@ struct PlanSummary {
     std::vector<std::string> operations;  ///< the type of each layer
     std::string last_layer;               ///< whose result it writes
     std::string output_name;              ///< of that result in the file, as LoadOptions::outputs takes it
-    std::string device, algorithm;
-    Shape input_shape, output_shape;  ///< as the kernel sees them: an image is NCHW, whatever its order in memory
-    Index macs = 0, parameters = 0;
-    Index bytes = 0;  ///< of its inputs, parameters and output together
+    std::string device;                   ///< where it runs, as in "cpu" or "vulkan:0"
+    std::string algorithm;                ///< how it computes, in a few words
+    Shape input_shape;                    ///< as the kernel sees it: an image is NCHW, whatever its order in memory
+    Shape output_shape;                   ///< likewise
+    Index macs = 0;                       ///< multiply-adds
+    Index parameters = 0;                 ///< elements of its constant inputs
+    Index bytes = 0;                      ///< of its inputs, parameters and output together
   };
 
   /// With their actual shapes. Here and in the steps, an extent that a run may change is TensorInfo::open.
-  std::vector<TensorInfo> inputs, outputs;
-  std::vector<Step> steps;
-  Index arena_bytes = 0;       ///< the working memory of one run
-  Index weight_bytes = 0;      ///< in the CPU's memory, where packed weights lie beside the plain ones
-  std::string choice = {};     ///< for "auto": where it runs, and why
-  std::string precision = {};  ///< a sentence on its arithmetic, unless that is plain float
-  Index table_bytes = 0;       ///< what else its kernels keep, such as the taps of a resize
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;  ///< likewise
+  std::vector<Step> steps;          ///< in the order in which they run
+  Index arena_bytes = 0;            ///< the working memory of one run
+  Index weight_bytes = 0;           ///< in the CPU's memory, where packed weights lie beside the plain ones
+  std::string choice = {};          ///< for "auto": where it runs, and why
+  std::string precision = {};       ///< a sentence on its arithmetic, unless that is plain float
+  Index table_bytes = 0;            ///< what else its kernels keep, such as the taps of a resize
   /// Whether some of its shapes or branches follow from data. The figures are then those of one run, which allocates.
   bool depends_on_data = false;
   std::string caveat = {};  ///< a sentence on what it had to guess or leave out, if anything

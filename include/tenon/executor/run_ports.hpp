@@ -11,12 +11,14 @@ namespace tenon {
 /// One input of a run: a tensor or view, or `{"name", tensor}`. Those with no name go in the model's order.
 /// It refers to a named tensor, and keeps a temporary one alive.
 struct Input {
+  /// By its position.
   template <class X, std::enable_if_t<std::is_convertible_v<X, AnyView>, int> = 0>
   Input(X&& tensor) : view(std::forward<X>(tensor)) {}  // NOLINT(bugprone-forwarding-reference-overload)
+  /// By its name.
   Input(std::string input_name, const AnyView& tensor) : name(std::move(input_name)), view(tensor) {}
 
-  std::string name;
-  AnyView view;
+  std::string name;  ///< empty for one that goes by its position
+  AnyView view;      ///< its elements
 };
 
 /// Stops runs from another thread. It is a shared handle: give it to any number of runs, and keep a copy.
@@ -29,18 +31,20 @@ class CancelToken {
 
   /// Each run that has this token throws an Error before its next step, and so does each later one.
   void cancel() const { cancelled_->store(true, std::memory_order_relaxed); }
+  /// Whether cancel() has been called.
   bool is_cancelled() const { return cancelled_->load(std::memory_order_relaxed); }
 
  private:
   std::shared_ptr<std::atomic<bool>> cancelled_ = std::make_shared<std::atomic<bool>>(false);
 };
 
+/// What a row of a profile is.
+enum class EventKind { step, upload, download };
+
 namespace detail {
 
 template <int>
 class Engine;
-
-enum class EventKind { step, upload, download };
 
 /// One part of a run that is being profiled.
 struct TimedEvent {
@@ -76,12 +80,18 @@ TENON_LAZY std::size_t find_port(const char* kind, const std::vector<TensorInfo>
 /// The results of a run, by position in the model's order or by name.
 class Outputs {
  public:
+  /// How many there are.
   std::size_t size() const { return tensors_.size(); }
+  /// The first, for range-for.
   auto begin() { return tensors_.begin(); }
+  /// Past the last.
   auto end() { return tensors_.end(); }
+  /// The first, read-only.
   auto begin() const { return tensors_.begin(); }
+  /// Past the last, read-only.
   auto end() const { return tensors_.end(); }
 
+  /// The one at a position, or of a name. Temporary Outputs give it up.
   template <class Key>
   AnyTensor& operator[](const Key& key) & {
     return tensors_[position_of(key)];

@@ -1,8 +1,8 @@
 // MediaPipe's .task bundles: ZIP archives of TFLite models, and sometimes of further bundles.
 #pragma once
 
+#include "tenon/base/zip.hpp"
 #include "tenon/formats/load_options.hpp"
-#include "tenon/formats/metadata/zip.hpp"
 #include "tenon/formats/refusals.hpp"
 
 namespace tenon::detail {
@@ -55,7 +55,8 @@ TENON_LAZY class Bundle {
   void list(std::string_view bytes, const std::string& prefix, Index depth) {
     allowance_.check_nesting(depth);
     const auto zip = std::make_shared<const AppendedZip<>>(bytes);
-    for (const std::string_view name : zip->names()) {
+    for (const AppendedZip<>::Entry& entry : zip->entries()) {
+      const std::string_view name = entry.name;
       allowance_.check_layers(++entries_);
       const std::string full_name = prefix + std::string(name);
       if (ends_with(name, ".tflite")) models_.push_back({zip, std::string(name), full_name});

@@ -8,6 +8,7 @@
 
 namespace tenon {
 
+/// The settings of load_model().
 struct LoadOptions {
   /// Tensors or layers, by their names in the file, to give in place of the model's own outputs. Layers that these do
   /// not need are left out, even those that Tenon lacks.
@@ -16,7 +17,7 @@ struct LoadOptions {
   std::string weights = {};
   /// Gives a Darknet cfg made-up weights, to inspect or time it.
   bool random_weights = false;
-  ModelLimits limits = {};
+  ModelLimits limits = {};  ///< what the file may ask for
   /// Tensors or layers to start from, by their names in the file. They become the first inputs, and the layers and
   /// inputs that only they needed are left out.
   std::vector<std::string> inputs = {};

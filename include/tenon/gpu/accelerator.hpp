@@ -12,10 +12,14 @@ namespace tenon {
 
 /// What a context has asked of its GPU so far.
 struct GpuActivity {
-  Index kernels_compiled = 0, kernels_from_cache = 0, layers_tuned = 0;
-  Index uploads = 0, downloads = 0;  ///< of tensors, not counting weights
-  Index recordings = 0, submissions = 0;
-  Index dispatches = 0;  ///< the launches of kernels in all submissions
+  Index kernels_compiled = 0;    ///< by the driver, from their source
+  Index kernels_from_cache = 0;  ///< loaded from the disk's cache instead
+  Index layers_tuned = 0;        ///< whose variants were timed
+  Index uploads = 0;             ///< of tensors, not counting weights
+  Index downloads = 0;           ///< of tensors
+  Index recordings = 0;          ///< lists of kernels that were bound to their memory
+  Index submissions = 0;         ///< of those lists, several of which may reach the driver together
+  Index dispatches = 0;          ///< the launches of kernels in all submissions
 };
 
 namespace detail {
@@ -128,7 +132,7 @@ class Accelerator : public Stream {
   virtual std::string why_not(const AnyOp& op, const Signature& signature) const = 0;
   virtual DeviceKernelPtr prepare(const AnyOp& op, const Signature& signature) = 0;
   /// The one input is the frame's planes, one after the other, and the output has the axes of ImageAxis.
-  virtual DeviceKernelPtr prepare_frame(const FrameOp& op, const std::array<Index, 2>& row_bytes,
+  virtual DeviceKernelPtr prepare_frame(const FrameOp& op, const std::array<Index, 3>& row_bytes,
                                         const Signature& signature) = 0;
   virtual RecordingPtr record(const std::vector<BoundKernel>& kernels) = 0;
   /// Runs them, as a stream of their own, and gives the seconds that each took by the device's clock.

@@ -67,7 +67,7 @@ TENON_LAZY class GpuAccelerator final : public Accelerator {
     });
   }
 
-  DeviceKernelPtr prepare_frame(const FrameOp& op, const std::array<Index, 2>& row_bytes,
+  DeviceKernelPtr prepare_frame(const FrameOp& op, const std::array<Index, 3>& row_bytes,
                                 const Signature& signature) override {
     return prepare_with(signature, [&](Task& task) { lower(task, op, row_bytes); });
   }

@@ -10,7 +10,7 @@ TENON_SETUP bool is_real(DataType type) { return type == DataType::float32 || ty
 
 TENON_SETUP std::string why_no_elementwise(const ElementwiseOp& op, const Signature& signature) {
   if (op.unary.kind == Unary::rational_sigmoid) return "a GPU cannot round as a dynamically quantised model needs";
-  if (is_real(signature.output.type)) return "";
+  if (is_real(signature.inputs[0].type)) return "";
   const bool has_real_operand = is_present(signature.inputs[1]) && is_real(signature.inputs[1].type);
   if (has_real_operand || !has_integer_kernel(op.unary))
     return text("a GPU has no exact ", has_real_operand ? name_of(op.binary) : name_of(op.unary.kind), " of ",
@@ -44,7 +44,7 @@ TENON_SETUP std::string why_not(const AnyOp& op, const Signature& signature) {
     return text("a GPU has no ", op.is<GemmOp>() ? "matrix product" : "top-k", " of ", first.type);
   if (op.is<TopKOp>() && first.shape[1] > longest_top_k)
     return text("a GPU takes the top k of at most ", longest_top_k, " values");
-  if ((op.is<PoolOp>() || op.is<ResizeOp>()) && !is_real(first.type) && element_size(first.type) > 2)
+  if ((op.is<PoolOp>() || op.is<ResizeOp>() || op.is<WarpOp>()) && !is_real(first.type) && element_size(first.type) > 2)
     return text("a GPU pools and resizes in float, which does not hold every ", first.type);
   return "";
 }

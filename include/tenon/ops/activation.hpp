@@ -123,11 +123,17 @@ class Activation {
  public:
   Activation() = default;
 
+  /// max(x, 0)
   static Activation relu() { return clamp(0, detail::UnaryFunction::no_limit); }
+  /// clamp(0, 6)
   static Activation relu6() { return clamp(0, 6); }
+  /// x, brought between two numbers.
   static Activation clamp(double low, double high) { return {Unary::clamp, low, high}; }
+  /// x, or below zero slope * x.
   static Activation leaky_relu(double slope = 0.01) { return {Unary::leaky_relu, slope}; }
+  /// x, or below zero alpha * (exp(x) - 1).
   static Activation elu(double alpha = 1) { return {Unary::elu, alpha}; }
+  /// 1 / (1 + exp(-x))
   static Activation sigmoid() { return {Unary::sigmoid}; }
   /// clamp(slope * x + offset, 0, 1)
   static Activation hard_sigmoid(double slope = 1.0 / 6, double offset = 0.5) {
@@ -135,17 +141,22 @@ class Activation {
   }
   /// x * sigmoid(x), also called SiLU.
   static Activation swish() { return {Unary::swish}; }
+  /// x * hard_sigmoid(x)
   static Activation hard_swish() { return {Unary::hard_swish}; }
+  /// The hyperbolic tangent.
   static Activation tanh() { return {Unary::tanh}; }
+  /// x * (1 + erf(x / sqrt(2))) / 2
   static Activation gelu() { return {Unary::gelu}; }
+  /// x * tanh(softplus(x))
   static Activation mish() { return {Unary::mish}; }
+  /// log(1 + exp(x))
   static Activation softplus() { return {Unary::softplus}; }
 
-  /// For the library's own use.
-  const detail::UnaryFunction& function() const { return function_; }
-
  private:
+  friend struct detail::Access;
   using Unary = detail::Unary;
+
+  const detail::UnaryFunction& function() const { return function_; }
 
   Activation(Unary kind, double alpha = 0, double beta = 0) : function_{kind, alpha, beta} {}
 

@@ -1,4 +1,4 @@
-// The closed set of operations that a network's steps are made of.
+// The closed set of operations that a network's steps are made of, and that a GPU is asked for.
 #pragma once
 
 #include <any>
@@ -21,6 +21,7 @@
 #include "tenon/ops/scatter.hpp"
 #include "tenon/ops/softmax.hpp"
 #include "tenon/ops/top_k.hpp"
+#include "tenon/ops/warp.hpp"
 
 namespace tenon::detail {
 
@@ -32,9 +33,16 @@ class OneOf {
   OneOf() = default;
   template <class Op, std::enable_if_t<(std::is_same_v<Op, Ops> || ...), int> = 0>
   OneOf(Op op) : op_(std::move(op)), tag_(tag_of<Op>()) {}
-  /// Only the CPU tells a product of floats from any other.
+  // Only the CPU tells these from the Ops that they derive from.
   template <class T>
   OneOf(const GemmOf<T>& op) : OneOf(GemmOp(op)) {}
+  template <class T, class Out>
+  OneOf(const ElementwiseOf<T, Out>& op) : OneOf(ElementwiseOp(op)) {}
+  template <class T>
+  OneOf(const ResizeOf<T>& op) : OneOf(ResizeOp(op)) {}
+  template <class T>
+  OneOf(const WarpOf<T>& op) : OneOf(WarpOp(op)) {}
+  OneOf(const CastOp& op) : OneOf(CopyOp(op)) {}
 
   template <class Op>
   bool is() const {
@@ -74,7 +82,7 @@ class OneOf {
 using AnyOp =
     OneOf<CopyOp, ElementwiseOp, GemmOp, ConvOp, ConvTransposeOp, PoolOp, ResizeOp, ReduceOp, SoftmaxOp, NormalizeOp,
           AttentionOp, ChainOp, GatherOp, ScatterOp, TopKOp, HostLoopOp, RecurrentOp, QuantizedLstmOp, QuantizeOp,
-          QuantizeRowsOp, QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp>;
+          QuantizeRowsOp, QuantizedConvOp, QuantizedBinaryOp, QuantizedPoolOp, QuantizedResizeOp, WarpOp>;
 
 /// Whether it reads or writes 8-bit quantised values as such.
 template <class Op>

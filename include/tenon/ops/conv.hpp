@@ -7,12 +7,13 @@
 
 namespace tenon {
 
+/// The settings of conv2d().
 struct ConvOptions {
-  Size2 stride = 1;
-  Padding padding = {};
-  Size2 dilation = 1;
-  Index groups = 1;  ///< the number of input channels makes it depthwise
-  Activation activation = {};
+  Size2 stride = 1;              ///< from one window to the next
+  Padding padding = {};          ///< of zeros
+  Size2 dilation = 1;            ///< from one tap to the next
+  Index groups = 1;              ///< the number of input channels makes it depthwise
+  Activation activation = {};    ///< applied to each result
   Layout layout = Layout::nchw;  ///< of the input and output; the weights keep their order
 };
 
@@ -73,7 +74,7 @@ TENON_LAZY Call<ConvOp> describe_conv(const ConvOptions& options, const TensorDe
   const Index channels = check_channels(image, weights, bias);
   Window window({w.shape[2], w.shape[3]}, options.stride, options.dilation, options.padding);
   const Size2 size = window.fit(image, options.padding.mode);
-  return {{window, options.activation.function()},
+  return {{window, function_of(options.activation)},
           {image, weights, bias},
           image_result(image, channels, size, options.layout)};
 }

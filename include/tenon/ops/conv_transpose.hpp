@@ -48,7 +48,7 @@ TENON_LAZY Call<ConvTransposeOp> describe_conv_transpose(const ConvTransposeOpti
     return unpadded - axis.before - axis.after;
   };
   const Size2 size(fit(window.rows, &Size2::height), fit(window.columns, &Size2::width));
-  return {{window, options.activation.function()},
+  return {{window, function_of(options.activation)},
           {image, weights, bias},
           image_result(image, channels, size, options.layout)};
 }

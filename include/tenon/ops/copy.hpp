@@ -12,6 +12,10 @@ struct CopyOp {
   Fraction fraction = Fraction::truncate;
 };
 
+/// A CopyOp that a program asks for by itself. On the CPU it brings vector loops for every pair of types, most of which
+/// no network needs.
+struct CastOp : CopyOp {};
+
 TENON_LAZY Call<CopyOp> describe_cast(const TensorDesc& x, DataType type) { return {{}, {x}, {type, x.shape}}; }
 
 TENON_LAZY class PlainCopy final : public Kernel {
@@ -30,6 +34,9 @@ TENON_LAZY class PlainCopy final : public Kernel {
 };
 
 TENON_LAZY KernelPtr prepare_reference(const CopyOp& op, const Signature& signature) {
+  return make_kernel<PlainCopy<>>(op, signature);
+}
+TENON_LAZY KernelPtr prepare_reference(const CastOp& op, const Signature& signature) {
   return make_kernel<PlainCopy<>>(op, signature);
 }
 

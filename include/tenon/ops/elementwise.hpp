@@ -22,12 +22,15 @@ enum class Binary {
   equal,
   masked,
   fmod,
-  floor_mod
+  floor_mod,
+  less_equal,
+  not_equal
 };
 
 TENON_LAZY const char* name_of(Binary kind) {
-  constexpr const char* names[] = {"none",  "add",   "subtract", "multiply", "divide", "minimum", "maximum",
-                                   "power", "prelu", "less",     "equal",    "masked", "fmod",    "floor_mod"};
+  constexpr const char* names[] = {"none",    "add",       "subtract",   "multiply", "divide", "minimum",
+                                   "maximum", "power",     "prelu",      "less",     "equal",  "masked",
+                                   "fmod",    "floor_mod", "less_equal", "not_equal"};
   return names[static_cast<int>(kind)];
 }
 
@@ -35,6 +38,13 @@ TENON_LAZY const char* name_of(Binary kind) {
 constexpr bool has_half_kernel(Binary kind) {
   return kind <= Binary::multiply || kind == Binary::minimum || kind == Binary::maximum || kind == Binary::prelu;
 }
+
+constexpr bool compares(Binary kind) {
+  return kind == Binary::less || kind == Binary::equal || kind >= Binary::less_equal;
+}
+
+/// What a comparison gives, and what a model's booleans are: 1 or 0.
+using Mask = std::uint8_t;
 
 constexpr bool commutes(Binary kind) { return kind == Binary::add || kind == Binary::multiply; }
 
@@ -50,12 +60,22 @@ inline constexpr bool has_integer_form<ElementwiseOp> = true;
 
 TENON_LAZY bool works_in_place(const ElementwiseOp&, std::size_t) { return true; }
 
+/// An ElementwiseOp whose types are known at compile time, so that a program holds only their kernels. Out is T or, for
+/// a comparison, Mask.
+template <class T, class Out = T>
+struct ElementwiseOf : ElementwiseOp {};
+
+template <class T, class Out>
+bool works_in_place(const ElementwiseOf<T, Out>&, std::size_t) {
+  return true;
+}
+
 TENON_LAZY Call<ElementwiseOp> describe_unary(const UnaryFunction& function, const TensorDesc& x) {
   return {{Binary::none, function}, {x}, {x.type, x.shape}};
 }
 
 TENON_LAZY Call<ElementwiseOp> describe_binary(Binary kind, const TensorDesc& a, const TensorDesc& b) {
-  if (kind != Binary::power) expect_same_type(name_of(kind), a, b);
+  if (kind != Binary::power) expect_same_type(compares(kind) ? "a comparison" : name_of(kind), a, b);
   const Shape shape = broadcast_shapes(a.shape, b.shape);
   return {{kind, {}}, {broadcast_to(a, shape), broadcast_to(b, shape)}, {a.type, shape}};
 }
@@ -96,6 +116,8 @@ Wide combine(Binary kind, Wide a, Wide b) {
     case Binary::prelu: return a < 0 ? times(a, b) : a;
     case Binary::less: return a < b ? 1 : 0;
     case Binary::equal: return a == b ? 1 : 0;
+    case Binary::less_equal: return a <= b ? 1 : 0;
+    case Binary::not_equal: return a != b ? 1 : 0;
     case Binary::masked: return b == 0 ? 0 : a;
     case Binary::fmod: return truncated_remainder(a, b);
     case Binary::floor_mod: return floored_remainder(a, b);
@@ -112,6 +134,11 @@ void reference(const ElementwiseOp& op, const WideTensors<Wide>& tensors) {
     const Wide result = combine(op.binary, a[i], b[i]);
     tensors.output.data()[i] = op.unary(addend.size() > 0 ? plus(result, addend.data()[i]) : result);
   }
+}
+
+template <class T, class Out>
+KernelPtr prepare_reference(const ElementwiseOf<T, Out>& op, const Signature& signature) {
+  return prepare_reference<ElementwiseOp>(op, signature);
 }
 
 }  // namespace tenon::detail

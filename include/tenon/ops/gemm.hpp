@@ -8,10 +8,10 @@ namespace tenon {
 
 /// For c = alpha * a * b + beta * c.
 struct GemmOptions {
-  double alpha = 1;
-  double beta = 0;  ///< when 0, c is not read, so it may hold anything
-  bool transpose_a = false;
-  bool transpose_b = false;
+  double alpha = 1;          ///< scales the product
+  double beta = 0;           ///< when 0, c is not read, so it may hold anything
+  bool transpose_a = false;  ///< swaps the last two axes of a first
+  bool transpose_b = false;  ///< swaps the last two axes of b first
 };
 
 namespace detail {

@@ -10,14 +10,15 @@
 
 namespace tenon {
 
+/// The settings of max_pool() and average_pool().
 struct PoolOptions {
-  Size2 kernel = 2;
+  Size2 kernel = 2;                            ///< the size of a window
   std::optional<Size2> stride = std::nullopt;  ///< by default the kernel's size
-  Padding padding = 0;
-  Size2 dilation = 1;
-  bool ceil_mode = false;      ///< keeps a last window that hangs over the edge
-  bool count_padding = false;  ///< an average counts padding as zeros, but never the overhang
-  Layout layout = Layout::nchw;
+  Padding padding = 0;                         ///< around the image
+  Size2 dilation = 1;                          ///< from one tap to the next
+  bool ceil_mode = false;                      ///< keeps a last window that hangs over the edge
+  bool count_padding = false;                  ///< an average counts padding as zeros, but never the overhang
+  Layout layout = Layout::nchw;                ///< of the input and output
 };
 
 namespace detail {

@@ -9,8 +9,8 @@ namespace tenon {
 
 /// An int8 or uint8 quantised value `q` stands for the real number scale * (q - zero_point).
 struct Quantization {
-  float scale = 1;
-  int zero_point = 0;
+  float scale = 1;     ///< from one value to the next
+  int zero_point = 0;  ///< the value that stands for 0
 };
 
 namespace detail {

@@ -11,7 +11,7 @@ namespace tenon {
 
 /// What the quantised values of a convolution or a matrix product stand for.
 struct ProductQuantization {
-  Quantization input = {};
+  Quantization input = {};  ///< of the image, or the left matrix
   /// One for all the weights, or one for each output channel.
   std::vector<Quantization> weights = {{}};
   /// Not used for a result of float or int32.
@@ -64,7 +64,7 @@ TENON_LAZY Call<QuantizedConvOp> describe_quantized_conv(const ConvOptions& opti
   if (is_quantized_type(type)) check_quantization("the result", type, quantization.output);
   if (is_present(bias) && bias.type != DataType::int32)
     fail("the bias must be int32, in units of the input's scale times the weights', not ", bias.type);
-  const UnaryFunction& activation = options.activation.function();
+  const UnaryFunction& activation = function_of(options.activation);
   if (is_quantized_type(type) ? !activation.only_clamps() : !activation.is_identity())
     fail("a quantised ", type, " result cannot have the activation ", name_of(activation.kind),
          ": apply it afterwards");

@@ -18,10 +18,12 @@ struct WideTensors {
 template <class Op>
 inline constexpr bool has_integer_form = false;
 
-template <class Op, class Wide>
-class ReferenceKernel final : public Kernel {
+/// Converts the tensors to dense ones of Wide, and the result back. It is compiled once for all operations.
+template <class Wide>
+class WideningKernel : public Kernel {
  public:
-  ReferenceKernel(Op op, const Signature& signature) : Kernel(signature), op_(std::move(op)), signature_(signature) {}
+  WideningKernel(const Signature& signature, Fraction fraction)
+      : Kernel(signature), signature_(signature), fraction_(fraction) {}
 
   std::string algorithm() const override { return "plain loops"; }
   Index scratch_bytes() const override {
@@ -32,6 +34,8 @@ class ReferenceKernel final : public Kernel {
 
  private:
   static constexpr DataType wide_type = data_type_of<Wide>();
+
+  virtual void compute(const WideTensors<Wide>& tensors) const = 0;
 
   void execute(const Arguments& arguments) const override {
     auto* next = reinterpret_cast<Wide*>(arguments.scratch);
@@ -44,13 +48,25 @@ class ReferenceKernel final : public Kernel {
     }
     const TensorDesc& output = signature_.output;
     wide.output = {next, output.shape};
-    reference(op_, wide);
-    convert_elements(dense(wide_type, output.shape), next, output, arguments.output,
-                     has_integer_form<Op> ? Fraction::truncate : Fraction::round);
+    compute(wide);
+    convert_elements(dense(wide_type, output.shape), next, output, arguments.output, fraction_);
   }
 
-  Op op_;
   Signature signature_;
+  Fraction fraction_;
+};
+
+template <class Op, class Wide>
+class ReferenceKernel final : public WideningKernel<Wide> {
+ public:
+  ReferenceKernel(Op op, const Signature& signature)
+      : WideningKernel<Wide>(signature, has_integer_form<Op> ? Fraction::truncate : Fraction::round),
+        op_(std::move(op)) {}
+
+ private:
+  void compute(const WideTensors<Wide>& tensors) const override { reference(op_, tensors); }
+
+  Op op_;
 };
 
 template <class Op>

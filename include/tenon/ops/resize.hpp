@@ -10,6 +10,7 @@
 
 namespace tenon {
 
+/// How values between pixels are made: from one pixel, from 2 by 2, or from 4 by 4.
 enum class Interpolation { nearest, bilinear, bicubic };
 
 /// Where output pixel x lies in the input. The names are ONNX's.
@@ -24,32 +25,38 @@ enum class Coordinates {
 /// How nearest-neighbour resizing turns that coordinate into a pixel.
 enum class Rounding { half_down, half_up, floor, ceil };
 
+/// The settings of resize().
 struct ResizeOptions {
-  Interpolation interpolation = Interpolation::bilinear;
-  Coordinates coordinates = Coordinates::half_pixel;
-  Rounding rounding = Rounding::half_down;
-  bool antialias = false;            ///< widens the filter when shrinking; not for nearest
+  Interpolation interpolation = Interpolation::bilinear;  ///< how many pixels make an output
+  Coordinates coordinates = Coordinates::half_pixel;      ///< where an output lies in the input
+  Rounding rounding = Rounding::half_down;                ///< only for nearest
+  bool antialias = false;                                 ///< widens the filter when shrinking; not for nearest
   bool exclude_outside = false;      ///< drops taps outside the image, as Pillow does, or repeats the edge
   double cubic_coefficient = -0.75;  ///< Pillow uses -0.5
-  Layout layout = Layout::nchw;
+  Layout layout = Layout::nchw;      ///< of the input and output
 };
 
 /// Resizing by factors. The output size is rounded down, but coordinates follow the factors.
 struct Scale {
+  /// The same both ways.
   explicit Scale(double both) : Scale(both, both) {}
+  /// One for each way.
   explicit Scale(double down, double across) : height(down), width(across) {}
 
-  double height, width;
+  double height;  ///< the factor down the rows
+  double width;   ///< the factor across them
 };
 
 /// The size to resize to, as `{height, width}`, or a Scale.
 struct ResizeTarget {
-  ResizeTarget(detail::AnyInteger height, detail::AnyInteger width) : size(height, width) {}
+  /// To a size.
+  ResizeTarget(AnyInteger height, AnyInteger width) : size(height, width) {}
   ResizeTarget(Size2 output_size) : size(output_size) {}
+  /// By factors.
   ResizeTarget(Scale factors) : scale(factors) {}
 
-  Size2 size = 0;
-  std::optional<Scale> scale;
+  Size2 size = 0;              ///< unless there is a scale
+  std::optional<Scale> scale;  ///< takes the place of the size
 };
 
 namespace detail {
@@ -210,6 +217,10 @@ struct ResizeOp {
   Index table_bytes() const { return taps(row_axis).table_bytes() + taps(column_axis).table_bytes(); }
 };
 
+/// A ResizeOp whose element type is known at compile time. On the CPU it brings kernels that no network needs.
+template <class T>
+struct ResizeOf : ResizeOp {};
+
 TENON_LAZY bool runs_from_tables(const ResizeOp& op, const Signature& signature) {
   return op.table_bytes() <= affordable_table_bytes(signature);
 }
@@ -255,6 +266,11 @@ void sum_resize_taps(const ResizeOp& op, const WideTensors<double>& tensors, con
 
 TENON_LAZY void reference(const ResizeOp& op, const WideTensors<double>& tensors) {
   sum_resize_taps(op, tensors, [](double down, double across, double value) { return down * across * value; });
+}
+
+template <class T>
+KernelPtr prepare_reference(const ResizeOf<T>& op, const Signature& signature) {
+  return prepare_reference<ResizeOp>(op, signature);
 }
 
 }  // namespace detail

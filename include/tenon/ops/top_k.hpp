@@ -41,6 +41,7 @@ class PlainTopK final : public Kernel {
   void choose(const Wide* row, Index count, Index k, Index* order) const {
     const auto is_better = [&](Index a, Index b) { return goes_first(row, a, b); };
     std::iota(order, order + k, Index{0});
+    if (k == count) return std::sort(order, order + k, is_better);
     std::make_heap(order, order + k, is_better);
     const bool largest = op_.largest;
     Wide worst = row[order[0]];

@@ -12,23 +12,30 @@ enum class Layout { nchw, nhwc };
 
 /// A height and a width. One number stands for both.
 struct Size2 {
+  /// A square.
   template <class T, detail::IfIntegers<T> = 0>
   constexpr Size2(T both) : Size2(both, both) {}
-  constexpr Size2(detail::AnyInteger down, detail::AnyInteger across) : height(down.value), width(across.value) {}
+  /// The height, and then the width.
+  constexpr Size2(AnyInteger down, AnyInteger across) : height(down.value), width(across.value) {}
 
-  Index height, width;
+  Index height;  ///< in rows
+  Index width;   ///< in columns
 };
 
 /// Pixels around an image. The default is none.
 struct Padding {
+  /// Whether the amounts are given, or follow from the window as same() and same_lower() say.
   enum class Mode { given, same, same_lower };
 
   Padding() = default;
+  /// The same on all four sides.
   template <class T, detail::IfIntegers<T> = 0>
   Padding(T all) : Padding(all, all) {}
+  /// The same above as below, and left as right.
   Padding(Size2 vertical_and_horizontal) : before(vertical_and_horizontal), after(vertical_and_horizontal) {}
-  Padding(detail::AnyInteger vertical, detail::AnyInteger horizontal) : Padding(Size2(vertical, horizontal)) {}
-  Padding(detail::AnyInteger top, detail::AnyInteger left, detail::AnyInteger bottom, detail::AnyInteger right)
+  Padding(AnyInteger vertical, AnyInteger horizontal) : Padding(Size2(vertical, horizontal)) {}
+  /// One for each side.
+  Padding(AnyInteger top, AnyInteger left, AnyInteger bottom, AnyInteger right)
       : before(top, left), after(bottom, right) {}
 
   /// As much as keeps the size at stride 1. An odd pixel goes at the end, as in TensorFlow.
@@ -36,8 +43,9 @@ struct Padding {
   /// The same, with the odd pixel at the start.
   static Padding same_lower() { return Padding(Mode::same_lower); }
 
-  Mode mode = Mode::given;
-  Size2 before = 0, after = 0;
+  Mode mode = Mode::given;  ///< unless it is `given`, the amounts are ignored
+  Size2 before = 0;         ///< above, and to the left
+  Size2 after = 0;          ///< below, and to the right
 
  private:
   explicit Padding(Mode automatic) : mode(automatic) {}

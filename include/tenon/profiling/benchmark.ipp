@@ -1,13 +1,12 @@
 // Runs benchmarks.
 #pragma once
 
-#include <random>
-
 #include "tenon/cpu/platform/cpu.hpp"
 #include "tenon/profiling/core_probe.hpp"
 #include "tenon/profiling/probe_record.hpp"
 #include "tenon/profiling/verdicts.hpp"
 #include "tenon/profiling/workload.hpp"
+#include "tenon/tensor/random.hpp"
 
 namespace tenon {
 namespace detail {
@@ -144,10 +143,11 @@ TENON_LAZY std::vector<Timing> time_in_turns(std::vector<Contestant<>> all, cons
            uncertainty(one->turns()) <= options.tolerance;
   };
   MachineWatch<> watch;
-  std::minstd_rand shuffler;
+  Index draws = 0;
   const Contestant<>* latest = order.empty() ? nullptr : order.back();
   while (!std::all_of(order.begin(), order.end(), is_known)) {
-    std::shuffle(order.begin(), order.end(), shuffler);
+    for (std::size_t left = order.size(); left > 1; --left)  // a shuffle
+      std::swap(order[left - 1], order[static_cast<std::size_t>(random_bits(0, draws++) % left)]);
     for (Contestant<>* one : order) {
       watch.look();
       one->take_turn(turn_seconds, std::exchange(latest, one) != one);
@@ -190,7 +190,7 @@ TENON_DEFINE std::vector<NetworkTiming> benchmark_networks(std::vector<NetworkTr
     results.push_back({{}, network, plan, 1000 * (detail::seconds_now() - start), plan.peak_bytes(trial.streams)});
     const auto streams = std::make_shared<detail::Streams<>>(network, plan, trial.streams);
     results.back().first_run_ms = 1000 * detail::seconds_for([&] { streams->run_alone(); });
-    contestants.emplace_back([streams] { streams->run(); }, streams->frames(), trial.context.backend().cpu);
+    contestants.emplace_back([streams] { streams->run(); }, streams->frames(), detail::backend_of(trial.context).cpu);
   }
   std::vector<Timing> timings = detail::time_in_turns(std::move(contestants), options);
   for (std::size_t i = 0; i < results.size(); ++i) {

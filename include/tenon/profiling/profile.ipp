@@ -62,7 +62,7 @@ TENON_DEFINE Profile profile(const Network& network, const std::vector<Input>& i
     Round& round = rounds.emplace_back(Round{detail::seconds_for([&] { workload.run(); }), 0, {}});
     workload.run(&round.events);
     const auto is_unplanned = [&](const detail::TimedEvent& event) {
-      return event.kind == detail::EventKind::step && event.step >= plan.steps.size();
+      return event.kind == EventKind::step && event.step >= plan.steps.size();
     };
     if (round.events.size() != rounds[0].events.size() ||
         std::any_of(round.events.begin(), round.events.end(), is_unplanned))
@@ -79,7 +79,7 @@ TENON_DEFINE Profile profile(const Network& network, const std::vector<Input>& i
   // The medians of the rows add up to less than the median of their sums, since few runs are lucky in every step. So
   // each row gets its median share of the median run.
   Profile result;
-  const detail::Device& device = network.context().backend();
+  const detail::Device& device = detail::backend_of(network.context());
   double sum_of_medians = 0;
   for (std::size_t i = 0; i < rounds[0].events.size(); ++i) {
     result.rows.push_back(detail::row_for(rounds[0].events[i], plan, device));
@@ -121,7 +121,7 @@ TENON_DEFINE std::string chrome_trace(const Profile& profile) {
 }
 
 TENON_DEFINE DeviceLimits measure_limits(const Context& context) {
-  const detail::Device& device = context.backend();
+  const detail::Device& device = detail::backend_of(context);
   return device.accelerator ? detail::measure_limits(*device.accelerator) : detail::host_limits(device);
 }
 

@@ -9,7 +9,7 @@
 namespace tenon::detail::quantizer {
 
 TENON_SETUP ValueId add_constant(Graph& graph, const std::string& name, const AnyView& values) {
-  return graph.add_value(name, make_constant(values.raw()));
+  return graph.add_value(name, make_constant(raw_of(values)));
 }
 
 /// Appends a layer of one output to `layers`, and returns that output. Unless one is given, it is a new value.

@@ -12,6 +12,7 @@ namespace tenon {
 /// times.
 using CalibrationSamples = std::function<void(const std::function<void(const std::vector<Input>&)>&)>;
 
+/// The settings of quantize_model().
 struct QuantizeOptions {
   /// The names of layers that stay in float.
   std::vector<std::string> keep_float = {};
@@ -21,12 +22,16 @@ struct QuantizeOptions {
 
 /// The noise that quantising adds to one layer with weights, each part as a share of that tensor's own power.
 struct LayerNoise {
-  std::string name;
-  double from_input = 0, from_weights = 0, from_output = 0;
+  std::string name;         ///< of the layer
+  double from_input = 0;    ///< by rounding its input
+  double from_weights = 0;  ///< by rounding its weights
+  double from_output = 0;   ///< by rounding its output
 
+  /// All three together.
   double total() const { return from_input + from_weights + from_output; }
 };
 
+/// What quantize_model() gives.
 struct QuantizedModel {
   std::string onnx;                ///< the bytes of a standard ONNX file in QDQ form
   std::vector<LayerNoise> layers;  ///< in the model's order

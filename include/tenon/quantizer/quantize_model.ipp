@@ -20,7 +20,7 @@ TENON_SETUP std::vector<Range> calibrate(const Context& context, Graph& graph, c
   Graph probe = graph;
   for (const ValueId value : measured)
     probe.add_output({graph.values[value].name, DataType::float32, std::nullopt}, value);
-  const Network network(context, Model(std::move(probe)));
+  const Network network(context, make<Model>(std::move(probe)));
   const std::size_t first = graph.outputs.size();
 
   std::vector<RangeFinder<>> finders(measured.size());
@@ -62,7 +62,7 @@ TENON_SETUP Index check_quantizable(Graph& graph) {
 TENON_SETUP QuantizedModel quantize_graph(const Context& context, Graph graph, const CalibrationSamples& samples,
                                           const QuantizeOptions& options) {
   const Index opset = upgrade_opset(graph, check_quantizable(graph));
-  simplify(graph, evaluator_on(context.backend().host()));
+  simplify(graph, evaluator_on(backend_of(context).host()));
   const Placement<> placement(graph, options.keep_float);
   std::vector<LayerNoise> noises =
       insert_qdq(graph, placement, calibrate(context, graph, placement.measured(), samples));
@@ -81,7 +81,7 @@ TENON_DEFINE QuantizedModel quantize_model([[maybe_unused]] const Context& conte
 #if TENON_HAS_ONNX
   const detail::FloatMode mode;
   if (model.format() == ModelFormat::onnx)
-    return detail::quantizer::quantize_graph(context, model.graph(), samples, options);
+    return detail::quantizer::quantize_graph(context, detail::graph_of(model), samples, options);
 #endif
   detail::fail(
       "only a model from an ONNX file can be quantised: export it to ONNX, or let the TFLite converter quantise it");

@@ -17,13 +17,15 @@ class AnyTensor {
   }
   template <class T>
   AnyTensor(Tensor<T> tensor) : storage_(std::move(tensor.storage_)) {}
-  /// For the library's own use.
-  explicit AnyTensor(detail::DenseStorage storage) : storage_(std::move(storage)) {}
 
+  /// Of its elements.
   DataType type() const { return storage_.type(); }
+  /// Its extents.
   const Shape& shape() const& { return storage_.shape(); }
   Shape shape() const&& { return storage_.shape(); }
+  /// How many elements it has.
   std::size_t size() const { return detail::to_size(shape().elements()); }
+  /// The first of them.
   void* data() { return storage_.data(); }
   const void* data() const { return storage_.data(); }
 
@@ -49,10 +51,20 @@ class AnyTensor {
   template <class T>
   Tensor<T> as() && {
     expect(detail::data_type_of<T>());
-    return Tensor<T>(std::move(storage_));
+    return detail::make<Tensor<T>>(std::move(storage_));
+  }
+
+  /// An AnyDeviceTensor: a copy in the memory of a Context's device.
+  template <class Device>
+  auto to(const Device& context) const {
+    return to_device(detail::Found(), context, storage_.raw());
   }
 
  private:
+  friend struct detail::Access;
+
+  explicit AnyTensor(detail::DenseStorage storage) : storage_(std::move(storage)) {}
+
   void expect(DataType wanted) const {
     if (wanted != type())
       detail::fail("this tensor holds ", type(), ", not ", wanted, ": ask for that type, or use tenon::cast");
@@ -81,35 +93,42 @@ class AnyView {
   AnyView(const AnyView&) = default;
   AnyView& operator=(const AnyView&) & = default;
 
+  /// Of its elements.
   DataType type() const { return raw_.desc.type; }
+  /// Its extents.
   const Shape& shape() const { return raw_.desc.shape; }
+  /// In elements.
   const Strides& strides() const { return raw_.desc.strides; }
+  /// The first element.
   const void* data() const { return raw_.base; }
 
   /// As for a TensorView.
-  TENON_LAZY AnyView slice(Index axis, Index begin, Index end) const {
-    return described_by(detail::sliced(raw_.desc, axis, begin, end, 1));
+  TENON_LAZY AnyView slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const {
+    return {*this, detail::sliced(raw_.desc, axis, begin, end, step)};
   }
+  /// As for a TensorView.
   TENON_LAZY AnyView reshape(const Shape& target) const {
     const auto desc = detail::reshaped(raw_.desc, detail::resolve_reshape(shape(), target));
     if (!desc)
       detail::fail("cannot see ", shape(), " with strides ", strides(), " as ", target,
                    ": copy it into a tensor first");
-    return described_by(*desc);
+    return {*this, *desc};
   }
-  /// For the library's own use. The description has no offset.
-  explicit AnyView(const detail::RawView& raw) : raw_(raw) {}
-  const detail::RawView& raw() const { return raw_; }
 
  private:
+  friend struct detail::Access;
+
+  /// The description has no offset.
+  explicit AnyView(const detail::RawView& raw) : raw_(raw) {}
+  const detail::RawView& raw() const { return raw_; }
+  /// The same memory, seen through a description whose offset counts from this view's first element.
+  AnyView(const AnyView& whole, const detail::TensorDesc& desc) : AnyView(whole) {
+    raw_.desc = {desc.type, desc.shape, desc.strides};
+    if (raw_.base) raw_.base = static_cast<std::byte*>(raw_.base) + desc.byte_offset();
+  }
+
   AnyView(const void* data, DataType type, const Shape& shape)
       : raw_{const_cast<void*>(data), {type, shape, detail::row_major_strides(shape)}} {}
-
-  AnyView described_by(const detail::TensorDesc& desc) const {
-    AnyView view = *this;
-    view.raw_ = {static_cast<std::byte*>(raw_.base) + desc.byte_offset(), {desc.type, desc.shape, desc.strides}};
-    return view;
-  }
 
   detail::RawView raw_;
   std::shared_ptr<const void> owned_;
@@ -118,13 +137,15 @@ class AnyView {
 /// The same for memory that an operation writes.
 class AnyMutableView : public AnyView {
  public:
+  /// From a view of writable memory, or from a named tensor.
   template <class T, std::enable_if_t<!std::is_const_v<T>, int> = 0>
   AnyMutableView(const TensorView<T>& view) : AnyView(view) {}
   template <class T>
   AnyMutableView(Tensor<T>& tensor) : AnyView(tensor) {}
   AnyMutableView(AnyTensor& tensor) : AnyView(tensor) {}
 
-  void* data() const { return raw().base; }
+  /// The first element.
+  void* data() const { return const_cast<void*>(AnyView::data()); }
 };
 
 }  // namespace tenon

@@ -26,6 +26,18 @@ To narrow(Wide value, [[maybe_unused]] Fraction fraction = Fraction::truncate) {
   }
 }
 
+/// A number as an element. One that an integer type would turn into another is refused.
+template <class T, class Number>
+T element_from(Number number) {
+  const T element = narrow<T>(+number);
+  if constexpr (std::is_integral_v<T>) {
+    if (static_cast<decltype(+number)>(element) != +number || (element > 0) != (+number > 0))
+      fail("the value ", +number, " does not fit ", data_type_of<T>(),
+           ": give one that does, or use another element type");
+  }
+  return element;
+}
+
 /// Going through one wide type takes 9 + 9 loops, where each pair of types would take 81.
 template <class Wide>
 void convert_through(const TensorDesc& from, const void* source, const TensorDesc& to, void* target,

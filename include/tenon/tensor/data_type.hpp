@@ -9,9 +9,13 @@
 
 namespace tenon {
 
+/// An element type, as a value.
 enum class DataType { float32, float64, float16, int8, uint8, int32, int64, int16, uint16 };
 
 namespace detail {
+
+/// Stands for the element type of a tensor that knows it only at run time.
+struct AnyElement;
 
 struct TypeTraits {
   const char* name;
@@ -82,6 +86,10 @@ auto visit_type(DataType type, const Visitor& visitor) {
 
 }  // namespace detail
 
+/// The bytes of one element.
+constexpr Index size_of(DataType type) { return detail::element_size(type); }
+
+/// Prints its name, as in "float32".
 inline std::ostream& operator<<(std::ostream& out, DataType type) { return out << detail::traits_of(type).name; }
 
 }  // namespace tenon

@@ -12,14 +12,18 @@ namespace tenon {
 class half {
  public:
   half() = default;
+  /// The nearest half.
   half(float value) : bits_(narrow(detail::bit_cast<std::uint32_t>(value))) {}
+  /// Exact.
   operator float() const { return detail::bit_cast<float>(widen(bits_)); }
 
+  /// From its 16 bits.
   static half from_bits(std::uint16_t bits) {
     half result{};
     result.bits_ = bits;
     return result;
   }
+  /// Its 16 bits.
   std::uint16_t bits() const { return bits_; }
 
  private:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 
 #include "tenon/tensor/tensor_desc.hpp"
 
@@ -80,21 +81,28 @@ class LoopNest {
   std::size_t depth_ = 0;
 };
 
+/// Between elements of this many bytes, which lie so many elements apart.
+template <Index Bytes>
+void copy_strided(const std::byte* in, Index in_step, std::byte* out, Index out_step, Index count) {
+  for (Index i = 0; i < count; ++i) std::memcpy(out + i * out_step * Bytes, in + i * in_step * Bytes, Bytes);
+}
+
 /// Copies between two arrangements of one shape and type. The pointers are to the first elements.
 TENON_LAZY void copy_elements(const TensorDesc& from, const void* source, const TensorDesc& to, void* target) {
   const LoopNest<2> nest({&to, &from});
-  const Index target_step = nest[0].strides[0], source_step = nest[0].strides[1];
-  visit_type(to.type, [&](auto zero) {
-    using T = decltype(zero);
-    nest.for_each_run(nest[0].extent, [&](const auto& at, Index count) {
-      T* out = static_cast<T*>(target) + at[0];
-      const T* in = static_cast<const T*>(source) + at[1];
-      if (target_step == 1 && source_step == 1) {
-        std::copy_n(in, count, out);
-      } else {
-        for (Index i = 0; i < count; ++i) out[i * target_step] = in[i * source_step];
-      }
-    });
+  const Index target_step = nest[0].strides[0], source_step = nest[0].strides[1], size = element_size(to.type);
+  const auto copy = size == 1   ? copy_strided<1>
+                    : size == 2 ? copy_strided<2>
+                    : size == 4 ? copy_strided<4>
+                                : copy_strided<8>;
+  nest.for_each_run(nest[0].extent, [&](const auto& at, Index count) {
+    std::byte* const out = static_cast<std::byte*>(target) + at[0] * size;
+    const std::byte* const in = static_cast<const std::byte*>(source) + at[1] * size;
+    if (target_step == 1 && source_step == 1) {
+      std::memmove(out, in, to_size(count * size));
+    } else {
+      copy(in, source_step, out, target_step, count);
+    }
   });
 }
 

@@ -52,7 +52,8 @@ TENON_LAZY Shape parse_shape(std::string_view tuple) {
 }
 
 TENON_LAZY DenseStorage parse(std::string_view bytes) {
-  if (bytes.substr(0, 2) == "PK") fail("it is a .npz archive: save one array with numpy.save instead");
+  if (bytes.substr(0, 2) == "PK")
+    fail("it is a .npz archive: read it with load_npz, or save one array with numpy.save");
   if (bytes.size() < 12 || bytes.substr(0, magic.size()) != magic)
     fail("it is not a .npy file: save the array with numpy.save");
   const std::size_t header_start = bytes[6] == 1 ? 10 : 12;
@@ -92,9 +93,9 @@ TENON_LAZY std::string header_for(DataType type, const Shape& shape) {
 TENON_LAZY void add_file(FileWriter<>& writer, const std::string& path, const AnyView& tensor) {
   const std::string header = header_for(tensor.type(), tensor.shape());
   const auto add = [&](const void* elements) {
-    writer.add(path, {header, as_bytes(elements, tensor.raw().desc.dense_bytes())});
+    writer.add(path, {header, as_bytes(elements, raw_of(tensor).desc.dense_bytes())});
   };
-  add(is_dense(tensor.raw().desc) ? tensor.data() : DenseStorage(tensor.raw()).data());
+  add(is_dense(raw_of(tensor).desc) ? tensor.data() : DenseStorage(raw_of(tensor)).data());
 }
 
 }  // namespace detail::npy
@@ -104,7 +105,7 @@ TENON_LAZY AnyTensor load_npy(const std::string& path) {
   const detail::Buffer file = detail::read_file(path);
   return detail::with_error_context(
       [&] { return "cannot load '" + path + "'"; },
-      [&] { return AnyTensor(detail::npy::parse(detail::as_bytes(file.data(), file.size()))); });
+      [&] { return detail::make<AnyTensor>(detail::npy::parse(detail::as_bytes(file.data(), file.size()))); });
 }
 
 /// The same, for a file that must hold T.

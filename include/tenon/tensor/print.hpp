@@ -64,9 +64,9 @@ TENON_LAZY class TensorPrinter {
 }  // namespace detail
 
 /// Tensors of more than 1,000 elements show only the ends of each axis.
-inline std::ostream& operator<<(std::ostream& out, const AnyView& tensor) {
+TENON_LAZY std::ostream& operator<<(std::ostream& out, const AnyView& tensor) {
   const detail::FloatMode mode;
-  return out << detail::TensorPrinter<>(tensor.raw(), out).print();
+  return out << detail::TensorPrinter<>(detail::raw_of(tensor), out).print();
 }
 
 }  // namespace tenon

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "tenon/base/access.hpp"
 #include "tenon/base/error.hpp"
 #include "tenon/base/numeric.hpp"
 
@@ -17,50 +18,60 @@ namespace detail {
 template <class... Ts>
 using IfIntegers = std::enable_if_t<std::conjunction_v<std::is_integral<Ts>...>, int>;
 
-/// Lets a braced list mix int, size_t and the rest without narrowing errors.
+}  // namespace detail
+
+/// A parameter that takes an integer of any type, so that a braced list can mix int, size_t and the rest.
 struct AnyInteger {
+  /// From an integer or an enumerator.
   template <class T, std::enable_if_t<std::is_integral_v<T> || std::is_enum_v<T>, int> = 0>
   constexpr AnyInteger(T integer) : value(static_cast<Index>(integer)) {}
-  Index value;
+  Index value;  ///< the integer
 };
-
-}  // namespace detail
 
 /// The extents of a tensor, outermost first. Never allocates. `Shape{}` is a scalar's shape.
 class Shape {
  public:
-  static constexpr int max_rank = TENON_MAX_RANK;
+  static constexpr int max_rank = TENON_MAX_RANK;  ///< the most axes, which TENON_MAX_RANK sets
 
   Shape() = default;
   // Out of line, since there are hundreds of these.
-  TENON_NOINLINE Shape(std::initializer_list<detail::AnyInteger> extents) {
+  /// From a braced list of integers of any types.
+  TENON_NOINLINE Shape(std::initializer_list<AnyInteger> extents) {
     for (const auto extent : extents) push_back(extent.value);
   }
+  /// From integers of any types.
   template <class... Ts, detail::IfIntegers<Ts...> = 0>
   explicit Shape(Ts... extents) {
     (push_back(static_cast<Index>(extents)), ...);
   }
+  /// From a vector of integers.
   template <class T, detail::IfIntegers<T> = 0>
   Shape(const std::vector<T>& extents) {
     for (const T extent : extents) push_back(static_cast<Index>(extent));
   }
 
+  /// How many extents it has.
   int rank() const { return rank_; }
   /// The rank again, as a container gives it. For the product of the extents, see elements().
   std::size_t size() const { return static_cast<std::size_t>(rank_); }
-  Index& operator[](detail::AnyInteger axis) { return extents_[detail::to_size(axis.value)]; }
+  /// One extent. Not checked.
+  Index& operator[](AnyInteger axis) { return extents_[detail::to_size(axis.value)]; }
 // At -O3, GCC 12 takes a temporary Shape for uninitialised here. Every constructor sets all of it.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
-  Index operator[](detail::AnyInteger axis) const { return extents_[detail::to_size(axis.value)]; }
+  /// One extent. Not checked.
+  Index operator[](AnyInteger axis) const { return extents_[detail::to_size(axis.value)]; }
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic pop
 #endif
+  /// The first extent, for range-for.
   const Index* begin() const { return extents_.data(); }
+  /// Past the last.
   const Index* end() const { return extents_.data() + rank_; }
 
+  /// Adds an innermost extent.
   void push_back(Index extent) {
     if (rank_ == max_rank)
       detail::fail("a tensor can have at most ", max_rank, " dimensions: for more, build with a higher TENON_MAX_RANK");
@@ -111,6 +122,13 @@ namespace detail {
 inline int resolve_axis(Index axis, int rank) {
   if (axis < -rank || axis >= rank) fail("axis ", axis, " does not exist in a tensor of rank ", rank);
   return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+TENON_LAZY void expect_inside(const Shape& position, const Shape& shape) {
+  if (position.rank() != shape.rank())
+    fail("index ", position, " is outside shape ", shape, ": an element needs ", shape.rank(), " indices");
+  for (int axis = 0; axis < shape.rank(); ++axis)
+    if (position[axis] < 0 || position[axis] >= shape[axis]) fail("index ", position, " is outside shape ", shape);
 }
 
 /// Extents `first` up to `last`.

@@ -22,19 +22,22 @@ class DenseStorage {
     if (bytes_.size() == 0) return;
     copy_elements(view.desc, static_cast<std::byte*>(view.base) + view.desc.byte_offset(), raw().desc, data());
   }
+  /// Takes over memory of just the right size.
+  DenseStorage(DataType type, const Shape& shape, Buffer&& bytes)
+      : type_(type), shape_(shape), bytes_(std::move(bytes)) {}
   DenseStorage(const DenseStorage& other) : DenseStorage(other.raw()) {}
-  /// The source is left empty, and a matrix stays a matrix.
   DenseStorage(DenseStorage&& other) noexcept
       : type_(other.type_), shape_(other.shape_), bytes_(std::move(other.bytes_)) {
-    other.shape_ = repeated(0, std::max(shape_.rank(), 1));
+    other.become_empty();
   }
   // Not one operator that takes a value: in a template, Clang 14 never destroys such a parameter of `x = {...}`.
   DenseStorage& operator=(const DenseStorage& other) { return *this = DenseStorage(other); }
   DenseStorage& operator=(DenseStorage&& other) noexcept {
-    DenseStorage taken(std::move(other));
-    std::swap(type_, taken.type_);
-    std::swap(shape_, taken.shape_);
-    std::swap(bytes_, taken.bytes_);
+    if (this == &other) return *this;
+    type_ = other.type_;
+    shape_ = other.shape_;
+    bytes_ = std::move(other.bytes_);
+    other.become_empty();
     return *this;
   }
 
@@ -46,6 +49,12 @@ class DenseStorage {
   void reshape(const Shape& shape) { shape_ = resolve_reshape(shape_, shape); }
 
  private:
+  /// After a move. A matrix stays a matrix.
+  void become_empty() noexcept {
+    if (shape_.rank() == 0) shape_ = Shape(0);
+    for (int axis = 0; axis < shape_.rank(); ++axis) shape_[axis] = 0;
+  }
+
   DataType type_;
   Shape shape_;
   Buffer bytes_;
@@ -63,6 +72,7 @@ class Tensor {
   static constexpr DataType type = detail::data_type_of<T>();
 
  public:
+  /// T.
   using value_type = T;
 
   /// No elements, and shape [0].
@@ -70,32 +80,39 @@ class Tensor {
   /// Filled with zeros.
   explicit Tensor(const Shape& shape) : storage_(type, shape) { fill(T{}); }
   /// The same. This overload makes `Tensor<float> x({})` a scalar rather than a copy of nothing.
-  explicit Tensor(std::initializer_list<detail::AnyInteger> shape) : Tensor(Shape(shape)) {}
+  explicit Tensor(std::initializer_list<AnyInteger> shape) : Tensor(Shape(shape)) {}
   /// From values in row-major order.
   Tensor(const Shape& shape, std::initializer_list<T> values) : Tensor(shape, values.begin(), values.size()) {}
   Tensor(const Shape& shape, const std::vector<T>& values) : Tensor(shape, values.data(), values.size()) {}
   /// Copies what a view shows.
   template <class U, std::enable_if_t<std::is_same_v<const U, const T>, int> = 0>
   Tensor(const TensorView<U>& view) : storage_(detail::erase_type(view)) {}
-  /// For the library's own use.
-  explicit Tensor(detail::DenseStorage storage) : storage_(std::move(storage)) {}
 
+  /// The first element. It is aligned to 64 bytes.
   T* data() { return reinterpret_cast<T*>(storage_.data()); }
   const T* data() const { return reinterpret_cast<const T*>(storage_.data()); }
+  /// How many elements it has.
   std::size_t size() const { return detail::to_size(storage_.bytes()) / sizeof(T); }
+  /// Its extents.
   const Shape& shape() const& { return storage_.shape(); }
   Shape shape() const&& { return storage_.shape(); }
+  /// How many axes it has.
   int rank() const { return shape().rank(); }
 
+  /// The first element, for range-for.
   T* begin() { return data(); }
+  /// Past the last.
   T* end() { return data() + size(); }
+  /// The first element, read-only.
   const T* begin() const { return data(); }
+  /// Past the last, read-only.
   const T* end() const { return data() + size(); }
+  /// Sets every element.
   void fill(T value) { std::fill(begin(), end(), value); }
 
   /// By position in memory. Not checked.
-  T& operator[](detail::AnyInteger position) { return data()[position.value]; }
-  const T& operator[](detail::AnyInteger position) const { return data()[position.value]; }
+  T& operator[](AnyInteger position) { return data()[position.value]; }
+  const T& operator[](AnyInteger position) const { return data()[position.value]; }
   /// One index per axis. Not checked.
   template <class... Indices, detail::IfIntegers<Indices...> = 0>
   T& operator()(Indices... indices) {
@@ -121,26 +138,40 @@ class Tensor {
     return *data();
   }
 
+  /// All of it.
   TensorView<T> view() & { return {data(), shape()}; }
   TensorView<const T> view() const& { return {data(), shape()}; }
   Tensor view() && { return std::move(*this); }
   Tensor view() const&& { return *this; }
+  /// A named tensor converts to a view.
   operator TensorView<T>() & { return view(); }
+  /// And to a read-only one.
   operator TensorView<const T>() const& { return view(); }
   operator TensorView<const T>() const&& = delete;  // it would dangle: give the tensor a name
 
-  auto slice(Index axis, Index begin, Index end, Index step = 1) & { return view().slice(axis, begin, end, step); }
-  auto slice(Index axis, Index begin, Index end, Index step = 1) const& { return view().slice(axis, begin, end, step); }
-  Tensor slice(Index axis, Index begin, Index end, Index step = 1) const&& { return slice(axis, begin, end, step); }
+  /// See TensorView::slice().
+  auto slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) & {
+    return view().slice(axis, begin, end, step);
+  }
+  auto slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const& {
+    return view().slice(axis, begin, end, step);
+  }
+  Tensor slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const&& {
+    return slice(axis, begin, end, step);
+  }
+  /// See TensorView::select().
   auto select(Index axis, Index position) & { return view().select(axis, position); }
   auto select(Index axis, Index position) const& { return view().select(axis, position); }
   Tensor select(Index axis, Index position) const&& { return select(axis, position); }
+  /// See TensorView::permute().
   auto permute(const Axes& order) & { return view().permute(order); }
   auto permute(const Axes& order) const& { return view().permute(order); }
   Tensor permute(const Axes& order) const&& { return permute(order); }
+  /// Swaps the last two axes.
   auto transpose() & { return view().transpose(); }
   auto transpose() const& { return view().transpose(); }
   Tensor transpose() const&& { return transpose(); }
+  /// One extent may be -1, for "the rest". A temporary keeps its memory.
   auto reshape(const Shape& shape) & { return view().reshape(shape); }
   auto reshape(const Shape& shape) const& { return view().reshape(shape); }
   Tensor reshape(const Shape& shape) const&& { return reshape(shape); }
@@ -162,7 +193,10 @@ class Tensor {
   friend bool operator!=(const Tensor& a, const Tensor& b) { return !(a == b); }
 
  private:
+  friend struct detail::Access;
   friend class AnyTensor;
+
+  explicit Tensor(detail::DenseStorage&& storage) : storage_(std::move(storage)) {}
 
   Tensor(const Shape& shape, const T* values, std::size_t count) : storage_(type, shape) {
     if (count != size()) detail::fail("shape ", shape, " holds ", size(), " values, but ", count, " were given");

@@ -63,12 +63,13 @@ inline bool is_contiguous_along(const TensorDesc& desc, int axis) {
   return desc.strides[axis] == 1 || desc.shape[axis] <= 1;
 }
 
-inline bool is_dense(const TensorDesc& desc) {
+inline bool is_dense(const Shape& shape, const Strides& strides) {
   Index step = 1;
-  for (int axis = desc.rank() - 1; axis >= 0; step *= desc.shape[axis--])
-    if (desc.shape[axis] > 1 && desc.strides[axis] != step) return desc.elements() == 0;
+  for (int axis = shape.rank() - 1; axis >= 0; step *= shape[axis--])
+    if (shape[axis] > 1 && strides[axis] != step) return shape.elements() == 0;
   return true;
 }
+inline bool is_dense(const TensorDesc& desc) { return is_dense(desc.shape, desc.strides); }
 
 /// The axes from the longest stride to the shortest. Broadcast axes come first.
 inline Axes memory_order(const TensorDesc& desc) {
@@ -111,13 +112,31 @@ inline TensorDesc narrowed(TensorDesc desc, int axis, Index first, Index count, 
   return desc;
 }
 
-/// narrowed(), from the caller's numbers, which it checks.
-inline TensorDesc sliced(const TensorDesc& desc, Index axis, Index begin, Index end, Index step) {
+/// narrowed(), from the caller's numbers, which it checks. As in Python, a negative position counts from the end, and
+/// an absent one is the end that suits the step.
+TENON_LAZY TensorDesc sliced(const TensorDesc& desc, Index axis, std::optional<Index> begin, std::optional<Index> end,
+                             Index step) {
   const int resolved = resolve_axis(axis, desc.rank());
-  if (begin < 0 || begin > end || end > desc.shape[resolved] || step < 1)
-    fail("cannot slice ", begin, "..", end, " in steps of ", step, " from axis ", axis, " of ", desc.shape,
-         ": it needs 0 <= begin <= end <= ", desc.shape[resolved], " and a positive step");
-  return narrowed(desc, resolved, begin, begin == end ? 0 : (end - begin - 1) / step + 1, step);
+  const Index extent = desc.shape[resolved], low = step > 0 ? 0 : -1, high = low + extent;
+  const auto position = [&](std::optional<Index> given, Index open) {
+    return !given ? open : *given < 0 ? *given + extent : *given;
+  };
+  const Index first = position(begin, step > 0 ? low : high), last = position(end, step > 0 ? high : low);
+  if (step == 0 || std::min(first, last) < low || std::max(first, last) > high ||
+      (step > 0 ? first > last : first < last))
+    fail("cannot slice ", begin.value_or(first), "..", end.value_or(last), " in steps of ", step, " from axis ", axis,
+         " of ", desc.shape, ": both ends must lie on the axis, in the order of a step that is not 0");
+  const Index count = first == last ? 0 : (last - first - (step > 0 ? 1 : -1)) / step + 1;
+  return narrowed(desc, resolved, first, count, step);
+}
+
+/// `count` positions from `first` on, which may count from the end. Checked.
+TENON_LAZY TensorDesc counted_slice(const TensorDesc& desc, int axis, Index first, Index count) {
+  const Index extent = desc.shape[axis], start = first < 0 ? first + extent : first;
+  if (start < 0 || count < 0 || count > extent - start)
+    fail("cannot slice ", count, " from position ", first, " of axis ", axis, " of ", desc.shape,
+         ": they must lie on the axis");
+  return narrowed(desc, axis, start, count);
 }
 
 /// Axis i of the result is axis `order[i]` of `desc`.
@@ -154,6 +173,39 @@ inline TensorDesc without_axis(const TensorDesc& desc, int axis) {
   return {desc.type, spliced(desc.shape, axis, 1, {}), spliced(desc.strides, axis, 1, {}), desc.offset};
 }
 
+/// One position along an axis, which is dropped. Checked.
+inline TensorDesc selected(const TensorDesc& desc, Index axis, Index position) {
+  const int resolved = resolve_axis(axis, desc.rank());
+  return without_axis(counted_slice(desc, resolved, position, 1), resolved);
+}
+
+/// Whether a list of axes, in which negative ones count from the end, has this one of a tensor's.
+inline bool names_axis(const Axes& axes, int axis, int rank) {
+  bool found = false;
+  for (const Index named : axes) found |= resolve_axis(named, rank) == axis;
+  return found;
+}
+
+/// Drops these axes or, given none, all of extent 1.
+TENON_LAZY TensorDesc squeezed(const TensorDesc& desc, const Axes& axes) {
+  TensorDesc result = desc;
+  for (int axis = desc.rank() - 1; axis >= 0; --axis) {
+    const bool is_named = names_axis(axes, axis, desc.rank());
+    if (is_named && desc.shape[axis] != 1)
+      fail("cannot squeeze axis ", axis, " of ", desc.shape, ": its extent is not 1");
+    if (axes.rank() == 0 ? desc.shape[axis] == 1 : is_named) result = without_axis(result, axis);
+  }
+  return result;
+}
+
+/// Reverses these axes or, given none, all.
+TENON_LAZY TensorDesc reversed_along(TensorDesc desc, const Axes& axes) {
+  for (int axis = 0; axis < desc.rank(); ++axis)
+    if (axes.rank() == 0 || names_axis(axes, axis, desc.rank()))
+      desc = narrowed(desc, axis, desc.shape[axis] - 1, desc.shape[axis], -1);
+  return desc;
+}
+
 inline TensorDesc broadcast_to(const TensorDesc& desc, const Shape& shape) {
   if (desc.shape == shape) return desc;
   if (broadcast_shapes(desc.shape, shape) != shape) fail("cannot broadcast ", desc.shape, " to ", shape);
@@ -164,7 +216,7 @@ inline TensorDesc broadcast_to(const TensorDesc& desc, const Shape& shape) {
 }
 
 /// The same elements in the same row-major order under another shape, if strides can express that.
-inline std::optional<TensorDesc> reshaped(const TensorDesc& desc, const Shape& shape) {
+TENON_LAZY std::optional<TensorDesc> reshaped(const TensorDesc& desc, const Shape& shape) {
   TensorDesc result{desc.type, shape, row_major_strides(shape), desc.offset};
   if (is_dense(desc)) return result;
   // From the inside out, the new axes divide up runs of evenly spaced elements.
@@ -181,6 +233,14 @@ inline std::optional<TensorDesc> reshaped(const TensorDesc& desc, const Shape& s
     run /= shape[axis];
   }
   return result;
+}
+
+/// Of the element that lies first in memory. With negative strides, that is not the tensor's first.
+inline Index lowest_offset(const TensorDesc& desc) {
+  Index lowest = desc.offset;
+  for (int axis = 0; axis < desc.rank(); ++axis)
+    lowest += std::min<Index>((desc.shape[axis] - 1) * desc.strides[axis], 0);
+  return lowest;
 }
 
 /// From the start of a tensor's memory to the end of its last element.

@@ -5,8 +5,13 @@
 
 #include "tenon/base/buffer.hpp"
 #include "tenon/tensor/loop_nest.hpp"
+#include "tenon/tensor/view_iterator.hpp"
 
 namespace tenon {
+
+/// One end of a slice. A negative position counts from the end of the axis, and `{}` leaves that end open.
+using SliceEnd = std::optional<Index>;
+
 namespace detail {
 /// As an argument, it lets a template find a function of this namespace that a later header declares.
 struct Found {};
@@ -36,7 +41,10 @@ TENON_LAZY void assign_elements(const RawView& target, RawView source) {
 template <class T>
 class TensorView {
  public:
+  /// T, without any const.
   using value_type = std::remove_const_t<T>;
+  /// A forward iterator.
+  using iterator = detail::ViewIterator<T>;
 
   /// An empty view. As a bias, it means "none".
   TensorView() = default;
@@ -64,12 +72,17 @@ class TensorView {
 
   /// The first element.
   T* data() const { return data_; }
+  /// Its extents.
   const Shape& shape() const& { return shape_; }
   Shape shape() const&& { return shape_; }
+  /// In elements.
   const Strides& strides() const& { return strides_; }
   Strides strides() const&& { return strides_; }
+  /// How many axes it has.
   int rank() const { return shape_.rank(); }
+  /// How many elements it has.
   std::size_t size() const { return detail::to_size(shape_.elements()); }
+  /// Whether they lie in row-major order, with no gaps.
   bool is_dense() const { return detail::is_dense(desc()); }
 
   /// One index per axis. Not checked.
@@ -83,22 +96,32 @@ class TensorView {
   /// One index per axis. Checked.
   template <class... Indices, detail::IfIntegers<Indices...> = 0>
   T& at(Indices... indices) const {
-    const Shape position{indices...};
-    bool inside = position.rank() == rank();
-    for (int axis = 0; inside && axis < rank(); ++axis) inside = position[axis] >= 0 && position[axis] < shape_[axis];
-    if (!inside) detail::fail("index ", position, " is outside shape ", shape_);
+    detail::expect_inside({indices...}, shape_);
     return (*this)(indices...);
   }
 
-  /// Positions `begin` up to `end` along an axis, `step` apart.
-  TensorView slice(Index axis, Index begin, Index end, Index step = 1) const {
+  /// The first element, in row-major order.
+  iterator begin() const { return {data_, shape_, strides_}; }
+  /// Past the last element.
+  iterator end() const { return {}; }
+  /// Sets every element.
+  void fill(value_type value) const {
+    static_assert(!std::is_const_v<T>, "this view is read-only");
+    detail::assign_elements({data_, desc()}, {&value, detail::dense(type, {})});
+  }
+  /// The value of a view of one element.
+  value_type item() const {
+    if (size() != 1) detail::fail("item() needs a single element, but this view is ", shape_);
+    return *data_;
+  }
+
+  /// Positions `begin` up to `end` along an axis, `step` apart, as Python's `begin:end:step`. Both must lie on the
+  /// axis.
+  TensorView slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const {
     return described_by(detail::sliced(desc(), axis, begin, end, step));
   }
-  /// One position along an axis, which is dropped.
-  TensorView select(Index axis, Index position) const {
-    const TensorView one = slice(axis, position, position + 1);
-    return one.described_by(detail::without_axis(one.desc(), detail::resolve_axis(axis, rank())));
-  }
+  /// One position along an axis, which is dropped. A negative one counts from the end.
+  TensorView select(Index axis, Index position) const { return described_by(detail::selected(desc(), axis, position)); }
   /// Axis i of the result is axis `order[i]` of this view.
   TensorView permute(const Axes& order) const { return described_by(detail::permuted(desc(), order)); }
   /// Swaps the last two axes.
@@ -119,6 +142,9 @@ class TensorView {
   }
 
  private:
+  template <class>
+  friend class MatrixView;
+
   static constexpr DataType type = detail::data_type_of<T>();
 
   detail::TensorDesc desc() const { return {type, shape_, strides_}; }
@@ -161,12 +187,15 @@ class MatrixView : public TensorView<T> {
 
   MatrixView(const MatrixView&) = default;
   MatrixView& operator=(const MatrixView&) & = default;
+  /// Copies elements, as for any view.
   template <class X, class = typename X::value_type>
   MatrixView operator=(const X& source) && {  // NOLINT(misc-unconventional-assign-operator)
     return TensorView<T>(*this) = source;
   }
 
+  /// Its height.
   Index rows() const { return this->shape()[0]; }
+  /// Its width.
   Index cols() const { return this->shape()[1]; }
 
   /// A copy in the memory of a Context's device.
@@ -175,11 +204,21 @@ class MatrixView : public TensorView<T> {
     return to_device(detail::Found(), context, MatrixView<const T>(*this));
   }
 
-  MatrixView transpose() const { return TensorView<T>::transpose(); }
-  MatrixView block(Index row, Index col, Index rows, Index cols) const {
-    return this->slice(0, row, row + rows).slice(1, col, col + cols);
+  /// As for any view, but it stays a matrix.
+  MatrixView slice(Index axis, SliceEnd begin, SliceEnd end = {}, Index step = 1) const {
+    return TensorView<T>::slice(axis, begin, end, step);
   }
+  /// Likewise.
+  MatrixView permute(const Axes& order) const { return TensorView<T>::permute(order); }
+  /// Swaps rows and columns.
+  MatrixView transpose() const { return TensorView<T>::transpose(); }
+  /// `rows` by `cols` elements, from one at `row` and `col` on. Those two may count from the end.
+  MatrixView block(Index row, Index col, Index rows, Index cols) const {
+    return this->described_by(detail::counted_slice(detail::counted_slice(this->desc(), 0, row, rows), 1, col, cols));
+  }
+  /// As a matrix of one row.
   MatrixView row(Index position) const { return block(position, 0, 1, cols()); }
+  /// As a matrix of one column.
   MatrixView col(Index position) const { return block(0, position, rows(), 1); }
 };
 

@@ -8,7 +8,9 @@ namespace tenon {
 
 /// Which of a model's outputs are the corners of its boxes, their classes and their scores.
 struct BoxOutputs {
-  std::size_t boxes = 0, classes = 1, scores = 2;
+  std::size_t boxes = 0;                 ///< the position of the corners among the outputs
+  std::size_t classes = 1;               ///< that of the classes
+  std::size_t scores = 2;                ///< that of the scores
   std::optional<std::size_t> count = 3;  ///< of the boxes that are real, if the lists are padded
   bool y_first = true;                   ///< corners are y0, x0, y1, x1, as in TensorFlow
   bool normalized = true;                ///< in shares of the input's size

@@ -14,27 +14,33 @@ namespace tenon {
 
 /// In pixels: (x0, y0) is the top left corner, and (x1, y1) the bottom right.
 struct Box {
-  float x0 = 0, y0 = 0, x1 = 0, y1 = 0;
+  float x0 = 0;  ///< the left edge
+  float y0 = 0;  ///< the top edge
+  float x1 = 0;  ///< the right edge
+  float y1 = 0;  ///< the bottom edge
 
+  /// 0 if its corners are the wrong way round.
   float area() const { return std::max(x1 - x0, 0.0F) * std::max(y1 - y0, 0.0F); }
 };
 
+/// An entry of top_k().
 struct ClassScore {
-  Index class_index = 0;
-  float score = 0;
+  Index class_index = 0;  ///< its position among the scores
+  float score = 0;        ///< its score
 };
 
+/// An object that a detector has found.
 struct Detection {
-  Index class_index = 0;
-  float score = 0;
-  Box box;
+  Index class_index = 0;  ///< its best class
+  float score = 0;        ///< that class's score
+  Box box;                ///< in the input's pixels
 };
 
 namespace detail {
 
 TENON_LAZY Tensor<float> as_floats(const AnyView& view) {
   Tensor<float> floats(view.shape());
-  convert_elements(view.raw().desc, view.data(), dense(DataType::float32, view.shape()), floats.data());
+  convert_elements(raw_of(view).desc, view.data(), dense(DataType::float32, view.shape()), floats.data());
   return floats;
 }
 
@@ -99,10 +105,11 @@ TENON_LAZY float intersection_over_union(const Box& a, const Box& b) {
   return detail::overlap_of(a, b);
 }
 
+/// The settings of non_max_suppression().
 struct SuppressionOptions {
   float max_iou = 0.45F;        ///< a box that overlaps a better one by more than this is dropped
   bool across_classes = false;  ///< whether that can be one of another class
-  Index max_detections = 300;
+  Index max_detections = 300;   ///< the most that it keeps
   /// For distance-IoU suppression, which spares boxes whose centres lie apart. Their squared distance, over the squared
   /// diagonal of the box around both, is raised to this power and taken off the overlap.
   std::optional<float> distance_power = std::nullopt;
@@ -122,22 +129,48 @@ TENON_LAZY float overlap_for_suppression(const Box& a, const Box& b, const Suppr
 
 }  // namespace detail
 
-/// Greedy suppression. The result is sorted, best first.
-TENON_LAZY std::vector<Detection> non_max_suppression(const std::vector<Detection>& candidates,
-                                                      const SuppressionOptions& options = {}) {
+/// Greedy suppression, which gives the positions of the candidates that it keeps, best first. They pick whatever else
+/// the detector gave, such as key points.
+TENON_LAZY std::vector<Index> non_max_suppression_indices(const std::vector<Detection>& candidates,
+                                                          const SuppressionOptions& options = {}) {
   const detail::FloatMode mode;
   std::vector<float> scores;
   scores.reserve(candidates.size());
   for (const Detection& candidate : candidates) scores.push_back(candidate.score);
-  std::vector<Detection> kept;
+  std::vector<Index> kept;
   for (const std::size_t i : detail::ranking(scores.data(), scores.size(), scores.size())) {
     if (detail::to_index(kept.size()) >= options.max_detections) break;
-    const auto hides_it = [&](const Detection& better) {
+    const auto hides_it = [&](Index position) {
+      const Detection& better = candidates[detail::to_size(position)];
       return (options.across_classes || better.class_index == candidates[i].class_index) &&
              detail::overlap_for_suppression(better.box, candidates[i].box, options) > options.max_iou;
     };
-    if (std::none_of(kept.begin(), kept.end(), hides_it)) kept.push_back(candidates[i]);
+    if (std::none_of(kept.begin(), kept.end(), hides_it)) kept.push_back(detail::to_index(i));
   }
+  return kept;
+}
+
+/// The same for boxes of one class. They are [N, 4], as x0, y0, x1 and y1, and their scores are [N].
+TENON_LAZY std::vector<Index> non_max_suppression_indices(const AnyView& boxes, const AnyView& scores,
+                                                          const SuppressionOptions& options = {}) {
+  const detail::FloatMode mode;
+  const Index count = scores.shape().elements();
+  if (!detail::is_list(scores.shape()) || boxes.shape() != Shape{count, 4})
+    detail::fail("suppression needs boxes of [N, 4] and scores of [N], not ", boxes.shape(), " and ", scores.shape(),
+                 ": reshape them");
+  const Tensor<float> corners = detail::as_floats(boxes), values = detail::as_floats(scores);
+  std::vector<Detection> candidates;
+  candidates.reserve(values.size());
+  for (Index i = 0; i < count; ++i)
+    candidates.push_back({0, values[i], {corners(i, 0), corners(i, 1), corners(i, 2), corners(i, 3)}});
+  return non_max_suppression_indices(candidates, options);
+}
+
+/// The same, giving the candidates themselves.
+TENON_LAZY std::vector<Detection> non_max_suppression(const std::vector<Detection>& candidates,
+                                                      const SuppressionOptions& options = {}) {
+  std::vector<Detection> kept;
+  for (const Index i : non_max_suppression_indices(candidates, options)) kept.push_back(candidates[detail::to_size(i)]);
   return kept;
 }
 

@@ -1,7 +1,7 @@
 // From the output of a semantic segmentation to the class of each pixel of the frame.
 #pragma once
 
-#include "tenon/vision/frame.hpp"
+#include "tenon/vision/placement.hpp"
 
 namespace tenon {
 namespace detail {
@@ -25,7 +25,7 @@ TENON_LAZY TensorDesc as_pixel_map(TensorDesc output, Size2 input, Layout layout
 TENON_LAZY class ClassMap {
  public:
   ClassMap(const AnyView& output, Size2 input, Layout layout) {
-    const TensorDesc map = as_pixel_map(output.raw().desc, input, layout);
+    const TensorDesc map = as_pixel_map(raw_of(output).desc, input, layout);
     values_ = Tensor<float>(map.shape);
     convert_elements(map, output.data(), dense(DataType::float32, map.shape), values_.data());
     const Index depth = map.shape[2];
@@ -93,17 +93,21 @@ TENON_LAZY Tensor<std::int32_t> decode_segmentation(const AnyView& output, Size2
   const detail::FloatMode mode;
   const Placement place = place_frame(frame, input_size, options);
   const detail::ClassMap<> map(output, input_size, options.layout);
-  const auto share = [](Index pixel, Index pixels, Index start, Index extent, Index whole) {
-    const float inside = (static_cast<float>(pixel) + 0.5F) / static_cast<float>(pixels);
-    return (static_cast<float>(start) + inside * static_cast<float>(extent)) / static_cast<float>(whole);
-  };
-  const Rectangle &from = place.source, &to = place.target;
+  const Affine to_input = place.map().inverse();
+  const auto real = [](Index pixels) { return static_cast<double>(pixels); };
+  const double half = options.transform ? 0 : 0.5;  // a transform has the first pixel's centre at (0, 0)
+  const Rectangle& seen = place.target;
   Tensor<std::int32_t> classes({frame.height, frame.width});
-  for (Index y = 0; y < from.height; ++y) {
-    const float down = share(y, from.height, to.top, to.height, input_size.height);
-    std::int32_t* const row = classes.data() + (from.top + y) * frame.width + from.left;
-    for (Index x = 0; x < from.width; ++x)
-      row[x] = map.class_at(down, share(x, from.width, to.left, to.width, input_size.width));
+  for (Index row = 0; row < frame.height; ++row) {
+    for (Index column = 0; column < frame.width; ++column) {
+      const double across = real(column) + half, down = real(row) + half;
+      const double x = to_input.xx * across + to_input.xy * down + to_input.x0 + 0.5 - half;
+      const double y = to_input.yx * across + to_input.yy * down + to_input.y0 + 0.5 - half;
+      if (x >= real(seen.left) && x < real(seen.left + seen.width) && y >= real(seen.top) &&
+          y < real(seen.top + seen.height))
+        classes(row, column) = map.class_at(static_cast<float>(y / real(input_size.height)),
+                                            static_cast<float>(x / real(input_size.width)));
+    }
   }
   return classes;
 }

@@ -21,14 +21,16 @@ enum class YoloStyle {
   final_boxes,  ///< [1, boxes, 6]: two corners, a score and a class, which need no suppression; v10 and 26
 };
 
+/// The size that a grid's boxes grow from.
 struct Anchor {
-  float width = 0, height = 0;
+  float width = 0;   ///< in pixels or, for v2, in cells
+  float height = 0;  ///< likewise
 };
 
 /// What one output of a detector means.
 struct YoloHead {
-  YoloStyle style = YoloStyle::v3;
-  std::vector<Anchor> anchors = {};
+  YoloStyle style = YoloStyle::v3;   ///< how it writes a box
+  std::vector<Anchor> anchors = {};  ///< for a grid
   /// A grid is [1, anchors * values, rows, columns] or [1, anchors, rows, columns, values]. With nhwc it is
   /// [1, rows, columns, anchors * values] or [1, rows, columns, anchors, values].
   Layout layout = Layout::nchw;
@@ -162,7 +164,7 @@ TENON_LAZY std::vector<Detection> decode_yolo(const AnyView& output, const YoloH
                                               float min_score = 0.25F) {
   const detail::FloatMode mode;
   if (output.type() != DataType::float32) return decode_yolo(detail::as_floats(output), head, input_size, min_score);
-  const detail::TensorDesc grid = detail::yolo_grid(output.raw().desc, head);
+  const detail::TensorDesc grid = detail::yolo_grid(detail::raw_of(output).desc, head);
   const std::vector<Index> strides =
       head.style == YoloStyle::x_cells ? detail::strides_with_cells(grid.shape[2], input_size) : std::vector<Index>();
   if (head.style == YoloStyle::x_cells && strides.empty())

@@ -1,7 +1,7 @@
 // Tells the families of YOLO apart by an output that lists its boxes, and knows how each is fed.
 #pragma once
 
-#include "tenon/vision/frame.hpp"
+#include "tenon/vision/placement.hpp"
 #include "tenon/vision/yolo.hpp"
 
 namespace tenon {

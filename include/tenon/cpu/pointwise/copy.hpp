@@ -108,8 +108,10 @@ TENON_LAZY class CpuCopy final : public Kernel {
         op_(op),
         from_type_(signature.inputs[0].type),
         to_type_(signature.output.type),
-        convert_(convert ? convert : half_conversion(cpu, from_type_, to_type_)),
-        blocks_(plan_blocks(cpu, signature)) {}
+        convert_(half_conversion(cpu, from_type_, to_type_)),
+        blocks_(plan_blocks(cpu, signature)) {
+    if (!convert_) convert_ = convert;
+  }
 
   std::string algorithm() const override {
     return from_type_ != to_type_ ? "convert" : transposes(blocks_.nest()) ? "transpose" : "copy";
@@ -174,6 +176,14 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const CopyOp& op, const Signatu
   const DataType from = signature.inputs[0].type, to = signature.output.type;
   return make_kernel<CpuCopy<>>(cpu, op, signature,
                                 TENON_FOR_PLAIN_LOOPS(cpu.isa, direct_conversion(from, to, op.fraction)));
+}
+
+/// A copy to or from the floats that stand in for a narrower type.
+struct StagingCopyOp : CopyOp {};
+
+TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const StagingCopyOp& op, const Signature& signature) {
+  const DataType from = signature.inputs[0].type, to = signature.output.type;
+  return make_kernel<CpuCopy<>>(cpu, op, signature, TENON_FOR_PLAIN_LOOPS(cpu.isa, staging_conversion(from, to)));
 }
 
 // These have only their plain loops.

@@ -6,7 +6,7 @@
 namespace tenon::detail {
 
 /// out = f(a) or f(a, b), over contiguous rows. The output may be `a` itself.
-template <class T>
+template <class T, class Out = T>
 struct ElementRows {
   struct Operand {
     const T* first = nullptr;
@@ -14,7 +14,7 @@ struct ElementRows {
     bool repeats = false;  ///< one value stands for the whole row; only in binary functions
   };
   Operand a, b;
-  T* out;
+  Out* out;
   Index out_stride, rows, cols;
   Operand addend = {};  ///< optional, in a multiplication
 };

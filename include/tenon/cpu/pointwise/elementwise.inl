@@ -67,6 +67,8 @@ void apply_binary(Binary kind, const ElementRows<T>& block) {
   if constexpr (std::is_same_v<T, float>) {
     if (kind == Binary::less) return TENON_OF_A_B(if_less(a, b, splat(1), splat(0)));
     if (kind == Binary::equal) return TENON_OF_A_B(if_equal(a, b, splat(1), splat(0)));
+    if (kind == Binary::not_equal) return TENON_OF_A_B(if_equal(a, b, splat(0), splat(1)));
+    if (kind == Binary::less_equal) return TENON_OF_A_B(if_less(a, b, splat(1), if_equal(a, b, splat(1), splat(0))));
     if (kind == Binary::masked) return TENON_OF_A_B(if_equal(b, splat(0), splat(0), a));
   }
   switch (kind) {
@@ -80,6 +82,8 @@ void apply_binary(Binary kind, const ElementRows<T>& block) {
     case Binary::none:
     case Binary::less:
     case Binary::equal:
+    case Binary::less_equal:
+    case Binary::not_equal:
     case Binary::masked:
     case Binary::fmod:
     case Binary::floor_mod:

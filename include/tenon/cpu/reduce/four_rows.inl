@@ -1,7 +1,7 @@
 // Reduces four rows side by side. That hides the latency of a row's own steps, and shares the folding of the lanes.
 
 /// Of a block's `a`, from row `first` on. The last row stands in for those that are missing.
-struct FourRows {
+TENON_LAZY struct FourRows {
   TENON_INLINE FourRows(const ElementRows<float>& block, Index first) : cols(block.cols) {
     unroll<4>([&](int i) TENON_INLINE_LAMBDA {
       const Index row = std::min(first + i, block.rows - 1);

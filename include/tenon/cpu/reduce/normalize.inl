@@ -6,13 +6,13 @@ TENON_LAZY void find_row_statistics(const NormalizeOp& op, const ElementRows<flo
   const auto length = static_cast<float>(block.cols), epsilon = static_cast<float>(op.epsilon);
   std::fill_n(means, round_up(block.rows, 4), 0.0F);
   for (Index first = 0; first < block.rows && op.centers; first += 4) {
-    FourRows rows(block, first);
+    FourRows<> rows(block, first);
     rows.sum(means + first,
              [&](int i, Index at, auto access) TENON_INLINE_LAMBDA { return access.load(rows.in[i] + at); });
     for (int i = 0; i < 4; ++i) means[first + i] /= length;
   }
   for (Index first = 0; first < block.rows; first += 4) {
-    FourRows rows(block, first);
+    FourRows<> rows(block, first);
     Floats mean[] = {splat(means[first]), splat(means[first + 1]), splat(means[first + 2]), splat(means[first + 3])};
     rows.sum(factors + first, [&](int i, Index at, auto access) TENON_INLINE_LAMBDA {
       const Floats centered = access.load(rows.in[i] + at) - mean[i];

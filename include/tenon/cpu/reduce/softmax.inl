@@ -3,9 +3,9 @@
 /// The first two: writes e^(x - peak), apart from the input. Both lists have room for a multiple of four rows.
 /// A NaN that the peak has lost comes back with its exponential.
 TENON_LAZY void exponentiate_rows(const ElementRows<float>& block, float* peaks, float* totals) {
-  for (Index first = 0; first < block.rows; first += 4) FourRows(block, first).find_peaks(peaks + first);
+  for (Index first = 0; first < block.rows; first += 4) FourRows<>(block, first).find_peaks(peaks + first);
   for (Index first = 0; first < block.rows; first += 4) {
-    FourRows rows(block, first);
+    FourRows<> rows(block, first);
     Floats peak[] = {splat(peaks[first]), splat(peaks[first + 1]), splat(peaks[first + 2]), splat(peaks[first + 3])};
     rows.sum(totals + first, [&](int i, Index at, auto access) TENON_INLINE_LAMBDA {
       const Floats e = exp2_or_zero((access.load(rows.in[i] + at) - peak[i]) * splat(log2_e));

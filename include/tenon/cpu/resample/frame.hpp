@@ -8,7 +8,7 @@
 
 #include "tenon/cpu/pointwise/copy.hpp"
 #include "tenon/cpu/resample/frame_neon.hpp"
-#include "tenon/vision/frame.hpp"
+#include "tenon/vision/frame_op.hpp"
 
 namespace tenon::detail {
 
@@ -70,8 +70,8 @@ TENON_LAZY class CpuFrame {
       groups_.push_back({{group.columns.weights.begin(), group.columns.weights.end()}, group.columns.outputs});
       for (AxisFilter::Taps& taps : groups_.back().taps) taps.first = group.first_byte + taps.first * group.pixel_bytes;
     }
-    const Rectangle& target = op.place.target;
-    const Index bytes = op.place.source.width * op.groups[0].pixel_bytes;
+    const Rectangle& target = op.shown;
+    const Index bytes = std::min(op.place.source.width, op.size.width) * op.groups[0].pixel_bytes;
     const Index step = std::min(round_up(ceil_div(enough_bytes * target.width, bytes), max_lanes), max_pixels);
     for (Index first = 0; first < target.width; first += step) add_stretch(first, std::min(step, target.width - first));
 
@@ -121,7 +121,7 @@ TENON_LAZY class CpuFrame {
   };
   struct Stretch {
     Index first, pixels;
-    std::array<Span, 2> spans;
+    std::array<Span, max_planes> spans;
   };
   struct Scratch {
     std::uint8_t* padded;
@@ -242,5 +242,18 @@ TENON_LAZY class CpuFrame {
   std::optional<neon::TwoTapFrame<>> two_taps_;
 #endif
 };
+
+/// From dense floats, which it changes, to uint8 or int8.
+TENON_LAZY void quantize_values(Isa isa, const RawView& reals, const Quantization& steps, const RawView& output) {
+  const ConvertRun round = output.desc.type == DataType::uint8
+                               ? TENON_FOR_PLAIN_LOOPS(isa, convert_run<std::uint8_t, float, Fraction::round>)
+                               : TENON_FOR_PLAIN_LOOPS(isa, convert_run<std::int8_t, float, Fraction::round>);
+  const LoopNest<2> nest({&reals.desc, &output.desc});
+  nest.for_each_run(2048, [&](const auto& at, Index count) {
+    float* const values = static_cast<float*>(reals.base) + at[0];
+    TENON_FOR_ISA(isa, scale_and_shift(values, count, 1 / steps.scale, static_cast<float>(steps.zero_point)));
+    round(values, 1, static_cast<std::byte*>(output.base) + at[1], nest[0].strides[1], count);
+  });
+}
 
 }  // namespace tenon::detail

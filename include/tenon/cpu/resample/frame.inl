@@ -111,6 +111,12 @@ TENON_LAZY void store_rows(const float* vectors, Index count, float* first_row, 
   });
 }
 
+TENON_LAZY void scale_and_shift(float* values, Index count, float factor, float addend) {
+  for_each_vector<float>(count, [&](Index at, auto access) TENON_INLINE_LAMBDA {
+    access.store(fma(access.load(values + at), Floats::broadcast(factor), Floats::broadcast(addend)), values + at);
+  });
+}
+
 TENON_LAZY FrameKernels frame_kernels() {
   return {transpose_words, blend_rows, blend_columns, finish_channel, store_rows};
 }

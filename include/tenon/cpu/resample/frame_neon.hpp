@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tenon/cpu/pointwise/copy.hpp"
-#include "tenon/vision/frame.hpp"
+#include "tenon/vision/frame_op.hpp"
 
 #if TENON_NEON == 64
 namespace tenon::detail::neon {
@@ -99,8 +99,8 @@ TENON_LAZY class TwoTapFrame {
   TwoTapFrame(const Cpu& cpu, const FrameOp& op)
       : cpu_(&cpu),
         op_(&op),
-        row_length_(round_up(op.place.target.width, Floats::lanes)),
-        threads_(cpu.threads_for(8 * op.place.target.height * row_length_)),
+        row_length_(round_up(op.shown.width, Floats::lanes)),
+        threads_(cpu.threads_for(8 * op.shown.height * row_length_)),
         components_(scratch_.add<float>(3 * row_length_, threads_)) {}
 
   static bool is_interleaved(const TensorView<float>& output) {

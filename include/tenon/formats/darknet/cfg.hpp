@@ -79,7 +79,7 @@ struct Section {
     if (values.size() > 1 || value < least) refuse(key, text("must be one whole number, at least ", least));
     return value;
   }
-  bool flag(const char* key) const { return real(key, 0) != 0; }
+  TENON_LAZY bool flag(const char* key) const { return real(key, 0) != 0; }
 
  private:
   static constexpr double largest = 1 << 24;

@@ -63,7 +63,7 @@ TENON_SETUP Operand add_shortcut(Builder& b, const Operand& x, Operand other) {
          ": it must be as large, or larger by the same factor both ways");
   for (const int axis : {row_axis, column_axis}) other = lower::slice(other, axis, 0, x.shape()[axis] * step, step);
   const Index lacking = x.shape()[channel_axis] - other.shape()[channel_axis];
-  other = lower::pad(b, other, {0, 0, 0, 0}, {0, lacking, 0, 0}, lower::Border::constant, b.scalar(x.type(), 0));
+  other = lower::pad(b, other, {0, 0, 0, 0}, {0, lacking, 0, 0}, Border::constant, b.scalar(x.type(), 0));
   return lower::binary(b, Binary::add, x, other);
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <initializer_list>
 
-#include "tenon/formats/metadata/literals.hpp"
+#include "tenon/base/literals.hpp"
 #include "tenon/graph/ir/graph.hpp"
 #include "tenon/vision/labels.hpp"
 

@@ -39,7 +39,7 @@ TENON_SETUP Operand attention_bias(const LayerUse& use, const Operand& scores, I
     const int last = resolve_axis(-1, mask.rank());
     const Shape none = repeated(0, mask.rank());
     const Index missing = std::max<Index>(scores.shape()[3] - mask.shape()[last], 0);
-    include(lower::pad(b, mask, none, spliced(none, last, 1, {missing}), lower::Border::constant, never));
+    include(lower::pad(b, mask, none, spliced(none, last, 1, {missing}), Border::constant, never));
   }
   if (use.flag("is_causal"))
     include(hide(lower::binary(b, Binary::less, b.scalar(DataType::int64, static_cast<double>(past)),

@@ -181,7 +181,7 @@ TENON_LAZY class Resize {
     if (is_list) axes_.insert(axes_.begin(), ResizeAxis());
     Operand y = resize_axes(use_.b, is_list ? x_.viewed_as(with_axis(x_.desc, 0)) : x_, options_, axes_);
     if (is_list) y.desc = without_axis(y.desc, 0);
-    return lower::pad(use_.b, y, before, after, lower::Border::constant,
+    return lower::pad(use_.b, y, before, after, Border::constant,
                       use_.b.scalar(y.type(), use_.real("extrapolation_value", 0)));
   }
 

@@ -13,7 +13,7 @@ template <Unary Kind>
 Operand unary(const LayerUse& use) {
   return apply(use, {Kind});
 }
-TENON_SETUP Operand relu(const LayerUse& use) { return apply(use, Activation::relu().function()); }
+TENON_SETUP Operand relu(const LayerUse& use) { return apply(use, function_of(Activation::relu())); }
 TENON_SETUP Operand sigmoid(const LayerUse& use) {
   return apply(use, {use.b.rounds_like_onnx_runtime ? Unary::rational_sigmoid : Unary::sigmoid});
 }

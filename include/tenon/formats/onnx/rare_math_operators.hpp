@@ -2,40 +2,25 @@
 #pragma once
 
 #include "tenon/formats/onnx/math_operators.hpp"
+#include "tenon/graph/lower/trigonometry.hpp"
 
 namespace tenon::detail::onnx {
 
-/// Atan, Asin or Acos. The last two are the arctangents of quotients that keep their digits near 1.
-TENON_SETUP Operand by_arctangent(const LayerUse& use) {
-  Builder& b = use.b;
-  const Operand x = use.input();
-  if (use.layer.type == "Atan") return lower::unary(b, {Unary::atan}, x);
-  const auto quotient = [&](const Operand& top, const Operand& bottom) {
-    return lower::binary(b, Binary::divide, top, bottom);
-  };
-  const Operand below = lower::binary(b, Binary::subtract, b.scalar(x.type(), 1), x),
-                above = lower::binary(b, Binary::add, x, 1);
-  if (use.layer.type == "Asin")
-    return lower::unary(b, {Unary::atan}, quotient(x, lower::unary(b, {Unary::sqrt}, multiply(b, below, above))));
-  return multiply(b, lower::unary(b, {Unary::atan}, lower::unary(b, {Unary::sqrt}, quotient(below, above))), 2);
-}
-
 TENON_SETUP Operand trigonometric(const LayerUse& use) {
-  if (use.input().type() == DataType::float32 && use.layer.is_among("Acos Asin Atan")) return by_arctangent(use);
+  if (use.layer.type == "Tan") return lower::tangent(use.b, use.input());
+  if (use.layer.type == "Asin") return lower::arcsine(use.b, use.input());
+  if (use.layer.type == "Acos") return lower::arccosine(use.b, use.input());
+  if (use.layer.type == "Atan") return lower::unary(use.b, {Unary::atan}, use.input());
   struct Function {
     std::string_view type;
     double (*apply)(double, double);
   };
   static constexpr Function functions[] = {
-      {"Acos", [](double x, double) { return std::acos(x); }},
       {"Acosh", [](double x, double) { return std::acosh(x); }},
-      {"Asin", [](double x, double) { return std::asin(x); }},
       {"Asinh", [](double x, double) { return std::asinh(x); }},
-      {"Atan", [](double x, double) { return std::atan(x); }},
       {"Atanh", [](double x, double) { return std::atanh(x); }},
       {"Cosh", [](double x, double) { return std::cosh(x); }},
       {"Sinh", [](double x, double) { return std::sinh(x); }},
-      {"Tan", [](double x, double) { return std::tan(x); }},
   };
   const Function* function = functions;
   while (function->type != use.layer.type) ++function;

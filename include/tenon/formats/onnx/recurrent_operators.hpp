@@ -68,7 +68,7 @@ TENON_LAZY class RecurrentNode {
     for (std::string name : names ? names->texts : std::vector<std::string>()) {
       for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
       UnaryFunction& function = functions_.emplace_back();
-      if (name == "relu") function = Activation::relu().function();
+      if (name == "relu") function = function_of(Activation::relu());
       if (name == "tanh") function = {Unary::tanh};
       if (name == "sigmoid") function = {Unary::sigmoid};
       if (name == "softplus") function = {Unary::softplus};
@@ -120,7 +120,7 @@ TENON_LAZY class RecurrentNode {
     if (layer.op.resets_after_product) {
       const Operands parts = lower::split(halves[1], 0, {2 * units_, units_});
       layer.candidate_bias = parts[1];
-      halves[1] = lower::pad(b_, parts[0], {0}, {units_}, lower::Border::constant, b_.scalar(both.type(), 0));
+      halves[1] = lower::pad(b_, parts[0], {0}, {units_}, Border::constant, b_.scalar(both.type(), 0));
     }
     return coupled(add(b_, halves[0], halves[1]));
   }

@@ -2,7 +2,7 @@
 // topologically.
 #pragma once
 
-#include <queue>
+#include <set>
 
 #include "tenon/formats/onnx/messages.hpp"
 
@@ -69,7 +69,7 @@ TENON_LAZY class ScopeSorter {
     };
     for (const std::string& name : scope.results) need(name, std::nullopt);
 
-    std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
+    std::set<std::size_t> ready;
     for (std::size_t visited = 0; visited < needed.size(); ++visited) {  // the list grows meanwhile
       const std::size_t position = needed[visited];
       for (const std::string& name : nodes[position].inputs) need(name, position);
@@ -80,14 +80,14 @@ TENON_LAZY class ScopeSorter {
         for (const Scope& inner : scope.subgraphs[position])
           for (const std::string& name : captured_by(inner)) need(name, position);
       }
-      if (waits_for[position] == 0) ready.push(position);
+      if (waits_for[position] == 0) ready.insert(position);
     }
 
     while (!ready.empty()) {
-      scope.order.push_back(ready.top());
-      ready.pop();
+      scope.order.push_back(*ready.begin());
+      ready.erase(ready.begin());
       for (const std::size_t reader : readers[scope.order.back()])
-        if (--waits_for[reader] == 0) ready.push(reader);
+        if (--waits_for[reader] == 0) ready.insert(reader);
     }
     if (scope.order.size() != needed.size()) fail("its nodes depend on each other in a cycle: the file is damaged");
     return scope;

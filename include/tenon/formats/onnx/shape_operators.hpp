@@ -138,7 +138,7 @@ TENON_SETUP Operand pad(const LayerUse& use) {
   const Operand value = is_present(use.optional(2).desc) ? lower::reshape(use.b, use.input(2), {})
                                                          : use.b.scalar(x.type(), use.real("value", 0));
   return lower::pad(use.b, x, before, after,
-                    static_cast<lower::Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
+                    static_cast<Border>(use.choice("mode", {"constant", "edge", "reflect", "wrap"})), value);
 }
 
 /// An odd row or column comes or goes at the end.
@@ -153,7 +153,7 @@ TENON_SETUP Operand center_crop_pad(const LayerUse& use) {
     before[axes[i]] = growth / 2;
     after[axes[i]] = growth - growth / 2;
   }
-  return lower::pad(use.b, x, before, after, lower::Border::constant, use.b.scalar(x.type(), 0));
+  return lower::pad(use.b, x, before, after, Border::constant, use.b.scalar(x.type(), 0));
 }
 
 /// Of the first opsets. Its border is left, top, right and bottom, and its scale is the size of the result.

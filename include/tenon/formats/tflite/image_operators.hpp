@@ -169,7 +169,7 @@ TENON_LAZY struct BatchedBlocks {
   /// Adds the margins or, with a sign of -1, crops them.
   Operand with_margins(Builder& b, const Operand& x, Index sign) const {
     return lower::pad(b, x, {0, sign * margins.before.height, sign * margins.before.width, 0},
-                      {0, sign * margins.after.height, sign * margins.after.width, 0}, lower::Border::constant,
+                      {0, sign * margins.after.height, sign * margins.after.width, 0}, Border::constant,
                       b.scalar(x.type(), 0));
   }
   Operand result(const Operand& y) const { return is_sequence ? lower::squeeze(y, {2}) : y; }

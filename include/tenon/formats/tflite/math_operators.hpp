@@ -3,6 +3,7 @@
 
 #include "tenon/formats/tflite/lowering.hpp"
 #include "tenon/graph/lower/fourier.hpp"
+#include "tenon/graph/lower/trigonometry.hpp"
 
 namespace tenon::detail::tflite {
 
@@ -11,7 +12,7 @@ Operand unary(const LayerUse& use) {
   return lower::unary(use.b, {Kind, Alpha, Beta}, use.input());
 }
 TENON_SETUP Operand relu(const LayerUse& use) {
-  return lower::unary(use.b, Activation::relu().function(), use.input());
+  return lower::unary(use.b, function_of(Activation::relu()), use.input());
 }
 TENON_SETUP Operand leaky_relu(const LayerUse& use) {
   return lower::unary(use.b, {Unary::leaky_relu, use.real("alpha", 0)}, use.input());
@@ -109,10 +110,7 @@ TENON_SETUP Operand cumsum(const LayerUse& use) {
                            {Binary::add, use.flag("exclusive"), use.flag("reverse")});
 }
 
-TENON_SETUP Operand atan2(const LayerUse& use) {
-  return lower::map_elements<double>(
-      use.b, "trigonometry", [](double y, double x) { return std::atan2(y, x); }, use.input(), use.input(1));
-}
+TENON_SETUP Operand atan2(const LayerUse& use) { return lower::angle_of(use.b, use.input(), use.input(1)); }
 
 /// The same bytes. See StoredTensor::type() for why.
 TENON_SETUP Operand reinterpreted(Builder& b, const Operand& x, DataType type, const Shape& shape) {

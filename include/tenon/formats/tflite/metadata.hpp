@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tenon/base/file.hpp"
+#include "tenon/base/zip.hpp"
 #include "tenon/formats/metadata/conventions.hpp"
-#include "tenon/formats/metadata/zip.hpp"
 #include "tenon/formats/tflite/table.hpp"
 
 namespace tenon::detail::tflite {
@@ -75,9 +75,9 @@ TENON_SETUP void read_all_metadata(std::string_view file, std::string_view buffe
     const AppendedZip<> zip(file);
     metadata.labels = read_labels(subgraph.tables(metadata_field::outputs), zip);
     // People also just zip a list of labels on.
-    const std::vector<std::string_view> names = zip.names();
-    if (metadata.labels.empty() && names.size() == 1 && names[0].find("label") != std::string_view::npos)
-      metadata.labels = lines_of_labels(zip.contents(names[0]).value_or(""));
+    const auto& entries = zip.entries();
+    if (metadata.labels.empty() && entries.size() == 1 && entries[0].name.find("label") != std::string_view::npos)
+      metadata.labels = lines_of_labels(zip.contents(entries[0].name).value_or(""));
   });
 }
 

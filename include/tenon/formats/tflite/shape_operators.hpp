@@ -177,7 +177,7 @@ TENON_SETUP Operands unique(const LayerUse& use) {
 TENON_SETUP Operand read_variable(const LayerUse& use) { return use.input(); }
 TENON_SETUP Operand gather_nd(const LayerUse& use) { return lower::gather_nd(use.b, use.input(), use.input(1)); }
 
-TENON_SETUP Operand padded(const LayerUse& use, lower::Border border) {
+TENON_SETUP Operand padded(const LayerUse& use, Border border) {
   const Operand x = use.input();
   const std::vector<Index> pairs = use.input_list(1, 2 * x.shape().size());
   Shape before, after;
@@ -185,9 +185,9 @@ TENON_SETUP Operand padded(const LayerUse& use, lower::Border border) {
   return lower::pad(use.b, x, before, after, border,
                     use.optional(2) ? lower::reshape(use.b, use.input(2), {}) : use.b.scalar(x.type(), 0));
 }
-TENON_SETUP Operand pad(const LayerUse& use) { return padded(use, lower::Border::constant); }
+TENON_SETUP Operand pad(const LayerUse& use) { return padded(use, Border::constant); }
 TENON_SETUP Operand mirror_pad(const LayerUse& use) {
-  return padded(use, use.integer("mode", 0) == 0 ? lower::Border::reflect : lower::Border::symmetric);
+  return padded(use, use.integer("mode", 0) == 0 ? Border::reflect : Border::symmetric);
 }
 
 }  // namespace tenon::detail::tflite

@@ -36,11 +36,12 @@ enum class Source {
   reduce_integers,
   softmax,
   top_k,
+  warp,
   winograd_input,
   winograd_output,
   winograd_repair,
 };
-inline constexpr const char* source_names[] = {"attention", "convert", "copy", "depthwise", "elementwise", "filter", "finish", "frame", "half_product_in_registers", "int8_depthwise", "int8_direct", "int8_dots_in_local_memory", "int8_dots_in_registers", "int8_filter", "int8_finish", "int8_product_in_local_memory", "int8_product_in_registers", "integers", "normalize", "positions", "product_by_matrices", "product_in_local_memory", "product_in_registers", "quantize", "reduce", "reduce_integers", "softmax", "top_k", "winograd_input", "winograd_output", "winograd_repair"};
+inline constexpr const char* source_names[] = {"attention", "convert", "copy", "depthwise", "elementwise", "filter", "finish", "frame", "half_product_in_registers", "int8_depthwise", "int8_direct", "int8_dots_in_local_memory", "int8_dots_in_registers", "int8_filter", "int8_finish", "int8_product_in_local_memory", "int8_product_in_registers", "integers", "normalize", "positions", "product_by_matrices", "product_in_local_memory", "product_in_registers", "quantize", "reduce", "reduce_integers", "softmax", "top_k", "warp", "winograd_input", "winograd_output", "winograd_repair"};
 
 struct Int4 {
   std::int32_t x, y, z, w;
@@ -147,18 +148,27 @@ static_assert(sizeof(FinishParameters) % 16 == 0);
 
 struct FrameComponents {
   std::int32_t first_byte, row_bytes, pixel_bytes, spacing;
-  std::int32_t count, table, unused_a, unused_b;
+  std::int32_t count, table, halves_rows, halves_columns;
 };
 static_assert(sizeof(FrameComponents) % 16 == 0);
 
+struct Sampling {
+  Float4 to_x, to_y;  // a position in the image is these times a pixel's column, its row and 1
+  std::int32_t height, width;
+  std::int32_t border, unused;  // a position in `enum Border`
+};
+static_assert(sizeof(Sampling) % 16 == 0);
+
 struct FrameParameters {
   ImagePlace result;
-  FrameComponents first, second;  // the second is the chroma, if there is any
+  FrameComponents groups[3];
+  Sampling sampling;
   Float4 colors[3];
   Float4 mean, scale;
   std::int32_t top, left, height, width;  // of the part that shows the frame
-  std::int32_t channels, unused_a, unused_b;
-  float bar_level;
+  std::int32_t channels, group_count, shares, unused_a;
+  std::int32_t samples_down, samples_across, unused_b, unused_c;  // none down for an upright region
+  float bar_level, steps_per_unit, zero_point, unused_d;
 };
 static_assert(sizeof(FrameParameters) % 16 == 0);
 
@@ -315,6 +325,14 @@ struct TopKParameters {
   std::int32_t picks, unused_a, unused_b, unused_c;
 };
 static_assert(sizeof(TopKParameters) % 16 == 0);
+
+struct WarpParameters {
+  ImagePlace image, result;
+  Sampling sampling;
+  std::int32_t images, channels, is_nearest;
+  float fill;
+};
+static_assert(sizeof(WarpParameters) % 16 == 0);
 
 struct WinogradSizes {
   ImagePlace pixels, addend;

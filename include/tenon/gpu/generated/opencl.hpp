@@ -623,7 +623,8 @@ if (kind <= 4) return kind == 3 ? a * b : a / b;
 if (kind <= 6) return is_nan(a) || (!is_nan(b) && (kind == 5) == is_below(a, b)) ? a : b;
 if (kind == 8) return a < 0.0f ? a * b : a;
 if (kind == 11) return b == 0.0f ? 0.0f : a;
-return !is_nan(a) && !is_nan(b) && (kind == 9 ? is_below(a, b) : rank_of(a) == rank_of(b)) ? 1.0f : 0.0f;
+const bool is_ordered = !is_nan(a) && !is_nan(b), is_less = is_ordered && is_below(a, b), is_equal = is_ordered && rank_of(a) == rank_of(b);
+return (kind == 9 ? is_less : kind == 10 ? is_equal : kind == 14 ? is_less || is_equal : !is_equal) ? 1.0f : 0.0f;
 }
 FUNCTION float of_link(Link link, float a, float b) { return finished(combine(link.binary, a, b), link); }
 #define LOAD_INPUT(buffer, at, stride) (p.walk.wide != 0 && stride != 0 ? LOAD4(buffer, at) : SPLAT(LOAD(buffer, at)))
@@ -726,50 +727,85 @@ STORE(place_of_pixel(p.result, row, column) + batch * p.result_batch, activate(s
 END
 )";
 
+inline constexpr char common_sampling_h[] = R"(
+STRUCT(Sampling) {
+float4 to_x, to_y;
+int height, width;
+int border, unused;
+};
+FUNCTION int brought_inside(int position, int extent, int border) {
+if (is_within(position, extent)) return position;
+if (border == 0) return -1;
+if (border == 1 || extent == 1) return clamp(position, 0, extent - 1);
+const int mirror = border == 4 ? 2 * extent - 1 : 2 * extent - 2, period = border == 3 ? extent : border == 4 ? mirror + 1 : mirror;
+const int phase = position >= 0 ? position % period : period - 1 - (-1 - position) % period;
+return phase < extent ? phase : mirror - phase;
+}
+FUNCTION float position_by(float4 line, float x, float y) { return clamp(line.x * x + line.y * y + line.z, -1e9f, 1e9f); }
+FUNCTION int tap_pixel(float position, int next, int extent, int border) { return brought_inside(TO_INT(floor(position)) + next, extent, border); }
+FUNCTION float tap_weight(float position, int next) { return next != 0 ? position - floor(position) : 1.0f - (position - floor(position)); }
+)";
+
 inline constexpr char frame_kernel[] = R"(
 STRUCT(FrameComponents) {
 int first_byte, row_bytes, pixel_bytes, spacing;
-int count, table, unused_a, unused_b;
+int count, table, halves_rows, halves_columns;
 };
 STRUCT(FrameParameters) {
 ImagePlace result;
-FrameComponents first, second;
+FrameComponents groups[3];
+Sampling sampling;
 float4 colors[3];
 float4 mean, scale;
 int top, left, height, width;
-int channels, unused_a, unused_b;
-float bar_level;
+int channels, group_count, shares, unused_a;
+int samples_down, samples_across, unused_b, unused_c;
+float bar_level, steps_per_unit, zero_point, unused_d;
 };
 PARAMETERS(FrameParameters)
 FUNCTION float byte_at(USES_BUFFERS int at) { return TO_FLOAT(LOAD_INT(in0, at >> 2) >> (at & 3) * 8 & 255); }
+FUNCTION float4 sample_at(USES_BUFFERS FrameComponents group, int row, int column) {
+const int at = group.first_byte + row * group.row_bytes + column * group.pixel_bytes;
+return FLOAT4(byte_at(BUFFERS at), group.count > 1 ? byte_at(BUFFERS at + group.spacing) : 0.0f, group.count > 2 ? byte_at(BUFFERS at + 2 * group.spacing) : 0.0f, 1.0f);
+}
 FUNCTION float4 resized(USES_BUFFERS FrameComponents group, int y, int x) {
 const int4 down = LOAD_INT4(in1, group.table + y * 4), across = LOAD_INT4(in1, group.table + (p.height + x) * 4);
 float4 total = SPLAT(0.0f);
 for (int i = 0; i < down.y; ++i) {
 float4 line = SPLAT(0.0f);
-for (int j = 0; j < across.y; ++j) {
-const int at = group.first_byte + (down.x + i) * group.row_bytes + (across.x + j) * group.pixel_bytes;
-const float weight = LOAD(in1, across.z + j);
-line.x += weight * byte_at(BUFFERS at);
-if (group.count > 1) line.y += weight * byte_at(BUFFERS at + group.spacing);
-if (group.count > 2) line.z += weight * byte_at(BUFFERS at + 2 * group.spacing);
-}
+for (int j = 0; j < across.y; ++j) line += sample_at(BUFFERS group, down.x + i, across.x + j) * LOAD(in1, across.z + j);
 total += line * LOAD(in1, down.z + i);
 }
-return total;
+total.w = 1.0f;
+return total * (LOAD(in1, p.shares + y) * LOAD(in1, p.shares + p.height + x));
+}
+FUNCTION float4 sampled(USES_BUFFERS FrameComponents group, int row, int column) {
+const int count = p.samples_down * p.samples_across;
+float4 total = SPLAT(0.0f);
+for (int i = 0; i < 4 * count; ++i) {
+const float u = TO_FLOAT(column) + (TO_FLOAT((i >> 2) % p.samples_across) + 0.5f) / TO_FLOAT(p.samples_across) - 0.5f;
+const float v = TO_FLOAT(row) + (TO_FLOAT((i >> 2) / p.samples_across) + 0.5f) / TO_FLOAT(p.samples_down) - 0.5f;
+const float x = position_by(p.sampling.to_x, u, v), y = position_by(p.sampling.to_y, u, v);
+const int down = tap_pixel(y, i >> 1 & 1, p.sampling.height, p.sampling.border), across = tap_pixel(x, i & 1, p.sampling.width, p.sampling.border);
+if (down >= 0 && across >= 0) total += sample_at(BUFFERS group, down >> group.halves_rows, across >> group.halves_columns) * (tap_weight(y, i >> 1 & 1) * tap_weight(x, i & 1));
+}
+return total / TO_FLOAT(count);
 }
 KERNEL
 BEGIN
 const int y = GLOBAL_ID / p.result.width, x = GLOBAL_ID % p.result.width;
 if (y >= p.result.height) return;
-float4 levels = SPLAT(p.bar_level);
+float4 sums = SPLAT(0.0f);
 if (is_within(y - p.top, p.height) && is_within(x - p.left, p.width)) {
-float4 components = resized(BUFFERS p.first, y - p.top, x - p.left);
-if (p.second.count > 0) components.yz = resized(BUFFERS p.second, y - p.top, x - p.left).xy;
-components.w = 1.0f;
-levels = clamp(FLOAT4(dot(p.colors[0], components), dot(p.colors[1], components), dot(p.colors[2], components), 0.0f), 0.0f, 255.0f);
+for (int g = 0; g < p.group_count; ++g) {
+FrameComponents group;
+PICK(group, p.groups, g, 3);
+const float4 some = p.samples_down > 0 ? sampled(BUFFERS group, y - p.top, x - p.left) : resized(BUFFERS group, y - p.top, x - p.left);
+sums = g == 0 ? some : g == 1 ? FLOAT4(sums.x, some.x, some.y, sums.w) : FLOAT4(sums.x, sums.y, some.x, sums.w);
 }
-const float4 values = (levels - p.mean) * p.scale;
+}
+const float4 inside = clamp(FLOAT4(dot(p.colors[0], sums), dot(p.colors[1], sums), dot(p.colors[2], sums), 0.0f), 0.0f, 255.0f * sums.w);
+const float4 values = (inside + (1.0f - sums.w) * p.bar_level - p.mean) * p.scale * p.steps_per_unit + p.zero_point;
 const int to = place_in(p.result, 0, y, x, 0);
 STORE(to, values.x);
 if (p.channels == 1) return;
@@ -1340,8 +1376,8 @@ if (kind == 3 || kind == 8) return either(kind == 3 || is_negative(a), times(a, 
 if (kind == 5) return lesser(a, b);
 if (kind == 6) return greater(a, b);
 if (kind == 7) return raised(a, b);
-if (kind == 9) return from_int(is_less(a, b) ? 1 : 0);
-if (kind == 10) return from_int(are_equal(a, b) ? 1 : 0);
+if (kind == 9 || kind == 14) return from_int((kind == 9 ? is_less(a, b) : !is_less(b, a)) ? 1 : 0);
+if (kind == 10 || kind == 15) return from_int(are_equal(a, b) == (kind == 10) ? 1 : 0);
 if (kind == 11) return either(is_zero(b), b, a);
 const Long whole = quotient(a, b), rest = plus(a, negated(times(whole, b)));
 if (kind == 4) return whole;
@@ -1676,6 +1712,34 @@ STORE_INT(place_of(p.positions, row, place) * 2 + 1, 0);
 END
 )";
 
+inline constexpr char warp_kernel[] = R"(
+STRUCT(WarpParameters) {
+ImagePlace image, result;
+Sampling sampling;
+int images, channels, is_nearest;
+float fill;
+};
+PARAMETERS(WarpParameters)
+KERNEL
+BEGIN
+const int channel = GLOBAL_ID % p.channels, pixel = GLOBAL_ID / p.channels, line = pixel / p.result.width;
+const int n = line / p.result.height, row = line % p.result.height, column = pixel % p.result.width;
+if (n >= p.images) return;
+float x = position_by(p.sampling.to_x, TO_FLOAT(column), TO_FLOAT(row)), y = position_by(p.sampling.to_y, TO_FLOAT(column), TO_FLOAT(row));
+if (p.is_nearest != 0) {
+x = floor(x + 0.5f);
+y = floor(y + 0.5f);
+}
+float total = 0.0f;
+for (int tap = 0; tap < 4; ++tap) {
+const int down = tap_pixel(y, tap >> 1, p.sampling.height, p.sampling.border), across = tap_pixel(x, tap & 1, p.sampling.width, p.sampling.border);
+const float weight = tap_weight(y, tap >> 1) * tap_weight(x, tap & 1);
+if (weight != 0.0f) total += weight * (down < 0 || across < 0 ? p.fill : LOAD(in0, place_in(p.image, n, down, across, channel)));
+}
+STORE(place_in(p.result, n, row, column, channel), total);
+END
+)";
+
 inline constexpr char common_winograd_h[] = R"(
 CONSTANT(2, SIDE)
 #define SPAN (SIDE + 2)
@@ -1841,7 +1905,7 @@ inline constexpr const char* opencl_sources[][10] = {
     {prelude_opencl_h, common_basics_h, common_math_h, common_activation_h, common_walk_h, elementwise_kernel},
     {prelude_opencl_h, common_basics_h, common_filter_h, filter_kernel},
     {prelude_opencl_h, common_basics_h, common_math_h, common_activation_h, finish_kernel},
-    {prelude_opencl_h, common_basics_h, frame_kernel},
+    {prelude_opencl_h, common_basics_h, common_sampling_h, frame_kernel},
     {prelude_opencl_h, common_basics_h, product_half_h, common_math_h, common_activation_h, product_sizes_h, product_reals_h, product_half_h_continued, product_block_h, product_in_registers_h},
     {prelude_opencl_h, common_basics_h, common_bytes_h, depthwise_sizes_h, int8_depthwise_kernel, depthwise_loops_h},
     {prelude_opencl_h, common_basics_h, common_bytes_h, int8_direct_kernel},
@@ -1862,6 +1926,7 @@ inline constexpr const char* opencl_sources[][10] = {
     {prelude_opencl_h, common_basics_h, common_long_h, common_runs_h, reduce_integers_kernel},
     {prelude_opencl_h, common_basics_h, common_math_h, common_runs_h, softmax_kernel},
     {prelude_opencl_h, common_basics_h, top_k_kernel},
+    {prelude_opencl_h, common_basics_h, common_sampling_h, warp_kernel},
     {prelude_opencl_h, common_basics_h, common_math_h, common_activation_h, common_winograd_h, winograd_input_kernel},
     {prelude_opencl_h, common_basics_h, common_math_h, common_activation_h, common_winograd_h, winograd_output_kernel},
     {prelude_opencl_h, common_basics_h, common_math_h, common_activation_h, winograd_repair_kernel},

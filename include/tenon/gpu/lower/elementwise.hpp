@@ -8,7 +8,7 @@ namespace tenon::detail::gpu {
 // The kernels know these enumerations by position.
 static_assert(static_cast<int>(Unary::clamp) == 1 && static_cast<int>(Unary::abs) == 18 &&
               static_cast<int>(Unary::round) == 25);
-static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::floor_mod) == 13);
+static_assert(static_cast<int>(Binary::power) == 7 && static_cast<int>(Binary::not_equal) == 15);
 static_assert(std::extent_v<decltype(ElementwiseParameters::links)> == ChainOp::max_gpu_links);
 
 template <class Kind>
@@ -67,7 +67,7 @@ TENON_LAZY class ChainSlots {
   std::array<Source, scalar> held_{};
 };
 
-/// Of reals. A single link must be of the first input and the second.
+/// Of reals. A single link must be of the first input and the second, or of the first and a scalar.
 TENON_SETUP void launch_chain(Task& task, const ChainOp& chain, const PerInput<Operand>& inputs,
                               const Operand& output) {
   const Bindings places{uploaded(task, inputs[0]), uploaded(task, inputs[1]), uploaded(task, inputs[2]), output};
@@ -85,9 +85,13 @@ TENON_SETUP void launch_chain(Task& task, const ChainOp& chain, const PerInput<O
                                bit_of(link.op.unary.kind), sources | target << 8,
                                a.kind == ChainOp::Source::Kind::scalar ? a.value : b.value};
     if (!link.op.unary.only_clamps()) functions |= bit_of(link.op.unary.kind);
-    if (link.op.binary == Binary::power || link.op.binary >= Binary::fmod) operators |= bit_of(link.op.binary);
+    if (link.op.binary == Binary::power || link.op.binary == Binary::fmod || link.op.binary == Binary::floor_mod)
+      operators |= bit_of(link.op.binary);
   }
-  task.launch({Source::elementwise, {functions, operators, p.link_count > 1}}, p, places, p.walk.threads,
+  const auto is_scalar = [](const ChainOp::Source& source) { return source.kind == ChainOp::Source::Kind::scalar; };
+  const bool is_chained =
+      p.link_count > 1 || is_scalar(chain.links[0].sources[0]) || is_scalar(chain.links[0].sources[1]);
+  task.launch({Source::elementwise, {functions, operators, is_chained}}, p, places, p.walk.threads,
               16 * output.desc.elements() * p.link_count);
   task.note(p.link_count > 1 ? text("chain of ", p.link_count) : "element-wise");
 }
@@ -122,11 +126,15 @@ TENON_SETUP void launch_on_integers(Task& task, const ElementwiseOp& op) {
 }
 
 TENON_SETUP void lower(Task& task, const ElementwiseOp& op) {
-  if (!is_floating(task.output().type())) return launch_on_integers(task, op);
+  if (!is_floating(task.input(0).type())) return launch_on_integers(task, op);
+  const Operand output = task.output();
+  const TensorDesc floats = dense(DataType::float32, output.shape(), memory_order(output.desc));
   Operand second = task.input(1);
-  if (second && !is_floating(second.type()))  // the exponent of a power
-    second = staged(task, second, dense(DataType::float32, second.shape(), memory_order(task.output().desc)));
-  launch_elementwise(task, op, task.input(0), second, task.output());
+  if (second && !is_floating(second.type())) second = staged(task, second, floats);  // the exponent of a power
+  if (is_floating(output.type())) return launch_elementwise(task, op, task.input(0), second, output);
+  const Operand mask = task.temporary(floats);
+  launch_elementwise(task, op, task.input(0), second, mask);
+  launch_copy(task, mask, output);
 }
 
 TENON_SETUP void lower(Task& task, const ChainOp& chain) {

@@ -122,7 +122,7 @@ TENON_SETUP Search<> search(const DevicesOf& devices) {
   return places;
 }
 
-TENON_SETUP Enumeration enumerate(const DevicesOf& devices = devices_of<>) {
+TENON_SETUP Enumeration enumerate(const DevicesOf& devices) {
 #ifdef TENON_LINK_GPU_LOADERS
   return enumerate_linked([&] { return devices(Api()); });
 #else

@@ -40,8 +40,8 @@ TENON_LAZY class VulkanDriver final : public Driver {
   }
 
   std::string source_text(Source source) const override {
-    const std::u16string_view units = packed_modules[static_cast<int>(source)];
-    return {reinterpret_cast<const char*>(units.data()), 2 * units.size()};
+    const PackedModule& packed = *packed_modules[static_cast<int>(source)];
+    return {packed.deflated, packed.deflated_size};
   }
 
   /// The binary is a pipeline cache with this one pipeline in it. A driver ignores one that is not its own.
@@ -132,7 +132,7 @@ TENON_LAZY class VulkanDriver final : public Driver {
 
   /// With `timestamps`, one is written before each dispatch and one after it.
   RecordingPtr record(std::vector<Dispatch> dispatches, VkQueryPool timestamps) {
-    auto recording = std::make_shared<VulkanRecording>(device_, std::move(dispatches));
+    auto recording = std::make_shared<VulkanRecording<>>(device_, std::move(dispatches));
     const auto count = static_cast<std::uint32_t>(recording->dispatches.size());
     recording->parameters = parameter_pool_.take(count * Parameters::capacity, [&](Index bytes) {
       return std::make_shared<VulkanMemory<>>(device_, bytes, MemoryUse::parameters);

@@ -8,7 +8,7 @@
 
 namespace tenon::detail::gpu::vulkan {
 
-struct VulkanRecording : Recording {
+TENON_LAZY struct VulkanRecording : Recording {
   VulkanRecording(const DevicePtr& device, std::vector<Dispatch> list)
       : dispatches(std::move(list)), commands(device) {}
   std::vector<Dispatch> dispatches;
@@ -52,7 +52,7 @@ TENON_LAZY class VulkanQueue final : public Stream {
   void submit(const RecordingPtr& recording) override {
     if (in_use_.size() >= max_in_use || std::find(in_use_.begin(), in_use_.end(), recording) != in_use_.end()) wait();
     in_use_.push_back(recording);
-    const Commands<>& commands = static_cast<const VulkanRecording&>(*recording).commands;
+    const Commands<>& commands = static_cast<const VulkanRecording<>&>(*recording).commands;
     for (std::size_t i = 0; i < commands.size(); ++i) {
       if (i > 0) flush();
       batch_.push_back(commands[i]);
@@ -97,7 +97,7 @@ TENON_LAZY class VulkanQueue final : public Stream {
 
  private:
   static constexpr Index max_staged = 16 << 20;
-  static constexpr std::size_t max_batch = 16, max_in_use = 64;
+  static constexpr std::size_t max_batch = 64, max_in_use = 128;
 
   /// Handed out from its start, until the queue is next idle.
   struct Staging {

@@ -11,38 +11,45 @@ namespace tenon {
 /// bytes of those options are the text "custom_options".
 class OperatorAttributes {
  public:
-  /// For the library's own use.
-  explicit OperatorAttributes(const detail::Layer& layer) : layer_(layer) {}
-
+  /// Whether there is one of this name.
   bool has(const std::string& name) const { return layer_.find(name) != nullptr; }
+  /// The integer of this name, or `otherwise` if there is none.
   TENON_LAZY Index integer(const std::string& name, Index otherwise = 0) const {
     return layer_.integer(name.c_str(), otherwise);
   }
+  /// The real number of this name, or `otherwise` if there is none.
   TENON_LAZY double real(const std::string& name, double otherwise = 0) const {
     return layer_.real(name.c_str(), otherwise);
   }
-  // These are empty if there is none of this name.
+  /// The string of this name, or an empty one.
   TENON_LAZY std::string text(const std::string& name) const { return layer_.word(name.c_str()); }
+  /// The list of integers of this name, or an empty one.
   TENON_LAZY std::vector<Index> integers(const std::string& name) const {
     return has(name) ? layer_.find(name)->integers : std::vector<Index>();
   }
+  /// The list of real numbers of this name, or an empty one.
   TENON_LAZY std::vector<double> reals(const std::string& name) const {
     return has(name) ? layer_.find(name)->reals : std::vector<double>();
   }
 
  private:
+  friend struct detail::Access;
+
+  explicit OperatorAttributes(const detail::Layer& layer) : layer_(layer) {}
+
   const detail::Layer& layer_;
 };
 
 /// The tensors of one run of a layer. They are dense, lie in the host's memory, and last only as long as the call.
 class OperatorCall {
  public:
-  /// For the library's own use.
-  OperatorCall(const detail::Layer& layer, const detail::HostTensors& tensors) : layer_(layer), tensors_(tensors) {}
-
-  OperatorAttributes attributes() const { return OperatorAttributes(layer_); }
+  /// The layer's settings.
+  OperatorAttributes attributes() const { return detail::make<OperatorAttributes>(layer_); }
+  /// How many inputs the layer has.
   std::size_t input_count() const { return layer_.inputs.size(); }
+  /// How many outputs the layer has.
   std::size_t output_count() const { return layer_.outputs.size(); }
+  /// The element type of one input.
   TENON_LAZY DataType input_type(std::size_t position) const {
     return tensors_.input_desc(checked("input", position, input_count())).type;
   }
@@ -54,6 +61,7 @@ class OperatorCall {
     return {tensors_.input<T>(position), tensors_.shape(position)};
   }
 
+  /// T must be the type that CustomOperator::outputs gave it.
   template <class T>
   TensorView<T> output(std::size_t position) const {
     const detail::TensorDesc& desc = tensors_.output_desc(checked("output", position, output_count()));
@@ -62,6 +70,10 @@ class OperatorCall {
   }
 
  private:
+  friend struct detail::Access;
+
+  OperatorCall(const detail::Layer& layer, const detail::HostTensors& tensors) : layer_(layer), tensors_(tensors) {}
+
   TENON_LAZY static std::size_t checked(const char* kind, std::size_t position, std::size_t count) {
     if (position >= count) detail::fail("there is no ", kind, ' ', position, ": the layer has ", count);
     return position;

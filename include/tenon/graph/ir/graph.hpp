@@ -9,6 +9,7 @@
 
 namespace tenon {
 
+/// Where a Model came from.
 enum class ModelFormat { built_in_code, onnx, tflite, darknet };
 
 namespace detail {

@@ -7,13 +7,14 @@
 #include <vector>
 
 #include "tenon/vision/box_outputs.hpp"
-#include "tenon/vision/frame.hpp"
+#include "tenon/vision/placement.hpp"
 
 namespace tenon {
 
 /// How a level of 0 to 255 becomes a value of the input: `(level - mean) * scale`, for red, green and blue.
 struct PixelScaling {
-  std::array<float, 3> mean = {0, 0, 0}, scale = {1, 1, 1};
+  std::array<float, 3> mean = {0, 0, 0};   ///< in levels
+  std::array<float, 3> scale = {1, 1, 1};  ///< for each level
 
   /// Black becomes `low`, and white `high`.
   static PixelScaling between(float low, float high) {
@@ -40,9 +41,9 @@ struct ModelMetadata {
 
   /// For an 8-bit input, the real numbers that are then quantised.
   std::optional<PixelScaling> pixels;
-  Source pixels_source = Source::metadata;
-  std::optional<PixelFormat> channels;
-  std::optional<Fit> fit;
+  Source pixels_source = Source::metadata;  ///< how sure `pixels` is
+  std::optional<PixelFormat> channels;      ///< their order in the input
+  std::optional<Fit> fit;                   ///< how pictures were fitted in training
   /// The name of each class, with the bytes that the file has.
   std::vector<std::string> labels;
   /// Whether the first output has been through a softmax or a sigmoid.
@@ -51,7 +52,7 @@ struct ModelMetadata {
   SuppressionOptions suppression;
   /// For decode_boxes(), if the model ends in an SSD's post-processing. That also says how many classes there are.
   std::optional<BoxOutputs> box_outputs;
-  std::optional<Index> classes;
+  std::optional<Index> classes;  ///< how many, if `box_outputs` is known
   /// ONNX's metadata_props, or the settings that Ultralytics adds to a TFLite file.
   std::map<std::string, std::string> properties;
   /// The paths that the model was read from: its own, and those of its weights.

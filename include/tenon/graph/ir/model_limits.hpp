@@ -24,7 +24,7 @@ TENON_SETUP Index default_byte_limit() {
 
 /// A loaded model that goes past one of these is refused, when it is read, planned or run.
 struct ModelLimits {
-  Index layers = 250'000;
+  Index layers = 250'000;  ///< of the model and all its subgraphs
   /// Of any axis of any tensor.
   Index extent = Index{1} << 28;
   /// For the weights and one run together. By default 8 GB, or three quarters of the machine's memory if that is less.

@@ -50,7 +50,7 @@ TENON_SETUP void set_options(Layer& layer, const ConvOptions& options) {
   set_padding(layer, options.padding);
   set_size(layer, "dilation", options.dilation);
   layer.set_integer("groups", options.groups);
-  set_activation(layer, options.activation.function());
+  set_activation(layer, function_of(options.activation));
   set_choice(layer, "layout", options.layout);
 }
 /// Without the activation.

@@ -145,7 +145,10 @@ Operand reduce_by(Builder& b, const Operand& x, const Axes& axes, bool keep_dims
 
 /// Turns the lowest value into the highest. For an integer, -1 - x cannot overflow.
 TENON_SETUP Operand reversed_order(Builder& b, const Operand& x) {
-  const double top = is_floating(x.type()) ? 0 : x.type() == DataType::uint8 ? 255 : -1;
+  const double top = is_floating(x.type())          ? 0
+                     : x.type() == DataType::uint8  ? 255
+                     : x.type() == DataType::uint16 ? 65535
+                                                    : -1;
   return binary(b, Binary::subtract, b.scalar(x.type(), top), x);
 }
 

@@ -17,7 +17,7 @@ TENON_SETUP Operands lower_custom(const LayerUse& use) {
     if (value.quantization.each.size() == 1) inputs.back().quantization = value.quantization.each[0];
   }
   std::vector<TensorDesc> outputs;
-  for (const TensorInfo& output : use.layer.custom->outputs(inputs, OperatorAttributes(use.layer))) {
+  for (const TensorInfo& output : use.layer.custom->outputs(inputs, make<OperatorAttributes>(use.layer))) {
     if (!output.has_fixed_shape())
       fail("CustomOperator::outputs gave ", output.type_and_shape(), ": give every extent");
     outputs.push_back(dense(working_type(output.type), *output.shape));
@@ -26,7 +26,7 @@ TENON_SETUP Operands lower_custom(const LayerUse& use) {
     fail("CustomOperator::outputs gave ", counted(outputs.size(), "output"), ", but the layer has ",
          use.layer.outputs.size());
   const auto loop = [layer = std::make_shared<const Layer>(use.layer)](const HostTensors& tensors) {
-    layer->custom->run({*layer, tensors});
+    layer->custom->run(make<OperatorCall>(*layer, tensors));
   };
   return lower::emit_on_dense(use.b, HostLoopOp{"custom", loop, 0, /*is_custom=*/true}, use.inputs, outputs);
 }

@@ -14,10 +14,9 @@ TENON_SETUP Operand compare(Builder& b, Relation relation, const Operand& x, con
     return b.cast(binary(b, kind, left, right), bool_type);
   };
   if (relation == Relation::equal) return holds(Binary::equal, x, y);
-  if (relation == Relation::unequal) return negation(b, holds(Binary::equal, x, y));
-  const Operand strictly = relation < Relation::greater ? holds(Binary::less, x, y) : holds(Binary::less, y, x);
-  if (relation == Relation::less || relation == Relation::greater) return strictly;
-  return binary(b, Binary::add, strictly, holds(Binary::equal, x, y));  // not a negation, which a NaN would pass
+  if (relation == Relation::unequal) return holds(Binary::not_equal, x, y);
+  const Binary kind = relation == Relation::less || relation == Relation::greater ? Binary::less : Binary::less_equal;
+  return relation < Relation::greater ? holds(kind, x, y) : holds(kind, y, x);
 }
 
 TENON_SETUP Operand as_bool(Builder& b, const Operand& x) {

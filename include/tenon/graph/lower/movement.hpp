@@ -35,18 +35,7 @@ TENON_SETUP Operand flatten(Builder& b, const Operand& x, int axis) {
 
 TENON_SETUP Operand permute(const Operand& x, const Axes& order) { return x.viewed_as(permuted(x.desc, order)); }
 
-/// Drops these axes or, given none, all of extent 1.
-TENON_SETUP Operand squeeze(const Operand& x, const Axes& axes) {
-  TensorDesc desc = x.desc;
-  for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    const bool is_named =
-        std::any_of(axes.begin(), axes.end(), [&](Index named) { return resolve_axis(named, x.rank()) == axis; });
-    if (is_named && x.shape()[axis] != 1)
-      fail("cannot squeeze axis ", axis, " of ", x.shape(), ": its extent is not 1");
-    if (axes.rank() == 0 ? x.shape()[axis] == 1 : is_named) desc = without_axis(desc, axis);
-  }
-  return x.viewed_as(desc);
-}
+TENON_SETUP Operand squeeze(const Operand& x, const Axes& axes) { return x.viewed_as(squeezed(x.desc, axes)); }
 
 TENON_SETUP Operand broadcast(const Operand& x, const Shape& shape) {
   return x.viewed_as(broadcast_to(x.desc, dense(x.type(), shape).shape));

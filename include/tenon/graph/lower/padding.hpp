@@ -2,11 +2,9 @@
 #pragma once
 
 #include "tenon/graph/lower/builder.hpp"
+#include "tenon/ops/border.hpp"
 
 namespace tenon::detail::lower {
-
-/// `symmetric` is `reflect` with the edge itself repeated.
-enum class Border { constant, edge, reflect, wrap, symmetric };
 
 /// Positions of a padded axis that come from evenly spaced positions of the input.
 struct BorderRun {
@@ -15,13 +13,7 @@ struct BorderRun {
 
 TENON_SETUP std::vector<BorderRun> border_runs(Border border, Index extent, Index before, Index total) {
   if (extent == 0) fail("an empty tensor can be padded only with a constant");
-  const auto source_of = [&](Index position) {
-    const Index at = position - before, mirror = border == Border::symmetric ? 2 * extent - 1 : 2 * extent - 2;
-    const Index period = border == Border::wrap ? extent : border == Border::symmetric ? mirror + 1 : mirror;
-    if (border == Border::edge || extent == 1) return std::clamp<Index>(at, 0, extent - 1);
-    const Index phase = (at % period + period) % period;
-    return phase < extent ? phase : mirror - phase;
-  };
+  const auto source_of = [&](Index position) { return brought_inside(position - before, extent, border); };
   std::vector<BorderRun> runs;
   for (Index start = 0, end = 0; start < total; start = end) {
     const Index source = source_of(start), step = source_of(start + 1) - source;

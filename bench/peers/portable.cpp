@@ -1,5 +1,4 @@
-// Tenon behind a C interface, so that runtimes.py can time it in one process with its peers.
-// An error ends the process with its message.
+// What portable.py calls. An error ends the process with its message.
 #include <tenon/tenon.hpp>
 
 namespace {
@@ -41,17 +40,6 @@ void* tenon_context(const char* device, int threads, int in_16_bits) {
   return new tenon::Context(
       tenon::ContextOptions{device, threads, "", in_16_bits != 0 ? tenon::Precision::any16 : tenon::Precision::fp32});
 }
-const char* tenon_precision(const void* context) {
-  return tenon::name_of(static_cast<const tenon::Context*>(context)->precision());
-}
-const char* tenon_isa(const void* context) { return static_cast<const tenon::Context*>(context)->isa().c_str(); }
-
-/// GFLOP/s, and GB/s from memory.
-void tenon_limits(const void* context, double* two) {
-  const tenon::DeviceLimits limits = tenon::measure_limits(*static_cast<const tenon::Context*>(context));
-  two[0] = limits.gflops;
-  two[1] = limits.memory_gb_per_s;
-}
 
 void* tenon_factors(const void* context, const float* a, const float* b, int side) {
   const auto& device = *static_cast<const tenon::Context*>(context);
@@ -68,15 +56,6 @@ void tenon_multiply(void* made, int times, float* product) {
     if (product) std::copy_n(result.to_host().data(), result.shape().elements(), product);
   }
   factors.a.context().wait();
-}
-
-/// The one-call form, planning included. `settings` are the frame's height, width and PixelFormat, the input's side,
-/// and whether to antialias.
-void tenon_preprocess(const void* context, const void* pixels, const int* settings, float* input) {
-  const tenon::Frame frame{pixels, {settings[0], settings[1]}, static_cast<tenon::PixelFormat>(settings[2])};
-  tenon::preprocess_into(*static_cast<const tenon::Context*>(context),
-                         tenon::TensorView<float>(input, {1, 3, settings[3], settings[3]}), frame,
-                         {tenon::Fit::stretch, settings[4] != 0, {127.5F, 127.5F, 127.5F}});
 }
 
 /// `arrays` has the memory of each input, and then of each output.

@@ -1,5 +1,6 @@
-// Decompresses DEFLATE (RFC 1951), a bit at a time, for the small texts that are zipped into models. zlib would have to
-// be linked, and stb's decoder would clash with a program's own copy of stb_image.
+// Decompresses DEFLATE (RFC 1951), a bit at a time, for the small texts that are zipped into models, and the embedded
+// SPIR-V. With zlib, every program that loads a model would have to link it, and stb's decoder would clash with a
+// program's own copy of stb_image.
 #pragma once
 
 #include <algorithm>

@@ -1,6 +1,8 @@
-// Reads one level of a dictionary or list that Python has printed, by str() or as JSON. Exporters store class names so.
+// Reads one level of a dictionary or list that Python has printed, by str() or as JSON. Exporters store class names so,
+// and a safetensors file its header.
 #pragma once
 
+#include <cstdint>
 #include <cstdlib>
 #include <string>
 #include <string_view>

@@ -1,0 +1,2 @@
+// tenon::compiled: the single operations that are layers of the engine.
+#include "tenon/api/layers.ipp"
