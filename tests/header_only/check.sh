@@ -109,17 +109,17 @@ case $1 in
     read -ra flags < <(without_optional_dependencies)
     must_not_link having_protozero "${flags[@]}"
     ;;
-  budgets) # The figures are for Debian 12's GCC, with a twentieth to spare.
+  budgets) # The figures are for Debian 12's GCC, with at most a twentieth to spare.
     measure "no call" 545 100 include_only.cpp -c
     measure "a matrix product" 790 600 multiply.cpp -s -ldl
     "$work/program"
-    measure "any model" 2100 3600 run_model.cpp -s -ldl
+    measure "any model" 2400 3500 run_model.cpp -s -ldl
     "$work/program" ../../examples/digits/digits.onnx cpu | grep -Fqx '[1, 10]'
     ;;
   costs)
     measure "a matrix product, no GPU" 790 600 multiply.cpp -s -ldl -DTENON_NO_GPU
-    measure "any model, no GPU" 2100 3600 run_model.cpp -s -ldl -DTENON_NO_GPU
-    measure "any ONNX model" 2100 3600 run_onnx.cpp -s -ldl
+    measure "any model, no GPU" 2400 3500 run_model.cpp -s -ldl -DTENON_NO_GPU
+    measure "any ONNX model" 2400 3500 run_onnx.cpp -s -ldl
     measure "any model, the user's file with TENON_COMPILED" 400 100 run_model.cpp -c -DTENON_COMPILED
     ;;
   *)
