@@ -39,8 +39,7 @@ class Borrowed {
     nb::ndarray<nb::device::cpu, Constraints...> array;
     if (object.is_none() || !nb::try_cast(object, array, /*convert=*/false))
       fail("this ", nb::inst_name(object).c_str(), " is no ", kind,
-           "array of numbers in the CPU's memory and byte order: ",
-           "give numpy.array(x), or for PyTorch x.detach().cpu()");
+           "array of numbers in the CPU's memory and byte order: ", "give numpy.array(x), or for PyTorch x.cpu()");
     Shape shape, strides;
     for (std::size_t axis = 0; axis < array.ndim(); ++axis) {
       shape.push_back(array.shape_ptr()[axis]);

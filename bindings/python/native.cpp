@@ -11,7 +11,7 @@ namespace tenon::python {
 namespace {
 
 using Pair = std::pair<Index, Index>;
-using NamedArrays = std::vector<std::pair<std::string, nb::handle>>;
+using NamedArrays = std::vector<std::pair<std::string, nb::object>>;
 
 Size2 size_from(Pair pair) { return {pair.first, pair.second}; }
 Layout layout_from(bool channels_last) { return channels_last ? Layout::nhwc : Layout::nchw; }
@@ -86,7 +86,7 @@ nb::tuple profile_fields(const Network& network, const NamedArrays& arrays, doub
 
 /// For a Network or a Session.
 template <class Runner>
-nb::list run(Runner& runner, const NamedArrays& arrays, const std::optional<std::vector<nb::handle>>& out) {
+nb::list run(Runner& runner, const NamedArrays& arrays, const std::optional<std::vector<nb::object>>& out) {
   Borrowed borrowed;
   const std::vector<Input> inputs = inputs_from(arrays, borrowed);
   nb::list results;
@@ -95,7 +95,7 @@ nb::list run(Runner& runner, const NamedArrays& arrays, const std::optional<std:
     return results;
   }
   std::vector<AnyMutableView> outputs;
-  for (const nb::handle array : *out) {
+  for (const nb::object& array : *out) {
     outputs.push_back(borrowed.output(array));
     results.append(array);
   }
@@ -239,16 +239,16 @@ void add_operations(nb::module_& module) {
   module.def("matmul", [](const Context& on, nb::handle a, nb::handle b) {
     return computed([&](const AnyView& x, const AnyView& y) { return matmul(on, x, y); }, a, b);
   });
-  module.def(
-      "conv2d", [](const Context& on, nb::handle image, nb::handle weights, const std::vector<nb::handle>& bias,
-                   Pair stride, const std::vector<Index>& padding, Pair dilation, Index groups, bool channels_last) {
-        const ConvOptions options{size_from(stride),         padding_from(padding), size_from(dilation), groups, {},
-                                  layout_from(channels_last)};
-        const auto convolve = [&](const AnyView& x, const AnyView& w, const AnyView& b = {}) {
-          return conv2d(on, x, w, b, options);
-        };
-        return bias.empty() ? computed(convolve, image, weights) : computed(convolve, image, weights, bias[0]);
-      });
+  module.def("conv2d", [](const Context& on, nb::handle image, nb::handle weights, const std::vector<nb::object>& bias,
+                          Pair stride, const std::vector<Index>& padding, Pair dilation, Index groups,
+                          bool channels_last) {
+    const ConvOptions options{size_from(stride),         padding_from(padding), size_from(dilation), groups, {},
+                              layout_from(channels_last)};
+    const auto convolve = [&](const AnyView& x, const AnyView& w, const AnyView& b = {}) {
+      return conv2d(on, x, w, b, options);
+    };
+    return bias.empty() ? computed(convolve, image, weights) : computed(convolve, image, weights, nb::handle(bias[0]));
+  });
   module.def("pool", [](const Context& on, bool takes_max, nb::handle image, Pair kernel, Pair stride,
                         const std::vector<Index>& padding, bool ceil_mode, bool count_padding, bool channels_last) {
     const PoolOptions options{size_from(kernel), size_from(stride), padding_from(padding),     1,

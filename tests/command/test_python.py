@@ -140,6 +140,7 @@ ONES = np.ones((2, 3), np.float32)
         (lambda net: net.run(ONES.astype(np.complex64)), "convert it"),
         (lambda net: net.run([[1.0, 2.0, 3.0]]), "numpy.array"),
         (lambda net: net.run(ONES, out=[np.broadcast_to(ONES, (2, 3))] * 2), "writable"),
+        (lambda net: net.run(ONES, out=ONES.copy()), "2 outputs"),
         (lambda net: net.plan((2, 4)), r"\[2, 4\]"),
         (lambda net: net.preprocessing(), "pixels"),
         (lambda net: package.matmul(ONES, ONES), r"\[2, 3\]"),

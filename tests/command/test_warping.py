@@ -79,7 +79,10 @@ def test_bytes_are_resized_as_by_opencv(t, make):
         image = np.ascontiguousarray(make.array((54, 384, channels), "u1"))
         for size in [(27, 192), (18, 128), (40, 300), (70, 500)]:
             got, wanted = t.resize(image[None], *size, 1, 0, 1)[0], cv2.resize(image, size[::-1])
-            assert np.abs(got.astype(int) - wanted.reshape(got.shape)).max() <= (size[0] > 27)
+            assert np.abs(got.astype(int) - wanted.reshape(got.shape)).max() <= (size[0] > 27 or channels == 2)
+        # In halving, OpenCV sends ties up as Tenon does, except with two channels.
+        sums = image.astype(int).reshape(27, 2, 192, 2, channels).sum((1, 3))
+        np.testing.assert_array_equal(t.resize(image[None], 27, 192, 1, 0, 1)[0], (sums + 2) // 4)
     np.testing.assert_array_equal(
         t.resize(image[None], 18, 128, 0, 4, 1)[0], cv2.resize(image, (128, 18), interpolation=0)
     )

@@ -47,7 +47,7 @@ TEST_CASE("slices count from the end, have open ends, and run backwards") {
   CHECK(x.select(0, -1).select(0, 0).item() == 3);
   CHECK_ERROR(x.slice(1, -4), "cannot slice");
   CHECK_ERROR(x.slice(1, 0, 2, -1), "cannot slice");
-  CHECK_ERROR(x.select(0, -3), "cannot slice");
+  CHECK_ERROR(x.select(0, -3), "cannot select position -3");
   CHECK_ERROR(eye(3).block(2, 0, -1, 1), "cannot slice");
 
   x.slice(1, 0, {}, 2).fill(9);
@@ -95,6 +95,8 @@ TEST_CASE("masks choose and filter") {
   const Tensor<float> scores({4}, {0.9F, 0.2F, 0.7F, NAN});
   CHECK(values_of(where(scores > 0.5, scores, 0)) == Floats{0.9F, 0, 0.7F, 0});
   CHECK(values_of(gather(scores, flatnonzero(logical_and(scores >= 0.2, 0.8 > scores)))) == Floats{0.2F, 0.7F});
+  CHECK(where((scores > 0.5 && scores < 0.8) || !(scores > 0), 1, -1) == Tensor<Index>({4}, {-1, -1, 1, 1}));
+  CHECK(where(eye(2) > 0, 0.5, 0) * eye(2) == Matrix<float>{{0.5F, 0}, {0, 0.5F}});
   CHECK(clip(Tensor<Index>({2}, {INT64_MAX, 0}), 1, INT64_MAX - 1) == Tensor<Index>({2}, {INT64_MAX - 1, 1}));
   CHECK(clip(full<std::uint8_t>({1}, 200), -5, 300).item() == 200);
   const auto [values, indices] = top_k(scores.slice(0, 0, 3), 2, 0);

@@ -55,7 +55,7 @@ TEST_CASE("device tensors have rows, casts, single elements, updates and printin
     CHECK(values_of(m.select(0, 1).to_host()) == Floats{4, 5, 300});
     CHECK((m.at(1, 2) == 300 && sum(m).item() == 311.5F));
     CHECK_ERROR(m.item(), "needs a single element");
-    CHECK(error_from([&] { m.at(2, 0); }) == error_from([&] { host.select(0, 2); }));
+    CHECK(error_from([&] { m.at(2, 0); }) == error_from([&] { host.at(2, 0); }));
     CHECK_ERROR(m.at(1), "needs 2 indices");
 
     const DeviceMatrix<std::uint8_t> bytes = cast<std::uint8_t>(m);

@@ -20,6 +20,10 @@ def named(inputs: tuple[object, ...]) -> list[tuple[str, object]]:
     return [("", x) for x in (inputs[0] if len(inputs) == 1 and isinstance(inputs[0], list | tuple) else inputs)]
 
 
+def listed(out: object) -> Sequence[object] | None:
+    return out if out is None or isinstance(out, list | tuple) else [out]
+
+
 class Network:
     """A model, ready to run on one device. Any number of threads may run it at once, on one copy of the weights.
 
@@ -55,13 +59,13 @@ class Network:
         self.labels, self.properties = self._model.labels(), dict(self._model.properties())
 
     @raising_errors
-    def run(self, *inputs: object, out: Sequence[object] | None = None) -> list[NDArray[Any]]:
+    def run(self, *inputs: object, out: object = None) -> list[NDArray[Any]]:
         """The outputs, in the model's order. The inputs are arrays in that order, or a list or a dict of them.
 
-        With `out`, it writes into those dense arrays, and gives them back. A model that keeps state starts each run
-        from the initial one: a Session carries it on.
+        With `out`, a dense array or a list of them, it writes into those and gives them back. A model that keeps state
+        starts each run from the initial one: a Session carries it on.
         """
-        return self._native.run(named(inputs), out)
+        return self._native.run(named(inputs), listed(out))
 
     @raising_errors
     def plan(self, *shapes: Sequence[int]) -> Plan:
@@ -89,10 +93,10 @@ class Session:
         self._one_at_a_time = threading.Lock()
 
     @raising_errors
-    def run(self, *inputs: object, out: Sequence[object] | None = None) -> list[NDArray[Any]]:
+    def run(self, *inputs: object, out: object = None) -> list[NDArray[Any]]:
         """As Network.run. One that fails leaves the state as it was."""
         with self._one_at_a_time:
-            return self._native.run(named(inputs), out)
+            return self._native.run(named(inputs), listed(out))
 
     def reset(self) -> None:
         """Goes back to the state before the first run."""

@@ -5,7 +5,7 @@ An image is [N, C, H, W] or, with `channels_last`, [N, H, W, C]. A size is one n
 
 import operator
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -31,7 +31,7 @@ def sides(padding: Padding) -> list[int]:
             raise _native.Error(f"the padding must be numbers or 'same', not {padding!r}")
         return []
     if isinstance(padding, Sequence) and len(padding) == 4:
-        return [int(side) for side in padding]
+        return [operator.index(cast(int, side)) for side in padding]
     return list(pair(padding)) * 2
 
 

@@ -4,6 +4,7 @@
 
 #include "tenon/api/elementwise_call.hpp"
 #include "tenon/api/layers.hpp"
+#include "tenon/tensor/making.hpp"
 
 namespace tenon {
 
@@ -131,6 +132,22 @@ R logical_xor(const A& a, const B& b) {
   return tenon::logical_xor(detail::context_of(a, b), a, b);
 }
 
+/// The same as logical_not().
+template <class X, class = detail::Element<X>>
+detail::Like<X, detail::Mask> operator!(const X& x) {
+  return tenon::logical_not(x);
+}
+/// The same as logical_and().
+template <class A, class B>
+detail::MaskOf<A, B> operator&&(const A& a, const B& b) {
+  return tenon::logical_and(a, b);
+}
+/// The same as logical_or().
+template <class A, class B>
+detail::MaskOf<A, B> operator||(const A& a, const B& b) {
+  return tenon::logical_or(a, b);
+}
+
 /// `yes` where the condition is not 0, and `no` elsewhere. The three broadcast. One of the two may be a number.
 template <class C, class A, class B, class = detail::Element<C>,
           class R = detail::Owning<detail::PairElement<A, B>, detail::is_matrix<A> || detail::is_matrix<B>, C, A, B>>
@@ -145,6 +162,18 @@ template <class C, class A, class B, class = detail::Element<C>,
           class R = detail::Owning<detail::PairElement<A, B>, detail::is_matrix<A> || detail::is_matrix<B>, C, A, B>>
 R where(const C& condition, const A& yes, const B& no) {
   return tenon::where(detail::context_of(condition, yes, no), condition, yes, no);
+}
+
+/// The same between two numbers. The element type is chosen as for full().
+template <class C, class A, class B, class = std::enable_if_t<std::is_arithmetic_v<A> && std::is_arithmetic_v<B>>,
+          class T = detail::GivenOrInferred<void, A, B>>
+detail::Like<C, T> where(const Context& context, const C& condition, A yes, B no) {
+  return tenon::where(context, condition, full<T>({}, yes), no);
+}
+template <class C, class A, class B, class = std::enable_if_t<std::is_arithmetic_v<A> && std::is_arithmetic_v<B>>,
+          class T = detail::GivenOrInferred<void, A, B>, class = detail::Element<C>>
+detail::Like<C, T> where(const C& condition, A yes, B no) {
+  return tenon::where(detail::context_of(condition), condition, yes, no);
 }
 
 }  // namespace tenon

@@ -176,7 +176,10 @@ inline TensorDesc without_axis(const TensorDesc& desc, int axis) {
 /// One position along an axis, which is dropped. Checked.
 inline TensorDesc selected(const TensorDesc& desc, Index axis, Index position) {
   const int resolved = resolve_axis(axis, desc.rank());
-  return without_axis(counted_slice(desc, resolved, position, 1), resolved);
+  const Index extent = desc.shape[resolved];
+  if (position < -extent || position >= extent)
+    fail("cannot select position ", position, " of axis ", axis, " of ", desc.shape, ": that axis has ", extent);
+  return without_axis(narrowed(desc, resolved, position < 0 ? position + extent : position, 1), resolved);
 }
 
 /// Whether a list of axes, in which negative ones count from the end, has this one of a tensor's.
