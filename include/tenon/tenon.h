@@ -10,7 +10,7 @@
 #ifndef TENON_TENON_H
 #define TENON_TENON_H
 
-// NOLINTBEGIN(modernize-*): this is C
+// NOLINTBEGIN(modernize-*,readability-identifier-naming): this is C
 #include <stddef.h>
 #include <stdint.h>
 
@@ -273,6 +273,6 @@ TENON_EXPORT tenon_status tenon_preprocess(const tenon_context* context, const t
 #ifdef __cplusplus
 }
 #endif
-// NOLINTEND(modernize-*)
+// NOLINTEND(modernize-*,readability-identifier-naming)
 
 #endif

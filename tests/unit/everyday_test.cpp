@@ -118,8 +118,9 @@ TEST_CASE("an expression writes over its temporaries, and never over anything el
     // A view of the temporary would see it change.
     Tensor<float> first = a, second = a;
     const auto turned = first.transpose(), row = second.select(0, 0);
-    CHECK(std::move(first) + turned == a + a.transpose());
-    CHECK(std::move(second) - row == a - a.select(0, 0));
+    const Tensor<float> sum = std::move(first) + turned, difference = std::move(second) - row;
+    CHECK(sum == a + a.transpose());
+    CHECK(difference == a - a.select(0, 0));
     CHECK((Tensor<float>(a.select(0, 0)) + b).shape() == b.shape());
   }
   const Tensor<float> x({64});

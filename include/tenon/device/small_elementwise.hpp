@@ -51,7 +51,7 @@ template <class T, class Out, class Output>
 TENON_INLINE bool try_small(const Device& device, const ElementwiseOp& op, const HeldOperand& lead,
                             const HeldOperand& a, const HeldOperand& b, const Output& output) {
   if (!device.cpu || a.type != b.type || a.type == DataType::float16) return false;
-  if (lead.count == 0 || lead.count > max_small_elementwise) return false;
+  if (!lead.shape || lead.count == 0 || lead.count > max_small_elementwise) return false;
   const auto is_one_run = [&](const HeldOperand& x) {
     return !x.shape || (!x.strides && (x.shape == lead.shape || *x.shape == *lead.shape));
   };

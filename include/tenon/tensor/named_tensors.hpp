@@ -26,10 +26,10 @@ class NamedTensors {
     if (found != tensors_.end() && found->first == name) return found->second;
     constexpr std::size_t most_listed = 6;
     for (std::size_t i = 0; i < most_listed / 2 && found != tensors_.begin(); ++i) --found;
-    std::vector<std::string> near;
-    for (; near.size() < most_listed && found != tensors_.end(); ++found) near.push_back("'" + found->first + "'");
-    detail::fail("there is no tensor '", name, "' among these ", size(), near.empty() ? "" : ", which include ",
-                 detail::comma_separated(near));
+    std::vector<std::string> nearby;
+    for (; nearby.size() < most_listed && found != tensors_.end(); ++found) nearby.push_back("'" + found->first + "'");
+    detail::fail("there is no tensor '", name, "' among these ", size(), nearby.empty() ? "" : ", which include ",
+                 detail::comma_separated(nearby));
   }
   /// Of a temporary, it gives a copy.
   TENON_LAZY AnyTensor operator[](const std::string& name) const&& { return (*this)[name]; }

@@ -20,9 +20,9 @@ TENON_INLINE void blend_pairs(const float* words, Floats share, const Take& take
     }
   });
   for_each_constant(std::make_integer_sequence<int, Count>(), [&](auto c) TENON_INLINE_LAMBDA {
-    constexpr int near = decltype(c)::value * Spacing, far = near + PixelBytes;
-    const Floats left = load_byte<near % 4>(apart + near / 4 * lanes),
-                 right = load_byte<far % 4>(apart + far / 4 * lanes);
+    constexpr int first = decltype(c)::value * Spacing, second = first + PixelBytes;
+    const Floats left = load_byte<first % 4>(apart + first / 4 * lanes),
+                 right = load_byte<second % 4>(apart + second / 4 * lanes);
     take(decltype(c)::value, fma(right - left, share, left));
   });
 }

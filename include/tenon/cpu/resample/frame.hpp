@@ -245,14 +245,17 @@ TENON_LAZY class CpuFrame {
 
 /// From dense floats, which it changes, to uint8 or int8.
 TENON_LAZY void quantize_values(Isa isa, const RawView& reals, const Quantization& steps, const RawView& output) {
-  const ConvertRun round = output.desc.type == DataType::uint8
-                               ? TENON_FOR_PLAIN_LOOPS(isa, convert_run<std::uint8_t, float, Fraction::round>)
-                               : TENON_FOR_PLAIN_LOOPS(isa, convert_run<std::int8_t, float, Fraction::round>);
   const LoopNest<2> nest({&reals.desc, &output.desc});
   nest.for_each_run(2048, [&](const auto& at, Index count) {
     float* const values = static_cast<float*>(reals.base) + at[0];
     TENON_FOR_ISA(isa, scale_and_shift(values, count, 1 / steps.scale, static_cast<float>(steps.zero_point)));
-    round(values, 1, static_cast<std::byte*>(output.base) + at[1], nest[0].strides[1], count);
+    std::byte* const out = static_cast<std::byte*>(output.base) + at[1];
+    const Index step = nest[0].strides[1];
+    if (output.desc.type == DataType::uint8) {
+      TENON_FOR_PLAIN_LOOPS(isa, convert_run<std::uint8_t, float, Fraction::round>(values, 1, out, step, count));
+    } else {
+      TENON_FOR_PLAIN_LOOPS(isa, convert_run<std::int8_t, float, Fraction::round>(values, 1, out, step, count));
+    }
   });
 }
 
