@@ -95,7 +95,7 @@ TENON_LAZY void copy_elements(const TensorDesc& from, const void* source, const 
                     : size == 2 ? copy_strided<2>
                     : size == 4 ? copy_strided<4>
                                 : copy_strided<8>;
-  nest.for_each_run(nest[0].extent, [&](const auto& at, Index count) {
+  nest.for_each_run(nest[0].extent, [&](const LoopNest<2>::Offsets& at, Index count) {
     std::byte* const out = static_cast<std::byte*>(target) + at[0] * size;
     const std::byte* const in = static_cast<const std::byte*>(source) + at[1] * size;
     if (target_step == 1 && source_step == 1) {

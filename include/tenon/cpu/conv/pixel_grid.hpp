@@ -111,7 +111,7 @@ const T* optional_input(const Arguments& arguments, std::size_t input, bool pres
 template <class T>
 class Bias {
  public:
-  Bias([[maybe_unused]] const Cpu& cpu, const Signature& signature, [[maybe_unused]] ScratchLayout& scratch)
+  Bias(const Cpu& cpu [[maybe_unused]], const Signature& signature, [[maybe_unused]] ScratchLayout& scratch)
       : is_present_(is_present(signature.inputs[ConvOp::bias])) {
     if constexpr (std::is_same_v<T, half>) {
       const Index channels = signature.output.shape[channel_axis];

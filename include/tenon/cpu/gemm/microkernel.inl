@@ -119,6 +119,15 @@ struct Microkernel<T, Rows, Vectors, Loop, std::integer_sequence<int, R...>, std
     if constexpr (is_neon) start_row(Row, bias);
   }
 
+  /// Not part of the lambda that calls it, in which GCC 7 cannot expand a pack.
+  template <class Clamp>
+  TENON_INLINE void store_rows(const MicrokernelArgs<T>& args, Index row, int last_lanes, const T*& bias,
+                               const Clamp& clamp) {
+    T* c = args.c + row * args.c_stride;
+    const Index stride = pitch(args, row, args.c_stride);
+    (store_row<R>(c, stride, last_lanes, bias, clamp), ...);
+  }
+
   TENON_INLINE void epilogue(const MicrokernelArgs<T>& args, Index row, int last_lanes, const T*& bias) {
     if constexpr (is_real) {
       if (args.alpha != 1) {
@@ -132,11 +141,8 @@ struct Microkernel<T, Rows, Vectors, Loop, std::integer_sequence<int, R...>, std
       const V beta = V::broadcast(args.beta);
       (add_row<R>(addend, stride, beta, last_lanes), ...);
     }
-    const auto store = [&](const auto& clamp) TENON_INLINE_LAMBDA {
-      T* c = args.c + row * args.c_stride;
-      const Index stride = pitch(args, row, args.c_stride);
-      (store_row<R>(c, stride, last_lanes, bias, clamp), ...);
-    };
+    const auto store = [&](const auto& clamp)
+                           TENON_INLINE_LAMBDA { this->store_rows(args, row, last_lanes, bias, clamp); };
     if constexpr (is_real) {
       const bool has_low = args.low > -unbounded<Scalar<T>>(), has_high = args.high < unbounded<Scalar<T>>();
       // On NEON the last clamp goes between the stores, with which it can pair on an in-order core.

@@ -39,7 +39,7 @@ template <Merge How, class Sum>
 void merge_quantized_rows(const WholeTaps<std::uint8_t>& given, const QuantizedInput& source, Sum* out) {
   WholeTaps<std::uint8_t> taps = given;  // a copy, which the compiler knows that no store changes
   const QuantizedLoader centered(source);
-  const Index done = How == Merge::sum && is_neon ? add_rows_in_pairs(taps, source, out) : 0;
+  Index done = How == Merge::sum && is_neon ? add_rows_in_pairs(taps, source, out) : 0;  // not const, for GCC 7
   for_each_byte_vec(taps.length - done, [&](Index at, auto... count) TENON_INLINE_LAMBDA {
     Ints totals[ByteVec::vectors];
     unroll<ByteVec::vectors>([&](int v) TENON_INLINE_LAMBDA { totals[v] = no_whole_taps<How>(); });

@@ -177,7 +177,7 @@ TENON_INLINE void halve_run(const std::uint8_t* upper, const std::uint8_t* lower
       std::memcpy(&below, lower + 2 * Channels * i, sizeof below);
       const auto even = static_cast<Pair>((above & low_bytes) + (below & low_bytes));
       const auto odd = static_cast<Pair>((above >> 8 & low_bytes) + (below >> 8 & low_bytes));
-      const auto mean = [](Pair left, Pair right) {
+      const auto mean = [&](Pair left, Pair right) {
         return static_cast<Pair>(left + right + 2 * ones) >> 2 & low_bytes;
       };
       if constexpr (Channels == 1) {

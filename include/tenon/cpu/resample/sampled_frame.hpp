@@ -26,8 +26,7 @@ namespace tenon::detail {
 
 TENON_LAZY class SampledFrame {
  public:
-  SampledFrame(const Cpu& cpu, const FrameOp& op)
-      : cpu_(cpu), op_(op), finish_(TENON_FOR_ISA(cpu.isa, finish_sampled<>)) {
+  SampledFrame(const Cpu& cpu, const FrameOp& op) : cpu_(cpu), op_(op) {
     for (const FrameOp::Group& group : op.groups)
       samplers_.emplace_back(TENON_FOR_ISA(cpu.isa, pair_line_kernel(group)), group, op.size,
                              op.used_bytes(group.plane), op.options.border);
@@ -57,15 +56,22 @@ TENON_LAZY class SampledFrame {
     const Index step = output.strides()[2];
     for (std::size_t c = 0; c < to_size(op_.channels()); ++c) {
       float* const out = &output(c, y, x);
-      finish_({sums, outside, 1 / static_cast<float>(op_.samples.height * op_.samples.width), op_.colors[c],
-               op_.options.bar_level, op_.options.mean[c], op_.options.scale[c], count, step == 1 ? out : spare});
+      const SampledChannel run{sums,
+                               outside,
+                               1 / static_cast<float>(op_.samples.height * op_.samples.width),
+                               op_.colors[c],
+                               op_.options.bar_level,
+                               op_.options.mean[c],
+                               op_.options.scale[c],
+                               count,
+                               step == 1 ? out : spare};
+      TENON_FOR_ISA(cpu_.isa, finish_sampled(run));
       for (Index i = 0; i < count && step != 1; ++i) out[i * step] = spare[i];
     }
   }
 
   const Cpu& cpu_;
   const FrameOp& op_;
-  void (*finish_)(const SampledChannel&);
   std::vector<LineSampler<>> samplers_;
 };
 
