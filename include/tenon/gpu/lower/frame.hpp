@@ -78,7 +78,7 @@ TENON_SETUP void lower(Task& task, const FrameOp& op, const PerPlane& row_bytes)
   FrameParameters p{};
   const std::vector<std::int32_t> table = frame_tables(op, bytes.desc.offset, row_bytes, p);
   const auto quad_of = [](const std::array<float, 3>& three) { return Float4{three[0], three[1], three[2], 0}; };
-  for (std::size_t c = 0; c < 3; ++c) p.colors[c] = bit_cast<Float4>(op.colors[c]);
+  for (std::size_t c = 0; c < 3; ++c) p.colors[c] = detail::bit_cast<Float4>(op.colors[c]);
   p.result = place_of(reals.desc);
   p.sampling = sampling_by(op.source.value_or(Affine()), op.size, op.options.border);
   p.mean = quad_of(op.options.mean);
