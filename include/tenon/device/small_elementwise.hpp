@@ -33,8 +33,10 @@ struct SmallRows {
 TENON_LAZY SmallRows as_rows(const HeldOperand& x, const Shape& result, Index cols) {
   if (!x.shape) return {x.first, SmallRows::one_number};
   const int rank = x.shape->rank();
-  if (*x.shape == result && !x.strides) return {x.first, cols};
-  if (*x.shape == result) return {rank == 2 && (*x.strides)[1] == 1 ? x.first : nullptr, (*x.strides)[0]};
+  if (*x.shape == result) {
+    if (!x.strides) return {x.first, cols};
+    return {rank == 2 && (*x.strides)[1] == 1 ? x.first : nullptr, (*x.strides)[0]};
+  }
   const bool is_one_row =
       !x.strides && x.count == cols && rank > 0 && rank <= result.rank() && (*x.shape)[rank - 1] == cols;
   return {is_one_row ? x.first : nullptr, 0};
