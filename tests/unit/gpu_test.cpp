@@ -194,7 +194,8 @@ TEST_CASE("memory that is not coherent, not cached or nearly full still gives th
       const auto image = Random(seed).tensor({1, 3, 9, 9});
       CHECK(relative_error(network.run(image), Network(model).run(image)) < 1e-5);
     }
-    if (layout != "full") CHECK(FakeDriver::calls_of("vkCmdCopyBuffer") - copies == (layout == "uncached" ? 2 : 0));
+    const Index staged = detail::environment("TENON_GPU_MAPPING") == "off" ? 4 : layout == "uncached" ? 2 : 0;
+    if (layout != "full") CHECK(FakeDriver::calls_of("vkCmdCopyBuffer") - copies == staged);
     driver.set_fault("");
   }
 }

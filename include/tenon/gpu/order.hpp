@@ -42,7 +42,9 @@ TENON_SETUP std::vector<Dispatch> in_waves(const std::vector<Dispatch>& dispatch
 }
 
 /// Drivers reset a GPU that is busy with one submission for a second or two. So this ends a submission after a fraction
-/// of that on the slowest of each kind, and cuts a longer dispatch into slices, which do not wait for each other.
+/// of that on the slowest of each kind, and cuts a longer dispatch into slices. Each fills the GPU, so it loses nothing
+/// by waiting for the last. Validation layers want that, since they cannot tell that each has its own part of the
+/// output.
 TENON_SETUP std::vector<Dispatch> in_submissions(const Hardware& hardware, const std::vector<Dispatch>& dispatches) {
   const bool is_discrete = hardware.kind == Kind::discrete;
   const Index max_work = is_discrete ? Index{1} << 34 : Index{1} << 30;
@@ -58,7 +60,7 @@ TENON_SETUP std::vector<Dispatch> in_submissions(const Hardware& hardware, const
       slice.first_group = static_cast<std::int32_t>(first);
       slice.groups = static_cast<std::int32_t>(std::min(length, whole.groups - first));
       slice.work = slice.groups * group_work;
-      slice.waits = whole.waits && first == 0;
+      slice.waits = whole.waits || first > 0;
       pending_work += slice.work;
       slice.ends_submission = pending_work >= max_work / 2 || ++pending_count >= hardware.max_dispatches_per_submission;
       if (slice.ends_submission) pending_work = pending_count = 0;
