@@ -147,11 +147,14 @@ def test_a_classifier_of_raw_pixels_stays_in_range_in_16_bits_as_fp16(tenon, mod
     assert (halved["class"], halved["score"]) == (exact["class"], pytest.approx(exact["score"], abs=0.01))
 
 
-def test_resnet50_in_fp16_keeps_its_top_class(tenon, models, resnet50, gpu):
+@pytest.mark.parametrize(("extras", "tolerance"), [("off", 0.01), ("on", 0.02)], ids=["storage", "arithmetic"])
+def test_resnet50_in_fp16_keeps_its_top_class(tenon, models, resnet50, gpu, extras, tolerance):
+    """Multiplying in halves rounds short sums too, where storing in halves rounds only each layer's result."""
     for photo in sorted((models / "photos").iterdir()):
         exact, halved = (
-            tenon.json("classify", resnet50, photo, *flags)["classes"][0]
+            tenon.json("classify", resnet50, photo, *flags, environment={"TENON_GPU_EXTRAS": extras})["classes"][0]
             for flags in [(), (*on(gpu), "--precision", "fp16")]
         )
-        assert (halved["class"], halved["score"]) == (exact["class"], pytest.approx(exact["score"], abs=0.01)), photo
+        expected = exact["class"], pytest.approx(exact["score"], abs=tolerance)
+        assert (halved["class"], halved["score"]) == expected, photo
     assert "on fp16 storage" in tenon.last.stderr

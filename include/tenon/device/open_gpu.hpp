@@ -110,7 +110,7 @@ TENON_SETUP std::shared_ptr<const Device> open_gpu(const ContextOptions& options
                                options.precision != Precision::fp32, lent ? lent->api : ""};
   const auto accelerator =
       std::make_shared<gpu::GpuAccelerator<>>(std::make_shared<gpu::Gpu>(hardware, candidate.open(hardware), settings));
-  gpu::ExitWatch::add(accelerator, hardware.driver);
+  gpu::ExitWatch::add(accelerator);
 
   auto device = std::make_shared<Device>();
   device->kind = Device::Kind::gpu;

@@ -228,7 +228,7 @@ TENON_LAZY class Plan {
   std::string say_how_halved(const Device& device) const {
     if (device.lacks_16_bits) return text("This ", device.name, " has no 16-bit arithmetic, so it multiplies in fp32.");
     return text(percent_of_macs([&](std::size_t step) { return schedule_->uses_16_bits(step); }), "% of the MACs are ",
-                device.accelerator ? "on fp16 storage, with sums in fp32."
+                device.accelerator ? "on fp16 storage, with all long sums in fp32."
                                    : text("in ", tenon::name_of(device.precision), ", and the rest in fp32."));
   }
 

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdlib>
 #include <mutex>
-#include <set>
 
 #include "tenon/gpu/accelerator.hpp"
 
@@ -16,12 +15,12 @@ class ExitWatch {
  public:
   static bool has_begun() { return state().has_begun; }
 
-  /// `driver` names the driver, since each needs a handler that is younger than its own.
-  TENON_LAZY static void add(const std::shared_ptr<Accelerator>& accelerator, const std::string& driver) {
+  /// Each gets a handler, since a driver or a layer may have registered one of its own for that very device.
+  TENON_LAZY static void add(const std::shared_ptr<Accelerator>& accelerator) {
     const std::lock_guard<std::mutex> lock(state().mutex);
     auto& all = state().accelerators;
     all.erase(std::remove_if(all.begin(), all.end(), [](const auto& one) { return one.expired(); }), all.end());
-    if (state().drivers.insert(driver).second) static_cast<void>(std::atexit(begin));
+    static_cast<void>(std::atexit(begin));
     all.push_back(accelerator);
   }
 
@@ -30,7 +29,6 @@ class ExitWatch {
     std::atomic<bool> has_begun{false};
     std::mutex mutex;
     std::vector<std::weak_ptr<Accelerator>> accelerators;
-    std::set<std::string> drivers;
   };
 
   TENON_LAZY static State& state() {
