@@ -1,5 +1,6 @@
 // Every instruction set must give the reference's very bits, and the reference must be within a step of real
 // arithmetic.
+#include <tenon/cpu/platform/extensions.hpp>
 #include <tenon/cpu/platform/topology.hpp>
 
 #include "conv_cases.hpp"

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tenon/base/apple.hpp"
+#include "tenon/base/numeric.hpp"
 #include "tenon/cpu/platform/isa.hpp"
 
 // Older compilers come with assemblers that do not know these.
