@@ -47,7 +47,7 @@ typedef struct tenon_state tenon_state;      ///< What a model's variables and r
 typedef struct tenon_results tenon_results;  ///< Outputs in memory of Tenon's own.
 typedef struct tenon_plan tenon_plan;        ///< What a network runs where, for one set of input shapes.
 
-/// The release, as in "0.1.0".
+/// The release, as in "0.2.0".
 TENON_EXPORT const char* tenon_version(void);
 
 /// The type of a tensor's elements. Booleans are TENON_UINT8.

@@ -2,7 +2,7 @@
 #pragma once
 
 #define TENON_VERSION_MAJOR 0
-#define TENON_VERSION_MINOR 1
+#define TENON_VERSION_MINOR 2
 #define TENON_VERSION_PATCH 0
 
 // The most axes of a tensor. It sets the size of a Shape, so all of a program must agree on it.
