@@ -29,10 +29,13 @@ case $1 in
     find /usr/lib -name liboclgrind-rt-icd.so >"$work/vendors/oclgrind.icd"
     export OCL_ICD_VENDORS=$work/vendors TENON_TEST_GPU_NAME=Oclgrind
     export OCLGRIND_DATA_RACES=1 OCLGRIND_CHECK_API=1 OCLGRIND_MAX_WGSIZE=64 OCLGRIND_LOCAL_MEM_SIZE=16384
+    # Oclgrind misreads optimised code: it has no funnel shift, and does not truncate to odd widths such as 4 bits.
+    export OCLGRIND_BUILD_OPTIONS=-disable-llvm-passes
     "$bin/tenon" devices | grep 'Oclgrind.*work-groups of 64, 16 KB' >/dev/null
     complaint='Invalid (read|write)|data race|divergence|Unaligned|Oclgrind - OpenCL runtime error|OCLGRIND FATAL'
     # Oclgrind writes to a destroyed thread-local in any call that is made during exit, whoever makes it.
-    tests+='~[exit]'
+    # And it aborts if two queues run kernels at once.
+    tests+='~[exit]~[concurrent]'
     ;;
   *)
     echo "unknown checker '$1'" >&2

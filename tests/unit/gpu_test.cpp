@@ -103,7 +103,7 @@ TEST_CASE("tuning can be switched off", "[.gpu]") {
   CHECK(gpu().gpu_activity().layers_tuned == 0);
 }
 
-TEST_CASE("a GPU works from several threads, and is made, used and destroyed on different ones", "[.gpu]") {
+TEST_CASE("a GPU works from several threads, and is made, used and destroyed on different ones", "[.gpu][concurrent]") {
   const Model model = small_network({1, 3, 8, 8});
   const auto image = Random(97).tensor({1, 3, 8, 8});
   const Tensor<float> expected = Network(reference(), model).run(image);
