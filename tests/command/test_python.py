@@ -18,7 +18,11 @@ from test_c import two_outputs
 from tflite_cases import running_total
 from tflite_writer import Writer
 
-random = np.random.default_rng(0)
+
+@pytest.fixture
+def random():
+    """One for each test, so that its data does not depend on which others ran."""
+    return np.random.default_rng(0)
 
 
 @pytest.fixture
@@ -40,7 +44,7 @@ class OnlyDlpack:
         return self.array.__dlpack_device__()
 
 
-def test_a_model_gives_onnx_runtimes_answer(digits, device):
+def test_a_model_gives_onnx_runtimes_answer(digits, device, random):
     path, x = digits / "digits.onnx", random.random((3, 1, 28, 28), np.float32)
     expected = onnxruntime.InferenceSession(path).run(None, {"digits": x})
     net = package.Network(path, device=device, threads=2)
@@ -61,7 +65,7 @@ def test_ports_plans_and_profiles(net, tenon):
     assert package.list_devices()[0].name == "cpu"
 
 
-def test_arrays_of_any_kind_and_stride_go_in(net):
+def test_arrays_of_any_kind_and_stride_go_in(net, random):
     x = random.standard_normal((4, 6), np.float32)
     frozen = x[:, :3].copy()
     frozen.flags.writeable = False
@@ -172,7 +176,7 @@ def test_every_failure_is_one_type_and_names_its_cause(net, mistake, words):
         (lambda x, w, **on: package.resize(x, (5, 17), **on), node("Resize", "x - - size", mode="linear")),
     ],
 )
-def test_the_operations(tmp_path, device, call, layer):
+def test_the_operations(tmp_path, device, call, layer, random):
     x, w = random.standard_normal((1, 4, 9, 10), np.float32), random.standard_normal((6, 2, 3, 3), np.float32)
     constants = {"w": w, "b": w[:, 0, 0, 0], "size": np.int64([1, 4, 5, 17]), "m": w[0, 0, :1].repeat(10, 0)}
     path = save(tmp_path / "m.onnx", [layer or node("MatMul", "x m")], x, **constants)
@@ -180,14 +184,14 @@ def test_the_operations(tmp_path, device, call, layer):
     assert_close([call(x, w, context=package.Context(device))], expected)
 
 
-def test_frames_as_opencv_gives_them(tmp_path):
+def test_frames_as_opencv_gives_them(tmp_path, random):
     bgr = cv2.resize(random.integers(30, 226, (3, 4, 3), np.uint8), (64, 48))
     options = package.Preprocessing(antialias=False, channels_last=True, region=(8, 4, 32, 48))
-    expected = cv2.resize(bgr[8:40, 4:52], (24, 16))[None, ..., ::-1]
-    frames = {"bgr": np.pad(bgr, [(0, 0), (0, 5), (0, 0)])[:, :64], "yv12": cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_YV12)}
-    for name, frame in frames.items():
+    with_gaps, yv12 = np.pad(bgr, [(0, 0), (0, 5), (0, 0)])[:, :64], cv2.cvtColor(bgr, cv2.COLOR_BGR2YUV_YV12)
+    for name, frame, picture in [("bgr", with_gaps, bgr), ("yv12", yv12, cv2.cvtColor(yv12, cv2.COLOR_YUV2BGR_YV12))]:
+        expected = cv2.resize(picture[8:40, 4:52], (24, 16))[None, ..., ::-1]
         made = package.preprocess(frame, (16, 24), options, format=name, dtype=np.uint8)
-        np.testing.assert_allclose(made.astype(int), expected, atol=1 if name == "bgr" else 8)  # chroma is halved
+        np.testing.assert_allclose(made.astype(int), expected, atol=1)
     assert package.to_frame([[0, 0], [24, 16]], (48, 64), (16, 24), options).tolist() == [[4, 8], [52, 40]]
 
     matrix = cv2.getRotationMatrix2D((32, 24), 30, 2)
