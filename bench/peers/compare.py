@@ -30,8 +30,9 @@ class Result:
         """Above 1 means that Tenon is faster."""
         return statistics.median(a / b for a, b in zip(self.times[name], self.times[Tenon.name], strict=True))
 
-    def lowest_ratio(self) -> float:
-        return min(self.ratio(name) for name in self.times if name != Tenon.name)
+    def lowest_ratio(self) -> float | None:
+        """None if no peer ran the model."""
+        return min((self.ratio(name) for name in self.times if name != Tenon.name), default=None)
 
 
 def make_job(model: Path, threads: int, cache: Path) -> tuple[Job, np.ndarray]:
@@ -64,17 +65,20 @@ def open_checked(kind: type[Runtime], job: Job, expected: np.ndarray) -> Runtime
 
 def print_table(results: list[Result], kinds: list[type[Runtime]]) -> None:
     kinds = [kind for kind in kinds if any(kind.name in result.times for result in results)]
-    print(f"| Model | Tenon | {' | '.join(kind.title() for kind in kinds)} | Ratio to the fastest |")
+    print(f"| Model | {' | '.join(['Tenon', *(kind.title() for kind in kinds)])} | Ratio to the fastest |")
     print("|---|" + "--:|" * (len(kinds) + 2))
     for result in results:
         cells = [
             f"{result.ms(kind.name):.2f} ({result.ratio(kind.name):.2f})" if kind.name in result.times else "none"
             for kind in kinds
         ]
-        print(f"| {result.model} | {result.ms(Tenon.name):.2f} | {' | '.join(cells)} | {result.lowest_ratio():.2f} |")
+        lowest = result.lowest_ratio()
+        cells.append(f"{lowest:.2f}" if lowest else "none")
+        print(f"| {result.model} | {result.ms(Tenon.name):.2f} | {' | '.join(cells)} |")
     ratios = [[result.ratio(kind.name) for result in results if kind.name in result.times] for kind in kinds]
-    means = [statistics.geometric_mean(column) for column in (*ratios, map(Result.lowest_ratio, results))]
-    print(f"| Geometric mean | | {' | '.join(f'{mean:.2f}' for mean in means)} |\n")
+    ratios.append([lowest for result in results if (lowest := result.lowest_ratio())])
+    means = [f"{statistics.geometric_mean(column):.2f}" if column else "none" for column in ratios]
+    print(f"| Geometric mean | | {' | '.join(means)} |\n")
 
 
 def main() -> None:
