@@ -32,6 +32,12 @@ TEST_CASE("each limit can be moved, and its refusal says how") {
   CHECK(planned(cfg, {2, 256, 100 << 20}).plan().peak_bytes() < 100 << 20);
 }
 
+TEST_CASE("the part of a window that only ever covers padding takes no memory") {
+  const Fields window = attribute("kernel_shape", {100'001, 120}) + attribute("pads", {50'000, 0, 50'000, 0});
+  const Fields graph = input("x", {1, 1, 1, 1500}) + node("MaxPool", {"x"}, "y", window) + output("y");
+  CHECK(planned(file(graph)).plan().peak_bytes() < 200'000);
+}
+
 TEST_CASE("a small file cannot ask for a large memory") {
   const Fields x = input("x", {1, 1, 4, 4}), y = output("y"), huge = list("huge", {1, 1, 1 << 20, 1 << 20});
   const Fields window =

@@ -67,6 +67,28 @@ TEST_CASE("wide windows are pooled by doubling", "[kernels]") {
   }
 }
 
+TEST_CASE("a window may be far taller than the image", "[kernels]") {
+  Random random(37);
+  for (int round = 0; round < 16; ++round) {
+    PoolOptions options;
+    options.kernel = Size2(random.between(100'000, 100'009), 120);
+    options.stride = Size2(random.between(1, 2), 1);
+    options.dilation = Size2(random.between(1, 3), 1);
+    options.padding = Padding::same();
+    options.count_padding = round % 4 == 1;
+    const auto x = random.tensor({1, 1, random.between(1, 5), 1500}, 0, 1);
+    const bool takes_max = round % 2 == 0;
+    CAPTURE(round);
+    const auto prepared = prepare_max_pool(devices_under_test().back(), x.shape(), options);
+    CHECK(contains(prepared.algorithm(), "doubling"));
+    check_against_reference(random, {x}, DataType::float32, prepared.output_shape(), takes_max ? 0 : 1e-6,
+                            [&](const Context& context, const AnyMutableView& out, const Views& in) {
+                              takes_max ? max_pool_into(context, out, in[0], options)
+                                        : average_pool_into(context, out, in[0], options);
+                            });
+  }
+}
+
 TEST_CASE("long signals are pooled and resized without tables", "[kernels]") {
   Random random(36);
   for (int round = 0; round < 6; ++round) {

@@ -95,6 +95,13 @@ struct WindowAxis {
     return std::min(size, ceil_div(std::max<Index>(limit - position(window, 0), 0), dilation));
   }
 
+  /// Without the taps at either end that every window has in the padding. One tap always stays.
+  WindowAxis trimmed(Index windows, Index extent) const {
+    const Index first = std::min({first_tap_from(windows - 1, 0), before / dilation, size - 1});
+    const Index end = std::max(first_tap_from(0, extent), first + 1);
+    return {end - first, stride, dilation, before - first * dilation, after - (size - end) * dilation};
+  }
+
   void split_padding(Index total, Padding::Mode mode) {
     const Index half = total >= 0 ? total / 2 : -ceil_div(-total, 2);
     before = mode == Padding::Mode::same ? half : total - half;

@@ -36,7 +36,8 @@ template <class T>
 class AxisPool final : public Kernel {
  public:
   AxisPool(const Cpu& cpu, const AxisPoolOp& op, const Signature& signature)
-      : Kernel(signature), cpu_(cpu), pool_(op.pool), window_(op.pool.along(op.axis)), lines_(signature, op.axis) {
+      : Kernel(signature), cpu_(cpu), pool_(op.pool), axis_(op.axis), lines_(signature, op.axis) {
+    window_ = pool_.along(axis_).trimmed(lines_.outputs, lines_.inputs);
     constexpr Index cached_elements = 4096;  // two arrays of these stay in the level-1 cache
     constexpr Index lines_for_a_cache_line = memory_alignment / sizeof(T);
     constexpr Index windows_per_stretch = 4;  // neighbouring stretches overlap by a window, which wastes a quarter
@@ -106,18 +107,20 @@ class AxisPool final : public Kernel {
 
   void store(const T* totals, Index first, Index count, Index width, T* output) const {
     const Index line_step = lines_.others[0].strides[Lines::out];
-    const T whole_share = pool_.kind == Pooling::max ? 1 : 1 / static_cast<T>(window_.size);
-    for (Index x = first; x < first + count; ++x, totals += window_.stride * width) {
-      const Index start = window_.position(x, 0);
-      const bool is_whole = pool_.kind == Pooling::max || (start >= 0 && start + window_.span() <= lines_.inputs);
-      const T share = is_whole ? whole_share : 1 / static_cast<T>(pool_.divisor(window_, x, lines_.inputs));
+    const WindowAxis& given = pool_.along(axis_);  // a divisor may count the taps that were trimmed
+    const T whole_share = pool_.kind == Pooling::max ? 1 : 1 / static_cast<T>(given.size);
+    for (Index x = first; x < first + count; ++x, totals += given.stride * width) {
+      const Index start = given.position(x, 0);
+      const bool is_whole = pool_.kind == Pooling::max || (start >= 0 && start + given.span() <= lines_.inputs);
+      const T share = is_whole ? whole_share : 1 / static_cast<T>(pool_.divisor(given, x, lines_.inputs));
       for (Index i = 0; i < width; ++i) output[x * lines_.output_step + i * line_step] = totals[i] * share;
     }
   }
 
   const Cpu& cpu_;
   PoolOp pool_;
-  WindowAxis window_;
+  ImageAxis axis_;
+  WindowAxis window_;  ///< trimmed, so that a short line under a long window costs little
   Lines lines_;
   Index width_ = 1, stretch_ = 1;  ///< the lines of a task, and its outputs along each
   int threads_ = 1;

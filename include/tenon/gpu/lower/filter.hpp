@@ -99,8 +99,8 @@ TENON_SETUP void lower(Task& task, const ResizeOp& op) {
 /// Along one axis, as element-wise passes over a padded copy. See pool_by_doubling().
 TENON_SETUP void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, const Operand& image,
                                  const Operand& output) {
-  const WindowAxis& window = op.along(axis);
   const Index extent = image.desc.shape[axis], outputs = output.desc.shape[axis];
+  const WindowAxis &given = op.along(axis), window = given.trimmed(outputs, extent);
   const auto part = [&](const Operand& place, Index first, Index count, Index step = 1) {
     return place.viewed_as(narrowed(place.desc, axis, first, count, step));
   };
@@ -135,7 +135,7 @@ TENON_SETUP void launch_doubling(Task& task, const PoolOp& op, ImageAxis axis, c
   if (op.kind == Pooling::max) return launch_copy(task, totals, output);
   task.signature().count_table(4 * outputs);
   std::vector<float> shares(to_size(outputs));
-  for (Index x = 0; x < outputs; ++x) shares[to_size(x)] = 1 / static_cast<float>(op.divisor(window, x, extent));
+  for (Index x = 0; x < outputs; ++x) shares[to_size(x)] = 1 / static_cast<float>(op.divisor(given, x, extent));
   launch_elementwise(task, {Binary::multiply, {}}, totals, spread(shares, output.desc.shape), output);
 }
 
