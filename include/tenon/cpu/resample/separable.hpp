@@ -274,7 +274,10 @@ TENON_LAZY KernelPtr prepare_cpu(const Cpu& cpu, const PoolOp& op, const Signatu
     const auto as_double = [](const TensorDesc& desc) {
       return dense(DataType::float64, desc.shape, memory_order(desc));
     };
-    return prepare_staged(cpu, op, signature, {{as_double(input)}, as_double(output)});
+    Staging staging;
+    staging.inputs[0] = as_double(input);
+    staging.output = as_double(output);
+    return prepare_staged(cpu, op, signature, staging);
   }
   if (output.type != DataType::float64 && runs_from_tables(op, signature))
     return prepare_separable(cpu, op, signature, op.kind == Pooling::max, op.table_bytes(signature),
