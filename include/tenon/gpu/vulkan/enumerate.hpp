@@ -8,6 +8,14 @@ namespace tenon::detail::gpu::vulkan {
 inline constexpr char old_moltenvk[] =
     "its MoltenVK is older than 1.3, and would give wrong results: install 1.3 or a later one";
 
+/// The loader unloads its drivers with the last instance. One that is loaded again registers its exit handlers again,
+/// thousands with LLVM, and glibc never reuses the old slots once ExitWatch's handler follows them. So the first
+/// instance to open a device is never destroyed.
+TENON_SETUP void keep_drivers_loaded(const std::shared_ptr<const Instance>& instance) {
+  // Volatile, or the compiler drops the pointer and leak checkers report the instance.
+  [[maybe_unused]] static const auto* const volatile kept = new std::shared_ptr<const Instance>(instance);
+}
+
 TENON_SETUP std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
   const auto vk = std::make_shared<const Instance>(entry);
   std::vector<Candidate> found;
@@ -18,6 +26,7 @@ TENON_SETUP std::vector<Candidate> devices_of(PFN_vkGetInstanceProcAddr entry) {
     if (is_old_moltenvk(traits)) problem = old_moltenvk;
     if (is_old_moltenvk(traits) || queue_family_of(traits) == traits.families.size()) continue;
     found.push_back({hardware_of(traits), [=](const Hardware& chosen) {
+                       keep_drivers_loaded(vk);
                        return std::make_shared<VulkanDriver<>>(
                            std::make_shared<const LogicalDevice<>>(vk, physical, traits, chosen.extras), chosen);
                      }});
