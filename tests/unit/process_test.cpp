@@ -1,11 +1,13 @@
 // Tenon as a guest in somebody's process: its memory, threads and handles.
 #include <dirent.h>
 #ifdef __linux__
+#include <malloc.h>
 #include <sys/wait.h>
 #endif
 
 #include <ctime>
 #include <fstream>
+#include <tenon/base/environment.hpp>
 #include <thread>
 
 #include "onnx_writer.hpp"
@@ -121,9 +123,19 @@ TEST_CASE("a child of a fork can plan while its parent was planning", "[fork]") 
 }
 #endif
 
+/// Resident pages alone miss a leak for as long as it fits in memory that malloc has free.
+long heap_bytes_in_use() {
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 33
+  return static_cast<long>(mallinfo2().uordblks);
+#else
+  WARN("skipping the check of the heap, which needs glibc 2.33");
+  return 0;
+#endif
+}
+
 struct Holdings {
   long allocations = live_allocations(), threads = entries("/proc/self/task"), handles = entries("/proc/self/fd"),
-       resident_pages = 0;
+       heap_bytes = heap_bytes_in_use(), resident_pages = 0;
 
   Holdings() { std::ifstream("/proc/self/statm") >> resident_pages >> resident_pages; }
 
@@ -149,22 +161,31 @@ void expect_no_growth(long times, const std::function<void()>& work, bool counts
   if (counts_allocations) CHECK(late.allocations - early.allocations < times / 10);  // a driver's own lists come and go
   CHECK(late.threads <= early.threads);
   CHECK(late.handles <= early.handles);
+  CHECK(late.heap_bytes - early.heap_bytes < 1 << 20);
   CHECK(late.resident_pages - early.resident_pages < 1024);
 }
 
 TEST_CASE("nothing grows over many runs and loads", "[.soak]") {
-  const std::string bytes = small_cnn(), device = gpu_under_test() ? gpu_under_test()->device() : "cpu";
-  const long slowness = gpu_under_test() ? 10 : 1;
+#ifdef __GLIBC__
+  // A driver's threads take malloc's arenas in turn, and filling them all takes more contexts than the first tenth.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): no other thread has started
+#endif
+  // Not gpu_under_test(), whose context would hide what happens when a program's last one closes.
+  const std::string gpu = detail::environment("TENON_TEST_GPU"), device = gpu.empty() ? "cpu" : gpu;
+  const long slowness = gpu.empty() ? 1 : 10;
+  const std::string bytes = small_cnn();
   const auto x = Random(144).tensor({1, 8, 24, 24});
-  const Context context(device, 2);
-  const Network network = network_from(context, bytes);
-  expect_no_growth(100'000 / slowness, [&] { network.run(x); });
-  expect_no_growth(1000, [&] { network_from(context, bytes).run(x); });
+  {
+    const Context context(device, 2);
+    const Network network = network_from(context, bytes);
+    expect_no_growth(100'000 / slowness, [&] { network.run(x); });
+    expect_no_growth(1000, [&] { network_from(context, bytes).run(x); });
+  }
   expect_no_growth(1000 / slowness, [&] { Context(device, 2).wait(); });
   // A new GPU context loads its kernels again. For each, the software drivers' LLVM keeps a few bytes for good, and
   // takes them from the operator new that counts ours.
   expect_no_growth(
-      1000 / slowness, [&] { network_from(Context(device, 2), bytes).run(x); }, !gpu_under_test());
+      1000 / slowness, [&] { network_from(Context(device, 2), bytes).run(x); }, gpu.empty());
 }
 
 }  // namespace
