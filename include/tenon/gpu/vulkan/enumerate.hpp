@@ -9,8 +9,8 @@ inline constexpr char old_moltenvk[] =
     "its MoltenVK is older than 1.3, and would give wrong results: install 1.3 or a later one";
 
 /// The loader unloads its drivers with the last instance. One that is loaded again registers its exit handlers again,
-/// thousands with LLVM, and glibc never reuses the old slots once ExitWatch's handler follows them. So the first
-/// instance to open a device is never destroyed.
+/// 35 KB of them with lavapipe, and glibc never reuses the old slots once ExitWatch's handler follows them. So the
+/// first instance to open a device is never destroyed.
 TENON_SETUP void keep_drivers_loaded(const std::shared_ptr<const Instance>& instance) {
   // Volatile, or the compiler drops the pointer and leak checkers report the instance.
   [[maybe_unused]] static const auto* const volatile kept = new std::shared_ptr<const Instance>(instance);
